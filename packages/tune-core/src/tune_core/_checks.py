@@ -1,0 +1,74 @@
+"""Validation of the scalar arguments that many classes share."""
+
+import math
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+
+def plain(value: Any) -> Any:
+    """The Python scalar for a NumPy number, boolean or string; anything else as it is."""
+    if (
+        isinstance(value, np.generic | np.ndarray)
+        and not value.ndim
+        and value.dtype.kind in "biufU"
+    ):
+        return value.item()
+    return value
+
+
+def check_int(name: str, value: Any, minimum: int, maximum: float = math.inf) -> int:
+    """`value` as an int within the inclusive bounds."""
+    value = plain(value)
+    if isinstance(value, bool) or not isinstance(value, Integral):
+        raise TypeError(f"{name} must be an integer, got {value!r}.")
+    if not minimum <= int(value) <= maximum:
+        allowed = f"at least {minimum}" if maximum == math.inf else f"in {minimum}..{maximum}"
+        raise ValueError(f"{name} must be {allowed}, got {value!r}.")
+    return int(value)
+
+
+def check_seconds(name: str, value: Any) -> float:
+    """`value` as a duration that is not negative."""
+    value = plain(value)
+    if isinstance(value, bool) or not isinstance(value, Real):
+        raise TypeError(f"{name} must be a number of seconds, got {value!r}.")
+    if not float(value) >= 0:
+        raise ValueError(f"{name} must be 0 or more seconds, got {value!r}.")
+    return float(value)
+
+
+def check_float(name: str, value: Any) -> float:
+    """`value` as a float. Text is refused even where `float` would parse it."""
+    if not isinstance(plain(value), str | bytes | complex | np.complexfloating):
+        try:
+            return float(value)
+        except (TypeError, ValueError, OverflowError):
+            pass
+    raise TypeError(f"{name} must be a real number, got {value!r}.")
+
+
+def check_text(name: str, value: Any) -> str:
+    """`value` as a string."""
+    if not isinstance(value, str):
+        raise TypeError(f"{name} must be a string, got {value!r}.")
+    return str.__str__(value) if type(value) is not str else value
+
+
+def check_seed(name: str, seed: Any) -> int | None:
+    """`seed` as None or an int of 32 bits. A NumPy generator gives one draw."""
+    if seed is None:
+        return None
+    if isinstance(seed, np.random.RandomState):
+        return int(seed.randint(2**31 - 1))
+    if isinstance(seed, np.random.Generator):
+        return int(seed.integers(2**32))
+    return check_int(name, seed, 0, 2**32 - 1)
+
+
+def check_compat(compat: Any) -> str | None:
+    """`compat` as one of the reference behaviours that samplers can replay."""
+    if compat not in (None, "optuna-5"):
+        raise ValueError(f"compat must be None or 'optuna-5', got {compat!r}.")
+    return None if compat is None else str(compat)

@@ -1,0 +1,247 @@
+"""Joins a ledger to a sampler and a pruner: the steps of one trial, safe across threads."""
+
+import secrets
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from . import pruners, samplers
+from ._checks import check_seed
+from ._ledger import Ledger, TrialField
+from ._record import Proposal, TrialRecord, TrialState
+from ._values import constraint_entry
+from .distributions import BaseDistribution, Categorical
+from .exceptions import UpdateFinishedTrialError
+from .pruners import BasePruner
+from .samplers import BaseSampler, RandomSampler, Search
+
+NO_PROPOSAL = Proposal({}, {})
+_RUNNING = TrialState.RUNNING
+
+
+def check_sampler(sampler: Any, random_state: int | None) -> BaseSampler | None:
+    """`sampler` as an object; None stands for TPE, whose wheel is imported only when needed."""
+    if isinstance(sampler, BaseSampler):
+        if None not in (sampler.seed, random_state) and sampler.seed != random_state:
+            raise ValueError(
+                f"random_state={random_state} and the sampler's seed={sampler.seed} disagree. "
+                "Give one of them."
+            )
+        return sampler
+    if sampler is None or sampler == "tpe":
+        return None
+    if sampler == "random":
+        return RandomSampler()
+    raise (ValueError if isinstance(sampler, str) else TypeError)(
+        f"sampler must be 'tpe', 'random' or a tune sampler, got {sampler!r}. "
+        "Wrap one of Optuna's in tune_core.interop.from_optuna_sampler."
+    )
+
+
+def check_pruner(pruner: Any) -> BasePruner:
+    """`pruner`, or the default for None."""
+    if pruner is None:
+        return pruners.NopPruner()
+    if not isinstance(pruner, BasePruner):
+        raise TypeError(f"pruner must be one of tune_core.pruners, got {pruner!r}.")
+    return pruner
+
+
+class Strategy:
+    """How a study samples and prunes. It is checked before a storage is touched."""
+
+    def __init__(self, sampler: Any, pruner: Any, random_state: Any) -> None:
+        self.seed = check_seed("random_state", random_state)
+        self.sampler = check_sampler(sampler, self.seed)
+        self.pruner = check_pruner(pruner)
+
+
+class Engine:
+    """The work behind `Study` and `Trial`."""
+
+    def __init__(self, ledger: Ledger, strategy: Strategy) -> None:
+        self.ledger = ledger
+        self.history = ledger.history
+        self.lock = ledger.lock
+        self.strategy = strategy
+        self.categoricals: dict[str, Categorical] = {}
+        self.restart()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Engine, (self.ledger, self.strategy)
+
+    def restart(self) -> None:
+        """Forget the sampler's and the pruner's caches."""
+        self._search: Search | None = None
+        self._judge: Callable[[TrialRecord], bool] | None = None
+        self.history.bracket = self.strategy.pruner._bracket(self.history)
+
+    def sampler(self) -> BaseSampler:
+        """The sampler, with the default built now if need be."""
+        if self.strategy.sampler is None:
+            self.strategy.sampler = samplers.TPESampler()
+        return self.strategy.sampler
+
+    def search(self) -> Search:
+        """The sampler at work. Callers hold the lock."""
+        if self._search is None:
+            sampler, strategy = self.sampler(), self.strategy
+            if strategy.seed is None:
+                strategy.seed = secrets.randbits(32)
+            seed = strategy.seed if sampler.seed is None else sampler.seed
+            self._search = sampler.start(self.history, seed)
+        return self._search
+
+    def consult(self, question: Callable[[Search], Any]) -> Any:
+        """Put a question to the sampler. An exception may leave it half updated, so drops it."""
+        with self.lock:
+            try:
+                return question(self.search())
+            except BaseException:
+                self._search = None
+                raise
+
+    def begin(self, owner: str | None) -> TrialRecord:
+        """Start a trial."""
+        with self.lock:
+            if self._search is None:
+                self.search()  # so that a sampler that cannot start leaves no trial behind
+            return self.ledger.begin(owner)
+
+    def exhausted(self) -> bool:
+        """Whether there is neither an enqueued trial nor anything that the sampler has left."""
+        search = self._search
+        if search is not None and type(search).exhausted is Search.exhausted:
+            return False
+        with self.lock:
+            self.ledger.refresh()
+            return not self.history.waiting and self.consult(lambda search: search.exhausted())
+
+    def sample(self, trial: TrialRecord, name: str, distribution: BaseDistribution) -> Any:
+        """Choose and record the code of a new parameter. Kept flat: every `suggest` runs it."""
+        with self.lock:
+            if trial.state is not _RUNNING:
+                raise finished_error(trial)
+            size = distribution.size
+            if size == 1:
+                code = distribution._nth(0)
+                self.ledger.set_param(trial, name, distribution, code)
+                return code
+            search = self._search or self.search()
+            try:
+                proposal = trial.proposal
+                if proposal is None:
+                    proposal = trial.proposal = search.propose(trial) or NO_PROPOSAL
+                code = proposal.codes.get(name)
+                if code is not None and proposal.space[name] is not distribution:
+                    code = distribution.recode(code, proposal.space[name])
+                if code is None:
+                    code = search.draw(trial, name, distribution)
+                if size is None:
+                    if not distribution.low <= code <= distribution.high:  # type: ignore[attr-defined]
+                        raise self._outside(name, distribution, code)
+                    code = float(code)
+                    self.ledger.set_param(trial, name, distribution, code)
+                    return code
+                with self.ledger.exclusive():
+                    drawn = search.confirm(trial, name, distribution, code)
+                    code = distribution._checked(drawn)
+                    if code is None:
+                        raise self._outside(name, distribution, drawn)
+                    self.ledger.set_param(trial, name, distribution, code)
+                return code
+            except BaseException:
+                self._search = None
+                raise
+
+    def _outside(self, name: str, distribution: BaseDistribution, code: Any) -> ValueError:
+        sampler = type(self.sampler()).__name__
+        return ValueError(f"{name!r}: {sampler} gave the code {code!r}, outside {distribution}.")
+
+    def plan_batch(self, trials: Sequence[TrialRecord], space: Mapping[str, Any]) -> None:
+        """Let the sampler choose for several trials at once."""
+        proposals = self.consult(lambda search: search.propose_batch(trials, space))
+        if proposals is not None:
+            for trial, proposal in zip(trials, proposals, strict=True):
+                trial.proposal = proposal
+
+    def impose(
+        self, trial: TrialRecord, name: str, distribution: BaseDistribution, keep_type: bool
+    ) -> None:
+        """Record an enqueued value as a parameter, even one outside the distribution."""
+        value = trial.fixed_params[name]
+        code = distribution.encode(value)
+        if code is None and isinstance(distribution, Categorical) and type(value) in (int, float):
+            # A frame or JSON turns the choice 32 into 32.0.
+            twins = (c for c in distribution.choices if type(c) in (int, float) and c == value)
+            code = distribution.encode(next(twins, value))
+        if code is None and not keep_type:
+            warnings.warn(
+                f"{name!r}: the enqueued value {value!r} lies outside {distribution}. "
+                "It is used as given.",
+                stacklevel=4,
+            )
+        with self.lock, self.ledger.exclusive():
+            if trial.state is not _RUNNING:
+                raise finished_error(trial)
+            retyped = type(value) in (int, float) and code is not None
+            if code is None or (
+                keep_type and retyped and type(distribution.decode(code)) is not type(value)
+            ):
+                self.ledger.set_entry(trial, "verbatim", name, value)
+            self.ledger.set_param(trial, name, distribution, code)
+
+    def set_entry(self, trial: TrialRecord, field: TrialField, key: Any, value: Any) -> None:
+        """Record one entry in one of a running trial's dicts."""
+        with self.lock:
+            if trial.state is not _RUNNING:
+                raise finished_error(trial)
+            self.ledger.set_entry(trial, field, key, value)
+
+    def should_prune(self, trial: TrialRecord) -> bool:
+        """Ask the pruner."""
+        with self.lock:
+            self.ledger.refresh()
+            if trial.state is not _RUNNING:
+                raise finished_error(trial)
+            # Put back only after it has answered, so that an exception drops it.
+            judge, self._judge = self._judge or self.strategy.pruner.start(self.history), None
+            verdict = bool(judge(trial))
+            self._judge = judge
+            self.ledger.keep_system_attrs(trial)
+            return verdict
+
+    def finish(
+        self,
+        trial: TrialRecord,
+        state: TrialState,
+        values: tuple[float, ...] | None = None,
+        fail_reason: str | None = None,
+    ) -> None:
+        """End a running trial. Its result is recorded even if the sampler then raises."""
+        with self.lock:
+            if trial.state is not _RUNNING:
+                raise finished_error(trial)
+            if state is TrialState.PRUNED and trial.intermediate_values:
+                last = trial.intermediate_values[max(trial.intermediate_values)]
+                values = (last,) if last == last else None
+            if fail_reason is not None:
+                trial.system_attrs["fail_reason"] = fail_reason
+            try:
+                # With the default sampler, telling must not need the TPE wheel.
+                if self.strategy.sampler is not None:
+                    added = (self._search or self.search()).after_trial(trial, state, values)
+                    for key, value in added.items() if added else ():
+                        self.ledger.set_entry(trial, "constraints", *constraint_entry(key, value))
+            except BaseException:
+                self._search = None
+                raise
+            finally:
+                self.ledger.finish(trial, state, values)
+
+
+def finished_error(trial: TrialRecord) -> UpdateFinishedTrialError:
+    """The error for a change to a trial that is over."""
+    return UpdateFinishedTrialError(
+        f"Trial {trial.number} is already {trial.state.name} and cannot change."
+    )

@@ -1,0 +1,97 @@
+"""A study's trials in memory, with the indexes that keep each step's cost constant."""
+
+import operator
+import uuid
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from ._direction import StudyDirection
+from ._record import TrialRecord, TrialState
+from .distributions import BaseDistribution
+
+
+class History:
+    """All that samplers and pruners may know of a study. They read it and never change it.
+
+    Attributes:
+        study_id: Identifies the study, across processes and pickling.
+        study_name: The name that the user sees.
+        directions: One for each objective.
+        trials: Every trial, by number.
+        finished: Complete, pruned and failed trials in the order of finishing. It only grows, so a
+            reader that remembers its length finds what is new at the end.
+        running: The running trials by number, the one being sampled included.
+        waiting: The enqueued trials by number.
+        distributions: The latest distribution of each name among the finished trials.
+        best: The feasible complete trial with the least loss, if there is one objective.
+        bracket: Set when the pruner divides trials into groups that compete apart: maps a trial's
+            number to its group.
+    """
+
+    def __init__(
+        self, study_id: str, study_name: str, directions: Sequence[StudyDirection]
+    ) -> None:
+        self.study_id = study_id
+        self.study_name = study_name
+        self.directions = tuple(directions)
+        self.user_attrs: dict[str, Any] = {}
+        self.system_attrs: dict[str, Any] = {}
+        self.trials: list[TrialRecord] = []
+        self.finished: list[TrialRecord] = []
+        self.running: dict[int, TrialRecord] = {}
+        self.waiting: dict[int, TrialRecord] = {}
+        self.distributions: dict[str, BaseDistribution] = {}
+        self.best: TrialRecord | None = None
+        self.bracket: Callable[[int], int] | None = None
+        self._signs = tuple(-1.0 if d is StudyDirection.MAXIMIZE else 1.0 for d in directions)
+
+    def _settle(self, trial: TrialRecord) -> None:
+        """File a new or changed trial under its state."""
+        try:
+            self._file(trial)
+        except BaseException:
+            # Ctrl-C can land between two indexes. Filing twice is harmless.
+            self._file(trial)
+            raise
+
+    def _file(self, trial: TrialRecord) -> None:
+        number, state = trial.number, trial.state
+        if number == len(self.trials):
+            self.trials.append(trial)
+        if state is TrialState.WAITING:
+            self.waiting[number] = trial
+            return
+        self.waiting.pop(number, None)
+        if state is TrialState.RUNNING:
+            self.running[number] = trial
+            return
+        trial.proposal = None
+        if trial.values is not None:
+            trial.losses = tuple(map(operator.mul, self._signs, trial.values))
+        last = self.finished[-1] if self.finished else None
+        if last is not trial:
+            if last is not None and _same_objects(last.distributions, trial.distributions):
+                trial.distributions = last.distributions
+            else:
+                self.distributions.update(trial.distributions)
+            self.finished.append(trial)
+        self.running.pop(number, None)
+        if state is TrialState.COMPLETE and len(self._signs) == 1:
+            best = self.best
+            if (
+                best is None or (trial.losses, number) < (best.losses, best.number)
+            ) and trial.feasible:
+                self.best = trial
+
+
+def new_history(study_name: str | None, directions: Sequence[StudyDirection]) -> History:
+    """The empty history of a new study."""
+    study_id = str(uuid.uuid4())
+    return History(
+        study_id, f"no-name-{study_id}" if study_name is None else study_name, directions
+    )
+
+
+def _same_objects(a: dict[str, BaseDistribution], b: dict[str, BaseDistribution]) -> bool:
+    # Not ==, which also holds for look-alike choices: each trial keeps the objects it was given.
+    return len(a) == len(b) and all(map(operator.is_, a.values(), map(b.get, a)))

@@ -1,0 +1,88 @@
+"""Every change to a study goes through its ledger. This one keeps it in memory."""
+
+import threading
+import time
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, Literal
+
+from ._history import History
+from ._record import TrialRecord, TrialState
+from .distributions import BaseDistribution
+
+TrialField = Literal["intermediate_values", "constraints", "user_attrs", "system_attrs", "verbatim"]
+StudyField = Literal["user_attrs", "system_attrs"]
+
+
+class Ledger:
+    """Applies changes to a history. Callers hold `lock`. A storage's ledger also stores them."""
+
+    def __init__(self, history: History) -> None:
+        self.history = history
+        self.lock = threading.RLock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Ledger, (self.history,)
+
+    def refresh(self) -> None:
+        """Take in what other processes have done."""
+
+    def exclusive(self) -> AbstractContextManager[Any]:
+        """Within this, the history is current and no other process changes it."""
+        return self.lock
+
+    def attend(self, owner: str) -> AbstractContextManager[Any]:
+        """Within this, other processes can tell that `owner` is alive."""
+        return nullcontext()
+
+    def begin(self, owner: str | None) -> TrialRecord:
+        """Start the oldest waiting trial, or else a new one."""
+        waiting = self.history.waiting
+        number = next(iter(waiting)) if waiting else len(self.history.trials)
+        return self._begin(number, owner, time.time())
+
+    def _begin(self, number: int, owner: str | None, started: float) -> TrialRecord:
+        history = self.history
+        if number == len(history.trials):
+            trial = TrialRecord(number, TrialState.RUNNING, started, None, owner)
+        else:
+            trial = history.trials[number]
+            trial.started, trial.owner, trial.state = started, owner, TrialState.RUNNING
+        history._settle(trial)
+        return trial
+
+    def add(self, trial: TrialRecord) -> None:
+        """Append a trial in any state, under the next number."""
+        trial.number = len(self.history.trials)
+        self.history._settle(trial)
+
+    def set_param(
+        self, trial: TrialRecord, name: str, distribution: BaseDistribution, code: Any
+    ) -> None:
+        """Record a parameter of a running trial."""
+        trial.distributions[name] = distribution
+        trial.codes[name] = code
+
+    def set_entry(self, trial: TrialRecord, field: TrialField, key: Any, value: Any) -> None:
+        """Record one entry in one of a running trial's dicts."""
+        getattr(trial, field)[key] = value
+
+    def keep_system_attrs(self, trial: TrialRecord) -> None:
+        """Record what a sampler or pruner has written in the trial's `system_attrs`."""
+
+    def finish(
+        self, trial: TrialRecord, state: TrialState, values: tuple[float, ...] | None
+    ) -> None:
+        """End a running trial."""
+        self._finish(trial, state, values, time.time())
+
+    def _finish(
+        self, trial: TrialRecord, state: TrialState, values: tuple[float, ...] | None, ended: float
+    ) -> None:
+        try:
+            trial.values, trial.ended, trial.state = values, ended, state
+        finally:
+            self.history._settle(trial)
+
+    def set_study_entry(self, field: StudyField, key: str, value: Any) -> None:
+        """Record one of the study's own attributes."""
+        getattr(self.history, field)[key] = value

@@ -1,0 +1,1 @@
+"""`Study.optimize`: the loop, and the places where it can run trials."""

@@ -1,0 +1,167 @@
+"""When `optimize` starts another trial, and what follows each one."""
+
+import gc
+import logging
+import math
+import os
+import threading
+import time
+import uuid
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any
+
+from .._checks import check_int, check_seconds
+from .._engine import Engine
+from .._extras import import_extra
+from .._frozen import FrozenTrial
+from .._record import TrialRecord, TrialState
+from .._trial import Trial
+from ..exceptions import StorageInternalError, UpdateFinishedTrialError
+from .outcome import Objective, Outcome, evaluate, failure
+
+_logger = logging.getLogger("tune_core")
+
+
+class Loop:
+    """One call of `optimize`, shared by all its threads."""
+
+    def __init__(
+        self,
+        study: Any,
+        engine: Engine,
+        objective: Objective,
+        *,
+        n_trials: int | None,
+        timeout: float | None,
+        catch: Any,
+        callbacks: Iterable[Callable[[Any, FrozenTrial], object]] | None,
+        gc_after_trial: bool,
+    ) -> None:
+        self.study = study
+        self.engine = engine
+        self.objective = objective
+        self.owner = uuid.uuid4().hex
+        self.stopped = False
+        self.threads = {threading.get_ident()}
+        self._left = math.inf if n_trials is None else check_int("n_trials", n_trials, 0)
+        self._seconds = math.inf if timeout is None else check_seconds("timeout", timeout)
+        self._deadline = time.monotonic() + self._seconds
+        self._catch = tuple(catch) if isinstance(catch, Iterable) else (catch,)
+        if callable(callbacks):
+            raise TypeError(f"callbacks must be a list of functions, got {callbacks!r}.")
+        self._callbacks = list(callbacks or ())
+        self._callback_lock = threading.Lock()
+        self._gc_after_trial = gc_after_trial
+        self._bar: Any = None
+        if not all(
+            isinstance(kind, type) and issubclass(kind, BaseException) for kind in self._catch
+        ):
+            raise TypeError(f"catch must be exception classes, got {catch!r}.")
+        for function in objective, *self._callbacks:
+            if not callable(function):
+                raise TypeError(f"The objective and callbacks must be callable, got {function!r}.")
+
+    @contextmanager
+    def running(self, show_progress_bar: bool) -> Iterator[None]:
+        """However the loop ends, none of its trials is left running."""
+        with ExitStack() as stack:
+            if show_progress_bar:
+                tqdm = import_extra("tqdm.auto", "progress").tqdm
+                total = None if self._left == math.inf else self._left
+                self._bar = stack.enter_context(tqdm(total=total, unit="trial"))
+            stack.enter_context(self.engine.ledger.attend(self.owner))
+            try:
+                yield
+            except BaseException as error:
+                self.stopped = True
+                # What a broken storage will not take now is settled when the study is resumed.
+                with self.engine.lock, suppress(StorageInternalError):
+                    self.engine.ledger.refresh()
+                    for trial in list(self.engine.history.running.values()):
+                        if trial.owner == self.owner:
+                            self.record(trial, failure(error))
+                raise
+
+    def begin(self) -> TrialRecord | None:
+        """Start the next trial, unless it is time to stop."""
+        with self.engine.lock:
+            if self.stopped or self._left <= 0 or time.monotonic() >= self._deadline:
+                return None
+            if self.engine.exhausted():
+                return None
+            self._left -= 1
+            return self.engine.begin(self.owner)
+
+    def record(self, trial: TrialRecord, outcome: Outcome) -> None:
+        """Write down how a trial ended."""
+        try:
+            self.engine.finish(trial, outcome.state, outcome.values, outcome.fail_reason)
+        except UpdateFinishedTrialError:
+            self._keep_late_result(trial, outcome)
+        if outcome.state is TrialState.FAIL:
+            _logger.warning(
+                "Trial %d failed with %s: %s", trial.number, trial.params, outcome.fail_reason
+            )
+        elif _logger.isEnabledFor(logging.INFO):
+            _logger.info("%s. %s", FrozenTrial(trial), self._best_so_far())
+
+    def _keep_late_result(self, trial: TrialRecord, outcome: Outcome) -> None:
+        """The trial was given up for dead, yet here is its result: keep that as a new trial."""
+        if trial.state is TrialState.FAIL and outcome.state is TrialState.COMPLETE:
+            late = FrozenTrial(trial)
+            late.state, late.values = outcome.state, list(outcome.values or ())
+            late.system_attrs.pop("fail_reason", None)
+            late.system_attrs["late_result_of"] = trial.number
+            self.study.add_trial(late)
+
+    def conclude(self, trial: TrialRecord, outcome: Outcome) -> None:
+        """Record a trial, then raise its exception or go on to the callbacks."""
+        self.record(trial, outcome)
+        if self._gc_after_trial:
+            gc.collect()
+        if outcome.error is not None and not isinstance(outcome.error, self._catch):
+            raise outcome.error
+        if self._callbacks or self._bar is not None:
+            with self._callback_lock:
+                for callback in self._callbacks:
+                    callback(self.study, FrozenTrial(trial))
+                if self._bar is not None:
+                    self._bar.set_postfix_str(self._best_so_far(), refresh=False)
+                    self._bar.update()
+
+    def _best_so_far(self) -> str:
+        best = self.engine.history.best
+        if best is None or best.values is None:
+            return ""
+        return f"Best value: {best.values[0]:.6g} (trial {best.number})"
+
+    def run_here(self) -> None:
+        """Run trials one after another in this thread."""
+        self.threads.add(threading.get_ident())
+        study, engine, objective = self.study, self.engine, self.objective
+        n_objectives = len(engine.history.directions)
+        try:
+            while (trial := self.begin()) is not None:
+                self.conclude(trial, evaluate(objective, Trial(study, engine, trial), n_objectives))
+        except BaseException:
+            self.stopped = True
+            raise
+
+    def run_on_threads(self, n_jobs: int) -> None:
+        """After an error or Ctrl-C, the trials in flight finish and are recorded."""
+        with ThreadPoolExecutor(n_jobs, thread_name_prefix="tune") as pool:
+            try:
+                for future in [pool.submit(self.run_here) for _ in range(n_jobs)]:
+                    future.result()
+            finally:
+                self.stopped = True
+
+
+def check_n_jobs(n_jobs: Any) -> int:
+    """How many trials to keep in flight."""
+    count = check_int("n_jobs", n_jobs, -1, 100_000)
+    if count == 0:
+        raise ValueError("n_jobs must be positive, or -1 for one on each processor; got 0.")
+    return (os.cpu_count() or 1) if count == -1 else count

@@ -1,0 +1,23 @@
+"""What a study asks of a pruner."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+
+from .._history import History
+from .._record import TrialRecord
+
+
+class BasePruner(ABC):
+    """A pruner's settings."""
+
+    @abstractmethod
+    def start(self, history: History) -> Callable[[TrialRecord], bool]:
+        """Begin work on a study: return the function that says whether to stop a running trial.
+
+        The study may drop that function at any time and ask for another, so what the history does
+        not imply belongs in a trial's `system_attrs`. Calls to it never overlap.
+        """
+
+    def _bracket(self, history: History) -> Callable[[int], int] | None:
+        """The value for `History.bracket`."""
+        return None

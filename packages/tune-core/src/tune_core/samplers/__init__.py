@@ -1,0 +1,18 @@
+"""The samplers, and the protocol for writing one."""
+
+from typing import Any
+
+from .._extras import import_extra
+from .._history import History
+from .._record import Proposal, TrialRecord
+from .._sampling.protocol import BaseSampler, Search
+from .._sampling.uniform import RandomSampler
+
+__all__ = ["BaseSampler", "History", "Proposal", "RandomSampler", "Search", "TrialRecord"]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "TPESampler":
+        hint = 'That adds the tune-tpe-rs wheel. Without it, pass sampler="random".'
+        return import_extra("tune_tpe_rs", "tpe", hint).TPESampler
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
