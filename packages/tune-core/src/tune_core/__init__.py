@@ -1,6 +1,6 @@
 """An ask-tell core for hyperparameter tuning. Names follow Optuna's wherever it has the feature."""
 
-from . import distributions, exceptions, logging, pruners, samplers, study, trial
+from . import distributions, exceptions, logging, pruners, samplers, study, terminator, trial
 from .distributions import Categorical, Float, Int
 from .exceptions import TrialPruned
 from .study import Study, create_study
@@ -21,5 +21,6 @@ __all__ = [
     "pruners",
     "samplers",
     "study",
+    "terminator",
     "trial",
 ]

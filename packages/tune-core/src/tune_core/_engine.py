@@ -41,7 +41,7 @@ def check_sampler(sampler: Any, random_state: int | None) -> BaseSampler | None:
 def check_pruner(pruner: Any) -> BasePruner:
     """`pruner`, or the default for None."""
     if pruner is None:
-        return pruners.NopPruner()
+        return pruners.MedianPruner()
     if not isinstance(pruner, BasePruner):
         raise TypeError(f"pruner must be one of tune_core.pruners, got {pruner!r}.")
     return pruner

@@ -1,5 +1,6 @@
 """What a study asks of a pruner."""
 
+import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 
@@ -21,3 +22,8 @@ class BasePruner(ABC):
     def _bracket(self, history: History) -> Callable[[int], int] | None:
         """The value for `History.bracket`."""
         return None
+
+    def __repr__(self) -> str:
+        names = inspect.signature(type(self)).parameters
+        settings = (f"{name}={getattr(self, name)!r}" for name in names if hasattr(self, name))
+        return f"{type(self).__name__}({', '.join(settings)})"

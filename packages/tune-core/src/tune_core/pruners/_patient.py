@@ -1,0 +1,42 @@
+"""Pruning only the trials that have stopped improving."""
+
+import math
+from collections.abc import Callable
+
+from .._checks import check_int
+from .._history import History
+from .._record import TrialRecord
+from ._protocol import BasePruner
+from ._reports import check_between, least_loss, loss_sign
+
+
+class PatientPruner(BasePruner):
+    """Spares a trial until its last `patience + 1` reports are all worse than an earlier one.
+
+    Args:
+        wrapped_pruner: Decides once patience has run out. With None, the trial is then stopped.
+        patience: How many reports without improvement to tolerate.
+        min_delta: Reports within this much of the earlier best do not count as worse.
+    """
+
+    def __init__(
+        self, wrapped_pruner: BasePruner | None, patience: int, min_delta: float = 0.0
+    ) -> None:
+        if not isinstance(wrapped_pruner, BasePruner | None):
+            raise TypeError(
+                f"wrapped_pruner must be one of tune_core.pruners or None, got {wrapped_pruner!r}."
+            )
+        self.wrapped_pruner = wrapped_pruner
+        self.patience = check_int("patience", patience, 0)
+        self.min_delta = check_between("min_delta", min_delta, 0, math.inf)
+
+    def start(self, history: History) -> Callable[[TrialRecord], bool]:
+        sign = loss_sign(history)
+        wrapped = None if self.wrapped_pruner is None else self.wrapped_pruner.start(history)
+        return lambda trial: self._stalled(trial, sign) and (wrapped is None or wrapped(trial))
+
+    def _stalled(self, trial: TrialRecord, sign: float) -> bool:
+        reports = trial.intermediate_values
+        values = list(map(reports.__getitem__, sorted(reports)))
+        earlier, recent = values[: -self.patience - 1], values[-self.patience - 1 :]
+        return least_loss(earlier, sign) + self.min_delta < least_loss(recent, sign)

@@ -1,0 +1,49 @@
+"""Reading a trial's reports, and deciding at which steps to judge it."""
+
+import math
+from collections.abc import Iterable
+from itertools import filterfalse
+from typing import Any
+
+from .._checks import check_float, check_int, plain
+from .._direction import StudyDirection
+from .._history import History
+from .._record import TrialRecord
+
+
+def loss_sign(history: History) -> float:
+    """The factor that turns a reported value into a loss."""
+    return -1.0 if history.directions[0] is StudyDirection.MAXIMIZE else 1.0
+
+
+def least_loss(values: Iterable[float], sign: float) -> float:
+    """The best of `values` as a loss. NaN only if there is nothing else."""
+    best = min if sign > 0 else max
+    return sign * best(filterfalse(math.isnan, values), default=math.nan)
+
+
+def step_due(trial: TrialRecord, n_warmup_steps: int, interval_steps: int) -> int | None:
+    """The trial's last step, if it is past the warm-up and the first of its interval."""
+    steps = trial.intermediate_values
+    last = max(steps, default=-1)
+    if last < n_warmup_steps:
+        return None
+    opening = last - (last - n_warmup_steps) % interval_steps
+    if opening < last and any(map(range(opening, last).__contains__, reversed(steps))):
+        return None
+    return last
+
+
+def check_delay(name: str, value: Any) -> int:
+    """A number of steps or trials to wait. A fraction, as in `0.3 * epochs`, is rounded up."""
+    value = plain(value)
+    fractional = isinstance(value, float) and math.isfinite(value)
+    return check_int(name, math.ceil(value) if fractional else value, 0)
+
+
+def check_between(name: str, value: Any, low: float, high: float) -> float:
+    """`value` as a float within the inclusive bounds."""
+    number = check_float(name, value)
+    if not low <= number <= high:
+        raise ValueError(f"{name} must be in {low}..{high}, got {value!r}.")
+    return number

@@ -1,0 +1,51 @@
+"""Asynchronous successive halving (Li et al., 2020)."""
+
+from collections.abc import Callable
+
+from .._checks import check_int
+from .._history import History
+from .._record import TrialRecord
+from ._ladder import FullLength, Ladder, check_resource
+from ._protocol import BasePruner
+
+
+class SuccessiveHalvingPruner(BasePruner):
+    """At each rung, lets on only the best `1 / reduction_factor` of the trials that reached it.
+
+    Rung `k` stands at step `min_resource * reduction_factor ** (min_early_stopping_rate + k)`.
+
+    Args:
+        min_resource: The unit of steps. "auto" takes a hundredth of the last step of the first
+            complete trial, at least 1, and prunes nothing before that.
+        reduction_factor: How much rarer, and how much longer, each rung is than the one before.
+        min_early_stopping_rate: How many of the lowest rungs to leave out.
+        bootstrap_count: How many trials must have reached a rung before any passes it.
+    """
+
+    def __init__(
+        self,
+        min_resource: int | str = "auto",
+        reduction_factor: int = 4,
+        min_early_stopping_rate: int = 0,
+        bootstrap_count: int = 0,
+    ) -> None:
+        bootstrap_count = check_int("bootstrap_count", bootstrap_count, 0)
+        self.min_resource = check_resource("min_resource", min_resource, 1, bootstrap_count)
+        self.reduction_factor = check_int("reduction_factor", reduction_factor, 2)
+        self.min_early_stopping_rate = check_int(
+            "min_early_stopping_rate", min_early_stopping_rate, 0, 1000
+        )
+        self.bootstrap_count = bootstrap_count
+
+    def start(self, history: History) -> Callable[[TrialRecord], bool]:
+        ladder = Ladder(history, self.reduction_factor, self.bootstrap_count)
+        length = FullLength(history)
+        skipped: int = self.reduction_factor**self.min_early_stopping_rate
+
+        def judge(trial: TrialRecord) -> bool:
+            if isinstance(self.min_resource, int):
+                return ladder.falls(trial, self.min_resource * skipped)
+            last_step = length.settle(trial) if trial.intermediate_values else None
+            return last_step is not None and ladder.falls(trial, max(last_step // 100, 1) * skipped)
+
+        return judge
