@@ -1,0 +1,250 @@
+//! Fitting a forest: the work that its trees share, and each tree's splitter and criterion.
+
+use std::sync::Arc;
+
+use fearless_simd::Level;
+
+use crate::criterion::{
+    AbsoluteError, ClassCounts, Criterion, Impurity, Loss, Means, TargetRanks, Targets,
+};
+use crate::grow::{Grower, Growth};
+use crate::key::Key;
+use crate::matrix::Matrix;
+use crate::prune::prune;
+use crate::random::{RandomState, XorShift};
+use crate::ranks::Ranks;
+use crate::sampling::{Sampling, numpy_sum};
+use crate::sort::Sorter;
+use crate::split::{BestSplitter, FeatureDraw, Limits, RandomSplitter, Splitter};
+use crate::tree::{Forest, Tree};
+use crate::workers::{Outcome, Pulse, Workers};
+
+/// The sort packs a rank and four more bits into an `i32`.
+pub const MAX_ROWS: usize = 1 << 27;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Objective {
+    Mean(Loss),
+    Median,
+    Classes(Impurity),
+}
+
+#[derive(Clone, Copy)]
+pub struct Settings<'a> {
+    pub objective: Objective,
+    pub random_cuts: bool,
+    pub max_features: usize,
+    pub min_leaf_rows: usize,
+    pub min_leaf_weight_fraction: f64,
+    pub monotonic: Option<&'a [i8]>,
+    pub growth: Growth,
+    pub ccp_alpha: f64,
+    pub sampling: Sampling<'a>,
+    /// Sort as scikit-learn 1.9 does, rather than as 1.8 does.
+    pub stable_when_short: bool,
+    pub level: Level,
+    /// Without shortcuts, every drawn feature is sorted and scanned. Tests compare the two.
+    pub shortcuts: bool,
+}
+
+enum Features<'a> {
+    Ranked(Ranks<'a>),
+    Columns(Vec<Vec<f32>>),
+}
+
+struct Shared<'a> {
+    settings: &'a Settings<'a>,
+    features: Features<'a>,
+    feature_count: usize,
+    targets: Targets<'a>,
+    target_ranks: Option<TargetRanks>,
+    /// Whole weights that total less than this make every sum exact.
+    exact_below: f64,
+}
+
+pub fn fit(
+    matrix: Matrix,
+    targets: Targets,
+    settings: &Settings,
+    seeds: &[u32],
+    workers: &Workers,
+) -> Outcome<Forest> {
+    let features = if settings.random_cuts {
+        let column = |feature, pulse: &mut Pulse| {
+            pulse
+                .beat(matrix.rows)
+                .map(|()| matrix.column(feature).collect())
+        };
+        Features::Columns(workers.map(0..matrix.features, column)?)
+    } else {
+        // Lists pay for every feature at every split, drawn or not, and take as much memory as X.
+        let presort = settings.shortcuts && matrix.features <= 512.min(8 * settings.max_features);
+        Features::Ranked(Ranks::new(matrix, presort, workers)?)
+    };
+    let shared = Shared {
+        settings,
+        features,
+        feature_count: matrix.features,
+        targets,
+        target_ranks: (settings.objective == Objective::Median).then(|| TargetRanks::new(&targets)),
+        exact_below: exact_below(settings.objective, &targets),
+    };
+    let trees = workers.map(seeds, |&seed, pulse| shared.tree(seed, pulse).map(Arc::new))?;
+    Ok(Forest {
+        trees,
+        features: matrix.features,
+        width: targets.outputs * targets.classes,
+    })
+}
+
+/// Sums of multiples of one power of two are exact while they stay within 53 bits of it.
+fn exact_below(objective: Objective, targets: &Targets) -> f64 {
+    const STEPS_PER_UNIT: f64 = 65536.0;
+    match objective {
+        Objective::Classes(_) => f64::INFINITY,
+        Objective::Mean(Loss::Squared) => {
+            let (mut any_bits, mut largest) = (0, 1);
+            for y in targets.values {
+                let steps = y.abs() * STEPS_PER_UNIT;
+                if steps != steps as i64 as f64 {
+                    return 0.0;
+                }
+                (any_bits, largest) = (any_bits | steps as u64, largest.max(steps as u64));
+            }
+            let largest = (largest >> any_bits.trailing_zeros().min(63)) as f64;
+            (1u64 << 52) as f64 / (largest * largest * targets.outputs as f64)
+        }
+        _ => 0.0,
+    }
+}
+
+impl Shared<'_> {
+    fn tree(&self, seed: u32, pulse: &mut Pulse) -> Outcome<Tree> {
+        // The bootstrap and the splitter each start their own generator from the tree's seed.
+        let mut random = RandomState::new(seed);
+        let splitter_seed = random.clone().seed();
+        let weights = &self
+            .settings
+            .sampling
+            .row_weights(&self.targets, &mut random, pulse)?[..];
+        let job = Job {
+            shared: self,
+            weights,
+            random: XorShift::new(splitter_seed),
+        };
+        let (targets, values) = (self.targets, self.targets.values);
+        let mut tree = match (self.settings.objective, &self.target_ranks) {
+            (_, Some(ranks)) => job.grow(
+                AbsoluteError::new(targets, ranks, weights, self.sorter()),
+                pulse,
+            ),
+            (Objective::Classes(impurity), _) => {
+                job.grow(ClassCounts::new(impurity, targets, weights), pulse)
+            }
+            (Objective::Mean(loss), _) if targets.outputs == 1 => {
+                job.grow(Means::new(loss, values, weights, [0.0]), pulse)
+            }
+            (Objective::Mean(loss), _) => job.grow(
+                Means::new(loss, values, weights, vec![0.0; targets.outputs]),
+                pulse,
+            ),
+            (Objective::Median, None) => unreachable!("the targets are ranked for a median"),
+        }?;
+        if self.settings.ccp_alpha > 0.0 {
+            tree = prune(&tree, self.settings.ccp_alpha, pulse)?;
+        }
+        tree.shrink_to_fit();
+        Ok(tree)
+    }
+
+    fn sorter(&self) -> Sorter {
+        Sorter::new(self.settings.stable_when_short, self.settings.level)
+    }
+}
+
+/// One tree to grow.
+struct Job<'a> {
+    shared: &'a Shared<'a>,
+    weights: &'a [f64],
+    random: XorShift,
+}
+
+impl Job<'_> {
+    fn grow(&self, criterion: impl Criterion, pulse: &mut Pulse) -> Outcome<Tree> {
+        match &self.shared.features {
+            Features::Columns(columns) => self.grow_with(
+                RandomSplitter::new(columns, self.shared.sorter()),
+                criterion,
+                pulse,
+            ),
+            Features::Ranked(ranks) if ranks.fit_narrow_keys() => {
+                self.grow_best::<u32>(ranks, criterion, pulse)
+            }
+            Features::Ranked(ranks) => self.grow_best::<u64>(ranks, criterion, pulse),
+        }
+    }
+
+    fn grow_best<K: Key>(
+        &self,
+        ranks: &Ranks,
+        criterion: impl Criterion,
+        pulse: &mut Pulse,
+    ) -> Outcome<Tree> {
+        let Shared {
+            settings,
+            targets,
+            exact_below,
+            ..
+        } = self.shared;
+        let total = numpy_sum(self.weights);
+        let whole = settings.shortcuts
+            && total < f64::from(i32::MAX)
+            && self
+                .weights
+                .iter()
+                .all(|&weight| weight == f64::from(weight as u32));
+        let order_free = whole && total < *exact_below;
+        let mut splitter =
+            BestSplitter::<K>::new(ranks, self.weights, self.shared.sorter(), order_free, pulse)?;
+        if whole && criterion.is_squared_error() {
+            splitter.enable_screen(targets.values, self.weights, settings.level);
+        }
+        self.grow_with(splitter, criterion, pulse)
+    }
+
+    fn grow_with(
+        &self,
+        splitter: impl Splitter,
+        criterion: impl Criterion,
+        pulse: &mut Pulse,
+    ) -> Outcome<Tree> {
+        let Shared {
+            settings,
+            targets,
+            feature_count,
+            ..
+        } = self.shared;
+        let limits = Limits {
+            min_rows: settings.min_leaf_rows,
+            min_weight: settings.min_leaf_weight_fraction * numpy_sum(self.weights),
+            monotonic: settings.monotonic,
+            bounds: [f64::NEG_INFINITY, f64::INFINITY],
+        };
+        let min_split_rows = settings.growth.min_split_rows.max(2 * limits.min_rows);
+        let growth = Growth {
+            min_split_rows,
+            ..settings.growth
+        };
+        let features = FeatureDraw::new(*feature_count, settings.max_features, self.random);
+        let width = targets.outputs * targets.classes;
+        Grower {
+            splitter,
+            criterion,
+            features,
+            growth,
+            limits,
+            width,
+        }
+        .grow(self.weights, pulse)
+    }
+}

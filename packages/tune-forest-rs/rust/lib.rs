@@ -1,0 +1,22 @@
+//! Random forests and extra trees that equal scikit-learn's, bit for bit.
+//!
+//! "The reference" in these sources is scikit-learn. Its floating-point sums depend on the order
+//! in which its unstable sort leaves tied rows, and their rounding decides between splits that
+//! are equally good. So no sum here is reordered or fused, unless it only serves as a bound.
+
+mod bindings;
+mod codec;
+mod criterion;
+mod fit;
+mod grow;
+mod key;
+mod matrix;
+mod predict;
+mod prune;
+mod random;
+mod ranks;
+mod sampling;
+mod sort;
+mod split;
+mod tree;
+mod workers;

@@ -1,0 +1,59 @@
+//! The caller's feature matrix, read as the reference reads it: in single precision.
+
+#[derive(Clone, Copy)]
+pub enum Floats<'a> {
+    Single(&'a [f32]),
+    Double(&'a [f64]),
+}
+
+#[derive(Clone, Copy)]
+pub struct Matrix<'a> {
+    cells: Floats<'a>,
+    pub rows: usize,
+    pub features: usize,
+    row_stride: usize,
+    feature_stride: usize,
+}
+
+impl<'a> Matrix<'a> {
+    pub fn new(cells: Floats<'a>, rows: usize, features: usize, row_major: bool) -> Self {
+        let (row_stride, feature_stride) = if row_major { (features, 1) } else { (1, rows) };
+        Self {
+            cells,
+            rows,
+            features,
+            row_stride,
+            feature_stride,
+        }
+    }
+
+    #[inline]
+    pub fn get(&self, row: usize, feature: usize) -> f32 {
+        let at = row * self.row_stride + feature * self.feature_stride;
+        match self.cells {
+            Floats::Single(cells) => cells[at],
+            Floats::Double(cells) => cells[at] as f32,
+        }
+    }
+
+    pub fn column(&self, feature: usize) -> impl Iterator<Item = f32> {
+        (0..self.rows).map(move |row| self.get(row, feature))
+    }
+}
+
+/// Whether the reference refuses to cut between `low` and `high`. It adds in single precision.
+#[inline]
+pub fn near(low: f32, high: f32) -> bool {
+    high <= low + 1e-7
+}
+
+/// The largest `f32` at or below `threshold`. Any `f32` compares with both alike.
+#[inline]
+pub fn round_down(threshold: f64) -> f32 {
+    let rounded = threshold as f32;
+    if f64::from(rounded) > threshold {
+        rounded.next_down()
+    } else {
+        rounded
+    }
+}

@@ -1,0 +1,194 @@
+//! Sending rows down fitted trees.
+
+use crate::random::RandomState;
+use crate::sampling::Bootstrap;
+use crate::tree::{Forest, Tree};
+use crate::workers::{Outcome, Pulse, Workers};
+
+/// This many rows go down a tree together.
+const GROUP: usize = 128;
+/// One job takes this many rows through every tree, so that it reads each tree's nodes often.
+const MAX_BATCH: usize = 32_768;
+
+/// Feature values, row after row.
+#[derive(Clone, Copy)]
+struct Rows<'a> {
+    cells: &'a [f32],
+    features: usize,
+    has_missing: bool,
+}
+
+impl<'a> Rows<'a> {
+    fn new(cells: &'a [f32], features: usize) -> Self {
+        let has_missing = cells
+            .iter()
+            .fold(false, |found, value| found | value.is_nan());
+        Self {
+            cells,
+            features,
+            has_missing,
+        }
+    }
+
+    fn len(&self) -> usize {
+        self.cells.len() / self.features
+    }
+
+    /// Calls `reached` with each row and its leaf.
+    #[inline]
+    fn descend(
+        &self,
+        tree: &Tree,
+        pulse: &mut Pulse,
+        mut reached: impl FnMut(usize, usize),
+    ) -> Outcome<()> {
+        let mut leaves = [0; GROUP];
+        for (group, cells) in self.cells.chunks(GROUP * self.features).enumerate() {
+            let len = cells.len() / self.features;
+            let steps = match self.has_missing {
+                true => find_leaves::<true>(tree, cells, self.features, len, &mut leaves),
+                false => find_leaves::<false>(tree, cells, self.features, len, &mut leaves),
+            };
+            for (row, &leaf) in leaves[..len].iter().enumerate() {
+                reached(group * GROUP + row, leaf as usize);
+            }
+            pulse.beat(steps)?;
+        }
+        Ok(())
+    }
+}
+
+/// Moves all rows down one level at a time, so that no step waits for another, and no branch
+/// depends on the data. Returns the number of steps taken.
+fn find_leaves<const MISSING: bool>(
+    tree: &Tree,
+    cells: &[f32],
+    features: usize,
+    len: usize,
+    nodes: &mut [u32; GROUP],
+) -> usize {
+    let mut moving: [u8; GROUP] = std::array::from_fn(|row| row as u8);
+    let (mut count, mut steps) = (len, 0);
+    nodes.fill(0);
+    while count > 0 {
+        steps += count;
+        let mut still_moving = 0;
+        for at in 0..count {
+            let row = usize::from(moving[at % GROUP]) % GROUP;
+            let branch = &tree.branches[nodes[row] as usize];
+            nodes[row] = branch.child::<MISSING>(cells[row * features + branch.feature()]);
+            moving[still_moving % GROUP] = row as u8;
+            still_moving += usize::from(!branch.is_leaf());
+        }
+        count = still_moving;
+    }
+    steps
+}
+
+impl Forest {
+    /// Runs `job` on batches of rows, each with its part of `out`.
+    fn in_batches<T: Send>(
+        &self,
+        cells: &[f32],
+        out: &mut [T],
+        workers: &Workers,
+        job: impl Fn(Rows, &mut [T], &mut Pulse) -> Outcome<()> + Sync,
+    ) -> Outcome<()> {
+        let rows = cells.len() / self.features;
+        let batch = rows.div_ceil(rows.div_ceil(MAX_BATCH).next_multiple_of(workers.count()));
+        let batches = cells
+            .chunks(batch * self.features)
+            .zip(out.chunks_mut(batch * (out.len() / rows)));
+        workers.map(batches, |(cells, out), pulse| {
+            job(Rows::new(cells, self.features), out, pulse)
+        })?;
+        Ok(())
+    }
+
+    /// Fills `means`, which must hold zeros, with the trees' mean values, added in tree order.
+    pub fn predict(&self, cells: &[f32], means: &mut [f64], workers: &Workers) -> Outcome<()> {
+        self.in_batches(cells, means, workers, |rows, sums, pulse| {
+            for tree in &self.trees {
+                match self.width {
+                    1 => rows.descend(tree, pulse, |row, leaf| sums[row] += tree.values[leaf])?,
+                    _ => rows.descend(tree, pulse, |row, leaf| self.add(sums, row, tree, leaf))?,
+                }
+            }
+            sums.iter_mut()
+                .for_each(|sum| *sum /= self.trees.len() as f64);
+            Ok(())
+        })
+    }
+
+    /// Fills `leaves` with each row's leaf in each tree.
+    pub fn apply(&self, cells: &[f32], leaves: &mut [isize], workers: &Workers) -> Outcome<()> {
+        self.in_batches(cells, leaves, workers, |rows, leaves, pulse| {
+            self.trees.iter().enumerate().try_for_each(|(index, tree)| {
+                rows.descend(tree, pulse, |row, leaf| {
+                    leaves[row * self.trees.len() + index] = leaf as isize
+                })
+            })
+        })
+    }
+
+    /// For each row, the nodes that it passes, numbered through the whole forest.
+    pub fn paths(&self, cells: &[f32], workers: &Workers) -> Outcome<Vec<Vec<isize>>> {
+        workers.map(cells.chunks(self.features), |row, pulse| {
+            let (mut path, mut first_id) = (Vec::new(), 0);
+            for tree in &self.trees {
+                let mut id = 0;
+                loop {
+                    path.push((first_id + id) as isize);
+                    let branch = &tree.branches[id];
+                    if branch.is_leaf() {
+                        break;
+                    }
+                    id = branch.child::<true>(row[branch.feature()]) as usize;
+                }
+                first_id += tree.len();
+            }
+            pulse.beat(path.len())?;
+            Ok(path)
+        })
+    }
+
+    /// Adds to `sums` what the trees that did not draw a row predict for it, and counts them.
+    pub fn out_of_bag(
+        &self,
+        cells: &[f32],
+        bootstrap: Bootstrap,
+        seeds: &[u32],
+        sums: &mut [f64],
+        workers: &Workers,
+    ) -> Outcome<Vec<u32>> {
+        let rows = Rows::new(cells, self.features);
+        let mut votes = vec![0; rows.len()];
+        let at_once = 4 * workers.count();
+        for (trees, seeds) in self.trees.chunks(at_once).zip(seeds.chunks(at_once)) {
+            let reached = workers.map(trees.iter().zip(seeds), |(tree, &seed), pulse| {
+                let counts = bootstrap.counts(rows.len(), &mut RandomState::new(seed), pulse)?;
+                let mut reached = Vec::new();
+                rows.descend(tree, pulse, |row, leaf| {
+                    reached.extend((counts[row] == 0).then_some((row, leaf)))
+                })?;
+                Ok(reached)
+            })?;
+            for (tree, reached) in trees.iter().zip(reached) {
+                for (row, leaf) in reached {
+                    self.add(sums, row, tree, leaf);
+                    votes[row] += 1;
+                }
+            }
+        }
+        Ok(votes)
+    }
+
+    #[inline]
+    fn add(&self, sums: &mut [f64], row: usize, tree: &Tree, leaf: usize) {
+        let values = &tree.values[leaf * self.width..][..self.width];
+        sums[row * self.width..]
+            .iter_mut()
+            .zip(values)
+            .for_each(|(sum, value)| *sum += value);
+    }
+}

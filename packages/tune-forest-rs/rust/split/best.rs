@@ -1,0 +1,340 @@
+//! The best cut among a node's drawn features, as random forests choose it.
+//!
+//! The reference sorts and scans every drawn feature. Here a [`Screen`] first bounds what each
+//! could score. Only those that might win are scanned, exactly as the reference scans them, in
+//! the row order that the [`Chain`] supplies. Without a screen, that is all of them.
+
+use fearless_simd::Level;
+
+use super::chain::{Chain, Link, SMALL};
+use super::presorted::Presorted;
+use super::screen::{NO_CUT, Screen};
+use super::{Cut, FeatureDraw, Limits, Node, Splitter};
+use crate::criterion::Criterion;
+use crate::key::{Key, Order};
+use crate::ranks::Ranks;
+use crate::sort::{RIGHT, Sorter};
+use crate::workers::{Outcome, Pulse};
+
+pub struct BestSplitter<'a, K> {
+    ranks: &'a Ranks<'a>,
+    chain: Chain<'a, K>,
+    screen: Option<Screen<'a>>,
+}
+
+/// The best cut so far, which lies between the rows `low` and `high`.
+#[derive(Clone, Copy, Default)]
+struct Best {
+    score: f64,
+    feature: usize,
+    position: usize,
+    low: usize,
+    high: usize,
+    /// Where NaN goes, if the node has any in this feature.
+    missing_left: Option<bool>,
+}
+
+enum Spread {
+    Equal,
+    Near,
+    Varied,
+}
+
+impl<'a, K: Key> BestSplitter<'a, K> {
+    pub fn new(
+        ranks: &'a Ranks,
+        weights: &[f64],
+        sorter: Sorter,
+        order_free: bool,
+        pulse: &mut Pulse,
+    ) -> Outcome<Self> {
+        let len = weights.iter().filter(|&&weight| weight != 0.0).count();
+        let presorted =
+            (ranks.presorted && len > SMALL).then(|| Presorted::new(ranks, weights, len, pulse));
+        let chain = Chain::new(ranks, presorted.transpose()?, sorter, order_free);
+        Ok(Self {
+            ranks,
+            chain,
+            screen: None,
+        })
+    }
+
+    /// Screens features by their squared error. The weights must be whole numbers.
+    pub fn enable_screen(&mut self, targets: &'a [f64], weights: &'a [f64], level: Level) {
+        self.screen = Some(Screen::new(targets, weights, level));
+    }
+
+    /// Sets what bounds can be had without sorting. Says whether the screen can be used.
+    fn bound_links(
+        &mut self,
+        node: &Node,
+        criterion: &impl Criterion,
+        pulse: &mut Pulse,
+    ) -> Outcome<bool> {
+        if let [first, second] = *node.rows {
+            self.bound_pair([first as usize, second as usize], &node.limits);
+            return Ok(false);
+        }
+        let Some(screen) = &mut self.screen else {
+            return Ok(false);
+        };
+        if !screen.start(node.rows, criterion.weight(), criterion.mean()) {
+            return Ok(false);
+        }
+        if node.rows.len() <= SMALL {
+            screen.bound_small(
+                &mut self.chain.links,
+                self.ranks,
+                node.rows,
+                node.limits.min_rows,
+            );
+            return Ok(true);
+        }
+        for link in 0..self.chain.links.len() {
+            let missing = self.ranks.columns[self.chain.links[link].feature].missing;
+            if let Some(list) = self.chain.list(link)
+                && Some(list.rank(list.len() - 1)) != missing
+            {
+                self.chain.links[link].bound = screen.bound(list, node.limits.min_rows);
+                pulse.beat(node.rows.len())?;
+            }
+        }
+        Ok(true)
+    }
+
+    /// Two rows have two orders, and a feature that repeats an earlier order cannot beat it.
+    fn bound_pair(&mut self, rows: [usize; 2], limits: &Limits) {
+        let mut seen = [false; 2];
+        for link in &mut self.chain.links {
+            let column = &self.ranks.columns[link.feature];
+            link.untied = true;
+            if link.varies && column.missing.is_none() && limits.direction(link.feature) == 0 {
+                let seen = &mut seen[usize::from(column.ranks[rows[0]] < column.ranks[rows[1]])];
+                link.bound = if *seen { NO_CUT } else { f32::INFINITY };
+                *seen = true;
+            }
+        }
+    }
+
+    /// Scans every link whose bound reaches `floor`.
+    fn scan_links(
+        &mut self,
+        node: &Node,
+        criterion: &mut impl Criterion,
+        floor: f32,
+        screened: bool,
+        pulse: &mut Pulse,
+    ) -> Outcome<Best> {
+        let mut best = Best {
+            score: f64::NEG_INFINITY,
+            ..Best::default()
+        };
+        let (len, limits) = (node.rows.len(), &node.limits);
+        for link in 0..self.chain.links.len() {
+            let Link { feature, bound, .. } = self.chain.links[link];
+            if bound < floor {
+                continue;
+            }
+            let missing = self.chain.sort_through(link, pulse)?;
+            let passes = match missing {
+                0 => &[(1..len, None)][..],
+                _ => &[
+                    (1..len - missing + 1, Some(false)),
+                    (missing + 1..len, Some(true)),
+                ],
+            };
+            for (positions, missing_left) in passes.iter().cloned() {
+                if missing_left == Some(true) {
+                    self.chain.move_missing_first();
+                }
+                let order = self.chain.order();
+                if let Some(screen) = &mut self.screen
+                    && screened
+                    && bound == f32::INFINITY
+                    && len > SMALL
+                    && screen.bound(order, limits.min_rows)
+                        < screen.least_merit(criterion.as_squared_error(best.score))
+                {
+                    continue;
+                }
+                let positions = positions.start.max(limits.min_rows)
+                    ..positions.end.min(len - limits.min_rows + 1);
+                let (score, position) =
+                    scan(self.ranks, feature, order, positions, limits, criterion);
+                if score > best.score {
+                    let (low, high) = (order.row(position - 1), order.row(position));
+                    best = Best {
+                        score,
+                        feature,
+                        position,
+                        low,
+                        high,
+                        missing_left,
+                    };
+                }
+            }
+        }
+        Ok(best)
+    }
+
+    fn search(
+        &mut self,
+        node: &Node,
+        criterion: &mut impl Criterion,
+        pulse: &mut Pulse,
+    ) -> Outcome<Best> {
+        self.chain.restart(node.start, node.rows);
+        let screened = self.bound_links(node, criterion, pulse)?;
+        let Some(screen) = self.screen.as_ref().filter(|_| screened) else {
+            return self.scan_links(node, criterion, 0.0, false, pulse);
+        };
+        let bounds = self.chain.links.iter().map(|link| link.bound);
+        let top = bounds.fold(0.0, |top, bound| {
+            if bound > top && bound.is_finite() {
+                bound
+            } else {
+                top
+            }
+        });
+        let expected = screen.least_score(top);
+        let best = self.scan_links(node, criterion, screen.least_merit(expected), true, pulse)?;
+        let score = criterion.as_squared_error(best.score);
+        match &self.screen {
+            // The most promising cut was forbidden, by a limit that the screen does not know.
+            Some(screen) if score < expected => {
+                self.chain.restart(node.start, node.rows);
+                self.scan_links(node, criterion, screen.least_merit(score), true, pulse)
+            }
+            _ => Ok(best),
+        }
+    }
+
+    /// The reference partitions the order left by its last sort, not by the winner's.
+    fn partition(&mut self, rows: &mut [u32], best: &Best, pulse: &mut Pulse) -> Outcome<()> {
+        if !self.chain.order_free {
+            self.chain.sort_through(self.chain.links.len() - 1, pulse)?;
+            self.chain.move_missing_first();
+        }
+        let column = &self.ranks.columns[best.feature];
+        let highest_left = column.ranks[best.low];
+        let missing_left = column
+            .missing
+            .filter(|_| best.missing_left == Some(true))
+            .unwrap_or(u32::MAX);
+        let order = self.chain.order();
+        for (marked, row) in rows.iter_mut().zip(order.rows(0..order.len())) {
+            let rank = column.ranks[row];
+            *marked =
+                row as u32 | (RIGHT * u32::from((rank > highest_left) & (rank != missing_left)));
+        }
+        self.chain.sorter.partition(rows);
+        Ok(())
+    }
+}
+
+impl<K: Key> Splitter for BestSplitter<'_, K> {
+    fn split(
+        &mut self,
+        node: &mut Node,
+        criterion: &mut impl Criterion,
+        features: &mut FeatureDraw,
+        pulse: &mut Pulse,
+    ) -> Outcome<Option<Cut>> {
+        let (ranks, links) = (self.ranks, &mut self.chain.links);
+        links.clear();
+        features.draw(|feature, _| {
+            let (varies, bound) = match spread(ranks, feature, node.rows) {
+                Spread::Equal => return Ok(false),
+                Spread::Near => (false, NO_CUT),
+                Spread::Varied => (true, f32::INFINITY),
+            };
+            links.push(Link {
+                feature,
+                varies,
+                untied: false,
+                bound,
+            });
+            Ok(varies)
+        })?;
+        let best = self.search(node, criterion, pulse)?;
+        if best.position == 0 {
+            return Ok(None);
+        }
+        self.partition(node.rows, &best, pulse)?;
+        let [low, high] =
+            [best.low, best.high].map(|row| f64::from(ranks.matrix.get(row, best.feature)));
+        Ok(Some(Cut {
+            feature: best.feature,
+            threshold: if high.is_nan() {
+                f64::INFINITY
+            } else {
+                low / 2.0 + high / 2.0
+            },
+            missing_left: best
+                .missing_left
+                .unwrap_or(2 * best.position > node.rows.len()),
+            position: best.position,
+        }))
+    }
+
+    fn descend(&mut self, node: &Node, cut: &Cut, features: &FeatureDraw) {
+        let larger = cut.position.max(node.rows.len() - cut.position);
+        if let Some(presorted) = &mut self.chain.presorted
+            && larger > SMALL
+            && larger >= 2 * node.limits.min_rows
+        {
+            presorted.divide(node.start, node.rows, cut.position, features.varying());
+        }
+    }
+}
+
+#[inline(always)]
+fn spread(ranks: &Ranks, feature: usize, rows: &[u32]) -> Spread {
+    let column = &ranks.columns[feature];
+    let ranked = |row: &u32| (column.ranks[*row as usize], *row as usize);
+    let first = ranked(&rows[0]).0;
+    let mut gaps = rows[1..].iter().map(|row| ranked(row).0.abs_diff(first));
+    if gaps.any(|gap| gap > column.reach) {
+        return Spread::Varied;
+    }
+    if column.reach == 0 {
+        return Spread::Equal;
+    }
+    match (rows.iter().map(ranked).min(), rows.iter().map(ranked).max()) {
+        (Some(low), Some(high)) if low.0 < high.0 => match ranks.near(feature, low.1, high.1) {
+            true => Spread::Near,
+            false => Spread::Varied,
+        },
+        _ => Spread::Equal,
+    }
+}
+
+/// The highest score among the allowed cuts at `positions`, and the first position that has it.
+#[inline(always)]
+fn scan<K: Key>(
+    ranks: &Ranks,
+    feature: usize,
+    order: Order<K>,
+    positions: std::ops::Range<usize>,
+    limits: &Limits,
+    criterion: &mut impl Criterion,
+) -> (f64, usize) {
+    let (reach, direction) = (ranks.columns[feature].reach, limits.direction(feature));
+    let (mut best, mut from) = ((f64::NEG_INFINITY, 0), 0);
+    criterion.rewind(order);
+    for position in positions {
+        let gap = order.rank(position) - order.rank(position - 1);
+        if gap <= reach
+            && (gap == 0 || ranks.near(feature, order.row(position - 1), order.row(position)))
+        {
+            continue;
+        }
+        criterion.advance(order, from, position);
+        from = position;
+        if limits.allow(criterion, direction) {
+            let score = criterion.score();
+            best = std::hint::select_unpredictable(score > best.0, (score, position), best);
+        }
+    }
+    best
+}

@@ -1,0 +1,191 @@
+"""Turns features, targets and weights, as users hold them, into checked arrays.
+
+Some messages keep a phrase of scikit-learn's, because its estimator checks look for it.
+"""
+
+import math
+import warnings
+from numbers import Number
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._bases import DataConversionWarning
+from ._native import MAX_ROWS
+
+Floats = NDArray[np.floating[Any]]
+
+# One gibibyte in single precision.
+MAX_SPARSE_CELLS = 2**28
+# Numbers from here on round to infinity in single precision.
+_FLOAT32_OVERFLOW = 2.0**128 - 2.0**103
+
+
+def _is_sparse(data: object) -> bool:
+    return hasattr(type(data), "tocsr")
+
+
+def _as_array(data: Any, name: str) -> NDArray[Any]:
+    if _is_sparse(data):
+        raise ValueError(f"{name} cannot be a sparse matrix. Pass {name}.toarray().")
+    try:
+        array = np.asarray(data)
+    except ValueError as error:
+        raise ValueError(f"{name} is not rectangular: {error}") from None
+    if array.dtype.kind == "c":
+        raise ValueError(f"Complex data not supported, but {name} has dtype {array.dtype}.")
+    if array.dtype.kind == "O" and hasattr(data, "isna"):
+        # pandas.NA converts to no number.
+        return np.where(np.asarray(data.isna()), np.nan, array)
+    return array
+
+
+def _as_floats(data: Any, name: str, otherwise: type[np.floating[Any]]) -> Floats:
+    """Keeps single and double precision as they are, and converts the rest."""
+    array = _as_array(data, name)
+    if array.dtype in (np.float32, np.float64):
+        return array
+    if array.dtype.kind in "mMV":
+        raise ValueError(f"{name} must hold numbers, but has dtype {array.dtype}. Encode it first.")
+    try:
+        with np.errstate(over="ignore"):
+            return array.astype(otherwise)
+    except (ValueError, OverflowError) as error:
+        raise ValueError(f"{name} must hold numbers: {error}. Encode it first.") from None
+    except TypeError as error:
+        raise TypeError(f"{name} must hold numbers: {error}. Encode it first.") from None
+
+
+def _require_finite(array: Floats, name: str) -> None:
+    if not np.isfinite(array).all():
+        raise ValueError(f"Input {name} contains {'NaN' if np.isnan(array).any() else 'infinity'}.")
+
+
+def as_features(X: Any) -> Floats:
+    """A contiguous matrix with no infinity. Float arrays are not copied."""
+    if _is_sparse(X):
+        if math.prod(X.shape) > MAX_SPARSE_CELLS:
+            raise ValueError(
+                f"Sparse X is used in its dense form, which may have {MAX_SPARSE_CELLS:,} cells, "
+                f"but its shape is {X.shape}. Use fewer rows or features."
+            )
+        X = (X if X.dtype.kind == "c" else X.astype(np.float32)).toarray()
+    matrix = _as_floats(X, "X", np.float32)
+    if matrix.ndim != 2:
+        raise ValueError(
+            f"X must be 2D, with one row per sample, but has shape {matrix.shape}. Reshape your "
+            "data with X.reshape(-1, 1) for one feature, or X.reshape(1, -1) for one sample."
+        )
+    if matrix.size == 0:
+        lacking = "feature" if len(matrix) else "sample"
+        raise ValueError(
+            f"X has 0 {lacking}(s) (shape={matrix.shape}) while a minimum of 1 is required."
+        )
+    if len(matrix) > MAX_ROWS:
+        raise ValueError(f"X has {len(matrix):,} rows, and a forest takes at most {MAX_ROWS:,}.")
+    if not (matrix.flags.forc and matrix.flags.aligned):
+        matrix = matrix.copy()
+    lowest, highest = np.fmin.reduce(matrix, axis=None), np.fmax.reduce(matrix, axis=None)
+    if max(-float(lowest), float(highest)) >= _FLOAT32_OVERFLOW:
+        raise ValueError("Input X contains infinity or a value too large for dtype('float32').")
+    return matrix
+
+
+def feature_names(X: Any) -> NDArray[np.object_] | None:
+    """The column names of a frame, if they are strings."""
+    names = list(getattr(X, "columns", ()))
+    strings = sum(isinstance(name, str) for name in names)
+    if 0 < strings < len(names):
+        raise ValueError(
+            "The column names of X mix strings with other types. "
+            "Convert them with X.columns = X.columns.astype(str)."
+        )
+    return np.array(names, dtype=object) if strings else None
+
+
+def check_feature_names(owner: str, X: Any, fitted: NDArray[np.object_] | None) -> None:
+    """Refuse columns other than those of the fit, and warn if only one side has names."""
+    given = feature_names(X)
+    if given is None and fitted is None:
+        return
+    if given is None or fitted is None:
+        warnings.warn(
+            f"X has feature names, but {owner} was fitted without feature names"
+            if fitted is None
+            else f"X does not have valid feature names, but {owner} was fitted with feature names",
+            stacklevel=4,
+        )
+    elif not np.array_equal(given, fitted):
+        details = _listed("unseen at fit time", set(given) - set(fitted))
+        details += _listed("seen at fit time, yet now missing", set(fitted) - set(given))
+        raise ValueError(
+            "The feature names should match those that were passed during fit.\n"
+            + (details or "Feature names must be in the same order as they were in fit.\n")
+        )
+
+
+def _listed(title: str, names: set[str]) -> str:
+    shown = sorted(names)[:5] + ["..."] * (len(names) > 5)
+    return f"Feature names {title}:\n" + "".join(f"- {name}\n" for name in shown) if names else ""
+
+
+def _as_columns(y: NDArray[Any], rows: int) -> NDArray[Any]:
+    if y.ndim not in (1, 2) or len(y) != rows or y.size == 0:
+        raise ValueError(
+            f"y must have shape ({rows},) or ({rows}, n_outputs) to match X, "
+            f"but has shape {y.shape}."
+        )
+    return y.reshape(rows, -1)
+
+
+def check_fit_target(owner: str, y: Any) -> NDArray[Any]:
+    """`y` as an array, with the complaints that only `fit` makes."""
+    if y is None:
+        raise ValueError(f"{owner} requires y to be passed, but the target y is None.")
+    array = _as_array(y, "y")
+    if array.shape[1:] == (1,):
+        warnings.warn(
+            "A column-vector y was passed when a 1d array was expected. Pass y.ravel() instead.",
+            DataConversionWarning,
+            stacklevel=3,
+        )
+    return array
+
+
+def as_targets(y: Any, rows: int) -> NDArray[np.float64]:
+    """Finite numbers, with one column per output."""
+    targets = _as_columns(_as_floats(y, "y", np.float64), rows)
+    _require_finite(targets, "y")
+    return targets.astype(np.float64, copy=False)
+
+
+def as_labels(y: Any, rows: int) -> NDArray[Any]:
+    """Strings, booleans or whole numbers, with one column per output."""
+    labels = _as_columns(_as_array(y, "y"), rows)
+    if labels.dtype.kind == "O" and not all(isinstance(label, str) for label in labels.flat):
+        if not all(isinstance(label, Number | np.bool_) for label in labels.flat):
+            raise ValueError(
+                "Unknown label type: y must hold only strings or only numbers, with none missing."
+            )
+        labels = _as_array(labels.tolist(), "y")
+    if labels.dtype.kind == "f":
+        _require_finite(labels, "y")
+        if (labels != np.floor(labels)).any():
+            raise ValueError("Unknown label type: continuous. Use a regressor for such a y.")
+    return labels
+
+
+def as_weights(sample_weight: Any, rows: int) -> Floats | None:
+    """One finite weight per row. Single precision stays, since scikit-learn computes in it."""
+    if sample_weight is None:
+        return None
+    weights = _as_floats(sample_weight, "sample_weight", np.float64)
+    if weights.shape not in ((), (rows,)):
+        raise ValueError(
+            f"sample_weight must be a number or have shape ({rows},), but has shape {weights.shape}."
+        )
+    _require_finite(weights, "sample_weight")
+    if not weights.any():
+        raise ValueError("sample_weight must contain at least one non-zero number.")
+    return np.full(rows, weights)

@@ -1,0 +1,57 @@
+"""Builds the scikit-learn objects that equal a fitted forest."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ._native import Trees
+from ._parameters import feature_count
+
+try:
+    from sklearn import ensemble, tree
+    from sklearn.tree._tree import NODE_DTYPE, Tree
+except ImportError as error:
+    raise ImportError("to_sklearn() and estimators_ need scikit-learn. Install it.") from error
+
+_FIELDS = {"left_child": "children_left", "right_child": "children_right"}
+
+
+def sklearn_forest(name: str, params: Mapping[str, Any], fitted: Mapping[str, Any]) -> Any:
+    """The forest class of this name, given its parameters and fitted attributes."""
+    forest = getattr(ensemble, name)(**params)
+    vars(forest).update(fitted, estimator_=forest.estimator)
+    return forest
+
+
+def sklearn_tree(
+    name: str,
+    params: Mapping[str, Any],
+    trees: Trees,
+    index: int,
+    features: int,
+    class_counts: list[int],
+) -> Any:
+    """The tree class of this name, fitted to equal `trees[index]`."""
+    arrays = trees.arrays(index)
+    nodes = np.zeros(len(arrays["feature"]), dtype=NODE_DTYPE)
+    for field in NODE_DTYPE.names:
+        nodes[field] = arrays[_FIELDS.get(field, field)]
+    outputs, counts = len(class_counts), np.array(class_counts, dtype=np.intp)
+    state = {
+        "max_depth": trees.depth(index),
+        "node_count": len(nodes),
+        "nodes": nodes,
+        "values": arrays["value"].reshape(len(nodes), outputs, -1),
+    }
+    estimator = getattr(tree, name)(**params)
+    estimator.tree_ = Tree(features, counts, outputs)
+    estimator.tree_.__setstate__(state)
+    estimator.n_features_in_, estimator.n_outputs_ = features, outputs
+    estimator.max_features_ = feature_count(params["max_features"], features)
+    if name.endswith("Classifier"):
+        # Inside a forest, a tree knows its classes by their numbers.
+        classes = [np.arange(count, dtype=np.float64) for count in counts]
+        estimator.classes_ = classes[0] if outputs == 1 else classes
+        estimator.n_classes_ = counts[0] if outputs == 1 else counts
+    return estimator

@@ -1,0 +1,351 @@
+"""What the four forests share."""
+
+import copy
+import sys
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _data, _native
+from ._bases import BaseEstimator, NotFittedError
+from ._data import Floats
+from ._parameters import (
+    SKLEARN_1_8,
+    TreeSettings,
+    check_parameter,
+    check_parameters,
+    thread_count,
+    tree_settings,
+)
+from ._sampling import Sampling, drawn_rows, plan_sampling, tree_seeds
+
+# The layout of a pickle's attributes. The trees carry a version of their own.
+_FORMAT = 1
+_TREE_PARAMETERS = (
+    "criterion",
+    "max_depth",
+    "min_samples_split",
+    "min_samples_leaf",
+    "min_weight_fraction_leaf",
+    "max_features",
+    "max_leaf_nodes",
+    "min_impurity_decrease",
+    "ccp_alpha",
+    "monotonic_cst",
+)
+# Starting a thread costs about as much as sending this many rows down a tree.
+_DESCENTS_PER_THREAD = 10_000
+
+
+class Problem(NamedTuple):
+    """The targets and weights of one fit. `classes` has each output's labels, if it has any."""
+
+    targets: NDArray[np.float64]
+    weights: Floats | None
+    classes: list[NDArray[Any]] | None = None
+
+    @property
+    def class_counts(self) -> list[int]:
+        """How many values a node holds for each output."""
+        if self.classes is None:
+            return [1] * self.targets.shape[1]
+        return [len(labels) for labels in self.classes]
+
+
+class Forest(BaseEstimator, ABC):
+    """Fits, applies, stores and exports trees. Subclasses say what the targets mean."""
+
+    _sklearn_forest: ClassVar[str]
+    _sklearn_tree: ClassVar[str]
+    _random_cuts: ClassVar[bool]
+    _criteria: ClassVar[tuple[str, ...]]
+
+    n_estimators: int
+    oob_score: bool | Callable[..., float]
+    n_jobs: int | None
+    random_state: int | np.random.RandomState | None
+    verbose: int
+    warm_start: bool
+    compat: str
+
+    n_features_in_: int
+    feature_names_in_: NDArray[np.object_]
+    n_outputs_: int
+    oob_score_: float
+
+    _trees: _native.Trees
+    _seeds: list[int]
+    # One entry per tree, because a warm start may change the parameters.
+    _tree_params: list[dict[str, Any]]
+    _class_counts: list[int]
+    _rows: int
+    _weights: Floats | None
+    _sampling: dict[str, Any]
+
+    @abstractmethod
+    def _problem(self, y: NDArray[Any], rows: int, weights: Floats | None) -> Problem:
+        """Check and encode the targets."""
+
+    @abstractmethod
+    def _out_of_bag_attributes(self, problem: Problem, means: Floats) -> dict[str, Any]:
+        """Score the out-of-bag means, which have shape (rows, outputs, classes)."""
+
+    def _settings(self, problem: Problem, rows: int, features: int) -> TreeSettings:
+        settings = tree_settings(vars(self), rows, features, random_cuts=self._random_cuts)
+        if settings.monotonic is not None and problem.targets.shape[1] > 1:
+            raise ValueError("monotonic_cst is not supported with several outputs.")
+        return settings
+
+    def _store_parameters(self, arguments: dict[str, Any]) -> None:
+        vars(self).update({name: value for name, value in arguments.items() if name != "self"})
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Grow the trees. A fit that fails or is interrupted leaves the forest as it was."""
+        owner = type(self).__name__
+        check_parameters(owner, vars(self), self._criteria)
+        names, matrix = _data.feature_names(X), _data.as_features(X)
+        rows, features = matrix.shape
+        if self.compat == SKLEARN_1_8 and np.isnan(matrix.min()):
+            raise ValueError(
+                f"X contains NaN, which compat={SKLEARN_1_8!r} does not support. "
+                "Use the default compat, or impute the missing values."
+            )
+        y = _data.check_fit_target(owner, y)
+        problem = self._problem(y, rows, _data.as_weights(sample_weight, rows))
+        settings = self._settings(problem, rows, features)
+        sampling = plan_sampling(vars(self), rows, problem.weights)
+
+        kept = self._kept_tree_count(problem, features)
+        trees = self._trees if kept else None
+        seeds, tree_params = (self._seeds, self._tree_params) if kept else ([], [])
+        if kept < self.n_estimators:
+            new_seeds = tree_seeds(self.random_state, int(self.n_estimators))[kept:]
+            trees = self._grow(trees, matrix, problem, settings, sampling, new_seeds)
+            params = {name: copy.copy(getattr(self, name)) for name in _TREE_PARAMETERS}
+            seeds, tree_params = seeds + new_seeds, tree_params + [params] * len(new_seeds)
+        assert trees is not None
+
+        fitted: dict[str, Any] = {
+            "_trees": trees,
+            "_seeds": seeds,
+            "_tree_params": tree_params,
+            "_class_counts": problem.class_counts,
+            "_rows": rows,
+            "_weights": problem.weights,
+            "_sampling": sampling._asdict(),
+            "n_features_in_": features,
+            "n_outputs_": problem.targets.shape[1],
+        }
+        if names is not None:
+            fitted["feature_names_in_"] = names
+        if problem.classes is not None:
+            single = len(problem.classes) == 1
+            fitted["classes_"] = problem.classes[0] if single else problem.classes
+            fitted["n_classes_"] = problem.class_counts[0] if single else problem.class_counts
+        if self.oob_score:
+            means = self._out_of_bag(trees, matrix, sampling, seeds)
+            fitted |= self._out_of_bag_attributes(
+                problem, means.reshape(*problem.targets.shape, -1)
+            )
+        for stale in ("_estimators", *self._fitted_attributes()):
+            vars(self).pop(stale, None)
+        vars(self).update(fitted)
+        return self
+
+    def _kept_tree_count(self, problem: Problem, features: int) -> int:
+        if not (self.warm_start and self.__sklearn_is_fitted__()):
+            return 0
+        kept = len(self._trees)
+        if self.n_estimators < kept:
+            raise ValueError(
+                f"With warm_start, n_estimators={self.n_estimators} cannot be below "
+                f"the {kept} trees already grown."
+            )
+        if (features, problem.class_counts) != (self.n_features_in_, self._class_counts):
+            raise ValueError(
+                "With warm_start, X and y need as many features, outputs and classes as before. "
+                "Set warm_start=False to start anew."
+            )
+        if self.n_estimators == kept:
+            warnings.warn("warm_start grows no new trees unless n_estimators rises.", stacklevel=3)
+        return kept
+
+    def _grow(
+        self,
+        trees: _native.Trees | None,
+        matrix: Floats,
+        problem: Problem,
+        settings: TreeSettings,
+        sampling: Sampling,
+        seeds: list[int],
+    ) -> _native.Trees | None:
+        targets = np.require(problem.targets, requirements="CA")
+        classes, threads = max(problem.class_counts), thread_count(self.n_jobs, len(seeds))
+        step = threads * max(1, len(seeds) // (10 * threads)) if self.verbose else len(seeds)
+        for start in range(0, len(seeds), step):
+            batch = seeds[start : start + step]
+            grown = _native.grow(matrix, targets, classes, settings, sampling, batch, threads)
+            trees = grown if trees is None else trees.followed_by(grown)
+            if self.verbose:
+                progress = f"{len(trees)} of {self.n_estimators} trees"
+                print(f"[{type(self).__name__}] {progress}", file=sys.stderr)
+        return trees
+
+    def _out_of_bag(
+        self, trees: _native.Trees, matrix: Floats, sampling: Sampling, seeds: list[int]
+    ) -> Floats:
+        rows = np.ascontiguousarray(matrix, dtype=np.float32)
+        sums = np.zeros((len(rows), trees.width))
+        votes = trees.out_of_bag(rows, sampling, seeds, sums, thread_count(self.n_jobs, len(seeds)))
+        if not votes.all():
+            warnings.warn(
+                "Some inputs do not have OOB scores, because every tree drew them. "
+                "They count as predictions of 0: raise n_estimators.",
+                stacklevel=3,
+            )
+        sums /= np.maximum(votes, 1)[:, np.newaxis]
+        return sums
+
+    def _fitted_attributes(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name.endswith("_")}
+
+    def _check_fitted(self) -> None:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+
+    def _check_output_count(self, y: NDArray[Any]) -> None:
+        if y.shape[1] != self.n_outputs_:
+            raise ValueError(f"y has {y.shape[1]} outputs, but the forest has {self.n_outputs_}.")
+
+    def _rows_and_threads(self, X: Any) -> tuple[NDArray[np.float32], int]:
+        self._check_fitted()
+        owner = type(self).__name__
+        check_parameter(owner, "n_jobs", self.n_jobs)
+        _data.check_feature_names(owner, X, vars(self).get("feature_names_in_"))
+        matrix = _data.as_features(X)
+        if matrix.shape[1] != self.n_features_in_:
+            raise ValueError(
+                f"X has {matrix.shape[1]} features, but {owner} is expecting "
+                f"{self.n_features_in_} features as input."
+            )
+        threads = thread_count(self.n_jobs, len(matrix) * len(self._trees) // _DESCENTS_PER_THREAD)
+        return np.ascontiguousarray(matrix, dtype=np.float32), threads
+
+    def _means(self, X: Any) -> NDArray[np.float64]:
+        """The trees' mean values, with shape (rows, outputs, classes)."""
+        rows, threads = self._rows_and_threads(X)
+        means = np.zeros((len(rows), self._trees.width))
+        self._trees.predict(rows, means, threads)
+        return means.reshape(len(rows), self.n_outputs_, -1)
+
+    def apply(self, X: Any) -> NDArray[np.intp]:
+        """Return the leaf that each row reaches in each tree, with shape (rows, trees)."""
+        rows, threads = self._rows_and_threads(X)
+        leaves = np.zeros((len(rows), len(self._trees)), dtype=np.intp)
+        self._trees.apply(rows, leaves, threads)
+        return leaves
+
+    def decision_path(self, X: Any) -> tuple[Any, NDArray[np.intp]]:
+        """Return a sparse matrix of the nodes that each row passes, and each tree's first column.
+
+        This needs SciPy.
+        """
+        from scipy.sparse import csr_matrix
+
+        rows, threads = self._rows_and_threads(X)
+        nodes, lengths = self._trees.paths(rows, threads)
+        first_columns = np.cumsum([0, *self._trees.node_counts()])
+        entries = (np.ones_like(nodes), nodes, np.cumsum([0, *lengths]))
+        return csr_matrix(entries, shape=(len(lengths), first_columns[-1])), first_columns
+
+    @property
+    def feature_importances_(self) -> NDArray[np.float64]:
+        """Each feature's share of the impurity that the trees remove."""
+        self._check_fitted()
+        split = [index for index, nodes in enumerate(self._trees.node_counts()) if nodes > 1]
+        if not split:
+            return np.zeros(self.n_features_in_)
+        by_tree = map(self._trees.importances, split)
+        mean = np.mean([row / row.sum() if row.sum() > 0 else row for row in by_tree], axis=0)
+        shares: NDArray[np.float64] = mean / mean.sum()
+        return shares
+
+    @property
+    def estimators_samples_(self) -> list[NDArray[np.int32]]:
+        """The rows that each tree drew."""
+        self._check_fitted()
+        return [drawn_rows(Sampling(**self._sampling), self._rows, seed) for seed in self._seeds]
+
+    @property
+    def estimators_(self) -> list[Any]:
+        """The trees as fitted scikit-learn estimators, which needs scikit-learn.
+
+        They are copies, made at first use: changing them does not change the forest.
+        """
+        if "_estimators" not in vars(self):
+            self._estimators = self._sklearn_trees()
+        return self._estimators
+
+    def _sklearn_trees(self) -> list[Any]:
+        self._check_fitted()
+        from ._export import sklearn_tree
+
+        shape = self.n_features_in_, self._class_counts
+        return [
+            sklearn_tree(
+                self._sklearn_tree, {**params, "random_state": seed}, self._trees, i, *shape
+            )
+            for i, (params, seed) in enumerate(zip(self._tree_params, self._seeds, strict=True))
+        ]
+
+    def to_sklearn(self) -> Any:
+        """Return the equal, fitted scikit-learn forest, for tools such as SHAP and ONNX export."""
+        trees = self._sklearn_trees()
+        from ._export import sklearn_forest
+
+        params = {name: value for name, value in self.get_params().items() if name != "compat"}
+        fitted = copy.deepcopy(self._fitted_attributes()) | {
+            "estimators_": trees,
+            "_n_samples": self._rows,
+            "_n_samples_bootstrap": self._sampling["draws"],
+            "_sample_weight": None if self._sampling["cumulative"] is None else self._weights,
+        }
+        return sklearn_forest(self._sklearn_forest, params, fitted)
+
+    def __len__(self) -> int:
+        self._check_fitted()
+        return len(self._trees)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.estimators_[index]
+
+    def __bool__(self) -> bool:
+        # Otherwise `forest or default` would ask an unfitted forest for its length.
+        return True
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = {name: value for name, value in vars(self).items() if name != "_estimators"}
+        return state | {"_format": _FORMAT}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if state.get("_format") != _FORMAT:
+            raise ValueError(
+                f"This pickled forest has format version {state.get('_format')}. "
+                "It is damaged, or needs a newer tune-forest-rs."
+            )
+        vars(self).update(state)
+        del vars(self)["_format"]
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_trees" in vars(self)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()  # type: ignore[misc]
+        tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = self.compat != SKLEARN_1_8
+        tags.target_tags.multi_output = True
+        return tags
