@@ -1,0 +1,224 @@
+"""BoTorch's acquisition functions, set up for a problem.
+
+For `compat`, the order in which samplers are built matters: each takes a seed from torch.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from operator import itemgetter
+from typing import Any
+
+import torch
+from botorch.acquisition import qKnowledgeGradient, qNoisyExpectedImprovement
+from botorch.acquisition.analytic import LogConstrainedExpectedImprovement, LogExpectedImprovement
+from botorch.acquisition.multi_objective import (
+    ExpectedHypervolumeImprovement,
+    qExpectedHypervolumeImprovement,
+    qHypervolumeKnowledgeGradient,
+    qLogExpectedHypervolumeImprovement,
+    qLogNoisyExpectedHypervolumeImprovement,
+)
+from botorch.acquisition.multi_objective.objective import GenericMCMultiOutputObjective
+from botorch.acquisition.objective import GenericMCObjective
+from botorch.sampling import ListSampler, SobolQMCNormalSampler
+from botorch.utils.multi_objective.box_decompositions import NondominatedPartitioning
+from botorch.utils.multi_objective.scalarization import get_chebyshev_scalarization
+from botorch.utils.objective import compute_smoothed_feasibility_indicator
+from torch import Tensor
+
+from ._torch_state import load_hypervolume_kernel
+
+Score = Callable[[Tensor], Tensor]
+"""An acquisition function: takes points as (batch, 1, columns) and gives one value for each."""
+
+
+@dataclass(frozen=True)
+class Problem:
+    """What an acquisition is built from, beside the model.
+
+    Attributes:
+        x: The observed points, in the unit cube.
+        y: Their objectives, to be maximised, then their constraints, met at or below zero.
+        n_objectives: How many columns of `y` are objectives.
+        pending: Points whose outcomes are still to come.
+        weights: The weights of a scalarisation, if there is one.
+        compat: Whether to use Optuna's settings.
+    """
+
+    x: Tensor
+    y: Tensor
+    n_objectives: int
+    pending: Tensor | None = None
+    weights: Tensor | None = None
+    compat: bool = False
+
+    @property
+    def objectives(self) -> Tensor:
+        """The observed objectives."""
+        return self.y[:, : self.n_objectives]
+
+    @property
+    def constraint_columns(self) -> range:
+        """Where the constraints are in `y`."""
+        return range(self.n_objectives, self.y.shape[1])
+
+    @property
+    def constraints(self) -> list[Any] | None:
+        """Functions that pick each constraint from samples of the outcomes."""
+        return [itemgetter((..., column)) for column in self.constraint_columns] or None
+
+    @property
+    def feasible(self) -> Tensor:
+        """Marks the observations that meet every constraint."""
+        return (self.y[:, self.n_objectives :] <= 0).all(dim=1)
+
+    @property
+    def reference_point(self) -> Tensor:
+        """The corner from which hypervolume is measured."""
+        return self.objectives.amin(dim=0) - 1e-8
+
+    def best_feasible(self, values: Tensor) -> Tensor:
+        """The best of `values` among the feasible observations; with none, the worst of all."""
+        return torch.where(self.feasible, values, values.min()).max()
+
+
+Builder = Callable[[Any, Problem], Score]
+
+
+def logei(model: Any, problem: Problem) -> Any:
+    """Analytic log expected improvement, plus the log probability of meeting the constraints."""
+    best = problem.best_feasible(problem.y[:, 0])
+    if not problem.constraints:
+        return LogExpectedImprovement(model, best)
+    limits = dict.fromkeys(problem.constraint_columns, (None, 0.0))
+    return LogConstrainedExpectedImprovement(model, best, 0, limits).to(problem.x.device)
+
+
+def sampled_improvement(kind: Any, model: Any, problem: Problem) -> Any:
+    """qEI or qLogEI, of the one objective or of a scalarisation of several."""
+    objective = _scalar_objective(problem)
+    values = objective(problem.y)
+    best = problem.best_feasible(values)
+    if problem.compat and problem.weights is not None:
+        best = values.max()
+    elif problem.compat and not problem.feasible.any():
+        best = torch.zeros_like(best)
+    return kind(model, best, objective=objective, **_monte_carlo(problem))
+
+
+def qnei(model: Any, problem: Problem) -> Any:
+    """Expected improvement over the sampled, rather than the observed, best."""
+    objective = _scalar_objective(problem)
+    return qNoisyExpectedImprovement(model, problem.x, objective=objective, **_monte_carlo(problem))
+
+
+def ehvi(model: Any, problem: Problem) -> Any:
+    """Analytic expected hypervolume improvement."""
+    return ExpectedHypervolumeImprovement(model, problem.reference_point.tolist(), _boxes(problem))
+
+
+def qehvi(model: Any, problem: Problem) -> Any:
+    """Monte Carlo expected hypervolume improvement."""
+    boxes = _boxes(problem)
+    kind = qExpectedHypervolumeImprovement  # only this form copes with an approximation of no boxes
+    if boxes.get_hypercell_bounds().shape[-2]:
+        load_hypervolume_kernel()
+        kind = qLogExpectedHypervolumeImprovement
+    reference, objective = problem.reference_point.tolist(), _vector_objective(problem)
+    return kind(model, reference, boxes, objective=objective, **_monte_carlo(problem))
+
+
+def qnehvi(model: Any, problem: Problem) -> Any:
+    """Expected hypervolume improvement over the sampled, rather than the observed, front."""
+    load_hypervolume_kernel()
+    return qLogNoisyExpectedHypervolumeImprovement(
+        model,
+        problem.reference_point.tolist(),
+        problem.x,
+        objective=_vector_objective(problem),
+        alpha=_box_tolerance(problem),
+        prune_baseline=True,
+        **_monte_carlo(problem),
+    )
+
+
+def qkg(model: Any, problem: Problem) -> Any:
+    """The knowledge gradient."""
+    if not problem.constraints:
+        return qKnowledgeGradient(model, 256 if problem.compat else 32, X_pending=problem.pending)
+    worth = _feasible_worth(problem)
+    return qKnowledgeGradient(
+        model,
+        num_fantasies=16,
+        sampler=_sobol_for_each_output(model, 16),
+        objective=GenericMCObjective(lambda samples, X: worth(samples)[..., 0]),
+        inner_sampler=_sobol(32),
+        X_pending=problem.pending,
+    )
+
+
+def qhvkg(model: Any, problem: Problem) -> Any:
+    """The hypervolume knowledge gradient. Its cost doubles with each point of the front."""
+    n_fantasies, n_front = (16, 10) if problem.compat else (8, 5)
+    objective = _feasible_worth(problem) if problem.constraints else _vector_objective(problem)
+    return qHypervolumeKnowledgeGradient(
+        model,
+        problem.reference_point,
+        n_fantasies,
+        n_front,
+        sampler=_sobol_for_each_output(model, n_fantasies),
+        objective=GenericMCMultiOutputObjective(objective),
+        inner_sampler=_sobol(32),
+        X_pending=problem.pending,
+    )
+
+
+def _sobol(n_samples: int) -> Any:
+    return SobolQMCNormalSampler(torch.Size([n_samples]))
+
+
+def _sobol_for_each_output(model: Any, n_samples: int) -> Any:
+    return ListSampler(*(_sobol(n_samples) for _ in range(model.num_outputs)))
+
+
+def _monte_carlo(problem: Problem) -> dict[str, Any]:
+    return {
+        "sampler": _sobol(256),
+        "constraints": problem.constraints,
+        "X_pending": problem.pending,
+    }
+
+
+def _scalar_objective(problem: Problem) -> Any:
+    if problem.weights is None:
+        return GenericMCObjective(lambda samples, X: samples[..., 0])
+    scalarise = get_chebyshev_scalarization(problem.weights, problem.objectives)
+    return GenericMCObjective(lambda samples, X: scalarise(samples[..., : problem.n_objectives]))
+
+
+def _vector_objective(problem: Problem) -> Any:
+    return GenericMCMultiOutputObjective(lambda samples, X: samples[..., : problem.n_objectives])
+
+
+def _feasible_worth(problem: Problem) -> Callable[..., Tensor]:
+    """The objectives where the constraints are met, and the reference point where they are not."""
+    floor = problem.reference_point
+
+    def worth(samples: Tensor, X: Tensor | None = None) -> Tensor:
+        # A fat tail leaves a slope towards the feasible region.
+        met: Tensor = compute_smoothed_feasibility_indicator(
+            problem.constraints, samples, eta=1e-2, fat=True
+        )
+        return floor + (samples[..., : problem.n_objectives] - floor).clamp_min(0) * met[..., None]
+
+    return worth
+
+
+def _box_tolerance(problem: Problem) -> float:
+    """The share of the volume below which a box is dropped."""
+    return 10 ** (problem.n_objectives - 8) if problem.n_objectives > 4 else 0.0
+
+
+def _boxes(problem: Problem) -> Any:
+    front = problem.objectives[problem.feasible]
+    return NondominatedPartitioning(problem.reference_point, front, _box_tolerance(problem))

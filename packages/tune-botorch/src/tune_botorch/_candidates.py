@@ -1,0 +1,176 @@
+"""Fit a model, build an acquisition from the table, and optimise it: as Optuna does, or our way."""
+
+import contextlib
+import functools
+import warnings
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+from botorch.exceptions.warnings import BotorchWarning, NumericsWarning
+from botorch.fit import fit_gpytorch_mll
+from botorch.models import ModelListGP, SingleTaskGP
+from botorch.optim import optimize_acqf
+from botorch.utils.multi_objective.pareto import is_non_dominated
+from gpytorch.mlls import ExactMarginalLogLikelihood
+from linear_operator.utils.warnings import NumericalWarning
+from scipy.optimize import OptimizeWarning
+from threadpoolctl import ThreadpoolController
+from torch import Tensor
+
+from ._acquisitions import Acquisition
+from ._builders import Problem, Score
+from ._cube import Array, Cube
+from ._maximise import Region, maximise
+from ._model import DirectPosterior, Fit, fit, gaussian_process, separate_processes
+from ._observations import Observations
+from ._targets import training_set, warps
+
+# Beyond this, a variance overflows.
+_MAX_REPLAYED_OUTCOME = 1e150
+_LOOK_AHEAD_OPTIONS = {
+    "maxiter": 40,
+    "init_batch_limit": 64,
+    "num_inner_restarts": 4,
+    "raw_inner_samples": 128,
+}
+
+
+def can_replay(acquisition: Acquisition, seen: Observations) -> bool:
+    """Whether Optuna has a sound answer, rather than a crash or a constraint of the wrong sign."""
+    in_range = (np.abs(seen.outcomes) < _MAX_REPLAYED_OUTCOME).all()
+    return bool(in_range) and not (acquisition.looks_ahead and seen.constrained)
+
+
+def replay(
+    acquisition: Acquisition, seen: Observations, pending: Array | None, device: torch.device
+) -> Array:
+    """The point that Optuna's sampler would try, from the same state of torch's generator."""
+    x, y = (torch.as_tensor(array, device=device) for array in (seen.points, seen.outcomes))
+    pending_x = None if pending is None else torch.as_tensor(pending, device=device)
+    problem = _weighted(acquisition, Problem(x, y, seen.n_objectives, pending_x, compat=True))
+    outputs = y.split(1, dim=1) if acquisition.looks_ahead else [y]
+    models = [SingleTaskGP(x, output.contiguous()) for output in outputs]
+    for model in models:
+        fit_gpytorch_mll(ExactMarginalLogLikelihood(model.likelihood, model))
+    function = acquisition.build(ModelListGP(*models) if len(models) > 1 else models[0], problem)
+    restarts, raw_samples, batch_limit, nonnegative = acquisition.effort
+    options = {"batch_limit": batch_limit, "maxiter": 200, "nonnegative": nonnegative}
+    point: Array = _optimise(function, x, restarts, raw_samples, options).cpu().numpy()
+    return point
+
+
+class Planner:
+    """Fits the model once, and then chooses any number of points."""
+
+    def __init__(
+        self,
+        acquisition: Acquisition,
+        cube: Cube,
+        seen: Observations,
+        consider_running_trials: bool,
+        device: torch.device,
+    ) -> None:
+        self._acquisition = acquisition
+        self._cube = cube
+        self._seen = seen
+        self._hands_over_pending = consider_running_trials and acquisition.takes_pending
+        points, outcomes = training_set(seen)
+        x, y = torch.as_tensor(points, device=device), torch.as_tensor(outcomes, device=device)
+        with _one_blas_thread():
+            self._fits = []
+            if seen.n_objectives == 1:  # a warp would change the meaning of hypervolume
+                y[:, 0], best = _most_probable_warp(x, outcomes[:, 0])
+                self._fits.append(best)
+            self._fits += [fit(x, column) for column in y.T[len(self._fits) :]]
+        self._problem = Problem(x, y, seen.n_objectives)
+        self._leaders = _leaders(self._problem).cpu().numpy()
+
+    def next_point(self, pending: Array, fixed: Array) -> Array:
+        """The best free point, given those `pending` and the columns that are `fixed`."""
+        region = Region(self._cube, fixed, self._seen.spent, pending, self._seen.setbacks)
+        device = self._problem.x.device
+        with _quiet():
+            problem = self._allowing_for(torch.as_tensor(pending, device=device))
+            score = self._score(_weighted(self._acquisition, problem))
+            return maximise(score, region, self._leaders, device)
+
+    def _allowing_for(self, pending: Tensor) -> Problem:
+        problem = self._problem
+        if not len(pending):
+            return problem
+        if self._hands_over_pending:
+            return replace(problem, pending=pending)
+        # Take it that they turn out as predicted, which leaves little to gain near them.
+        model = DirectPosterior(gaussian_process(problem.x, problem.y, self._fits))
+        predicted = model.posterior(pending[:, None]).mean[:, 0]
+        x, y = torch.cat([problem.x, pending]), torch.cat([problem.y, predicted])
+        return replace(problem, x=x, y=y)
+
+    def _score(self, problem: Problem) -> Score:
+        acquisition, data = self._acquisition, (problem.x, problem.y, self._fits)
+        if acquisition.direct is not None:
+            return acquisition.direct(DirectPosterior(gaussian_process(*data)), problem)
+        if acquisition.looks_ahead:
+            # It scores no point on its own, so the free point nearest to its choice wins.
+            function = acquisition.build(separate_processes(*data), problem)
+            choice = _optimise(function, problem.x, 4, 128, _LOOK_AHEAD_OPTIONS)
+            return lambda points: -(points[:, 0] - choice).square().sum(dim=-1)
+        function = acquisition.build(gaussian_process(*data), problem)
+        if acquisition.vanishes:  # its logarithm keeps a slope that L-BFGS-B does not take for zero
+            return lambda points: (function(points) + 1e-100).log()
+        return function
+
+
+def _weighted(acquisition: Acquisition, problem: Problem) -> Problem:
+    if acquisition.weights is None:
+        return problem
+    return replace(problem, weights=acquisition.weights(problem.n_objectives, problem.x.device))
+
+
+def _optimise(
+    function: Score, like: Tensor, restarts: int, raw_samples: int, options: dict[str, Any]
+) -> Tensor:
+    bounds = torch.stack([torch.zeros_like(like[0]), torch.ones_like(like[0])])
+    points: Tensor = optimize_acqf(function, bounds, 1, restarts, raw_samples, options)[0]
+    return points[0].detach()
+
+
+def _most_probable_warp(x: Tensor, objective: Array) -> tuple[Tensor, Fit]:
+    """The view of the objective under which the observations are likeliest, and its fit."""
+    contenders = []
+    for warped, log_jacobian in warps(objective):
+        y = x.new_tensor(warped)
+        own = fit(x, y)
+        contenders.append((own.loss - log_jacobian, y, own))
+    return min(contenders, key=lambda contender: contender[0])[1:]
+
+
+def _leaders(problem: Problem) -> Tensor:
+    """The observed points near which better ones are likeliest."""
+    x, objectives = problem.x[problem.feasible], problem.objectives[problem.feasible]
+    if not len(x):
+        return problem.x[problem.y[:, problem.n_objectives :].amax(dim=1).argsort()[:3]]
+    if problem.n_objectives == 1:
+        return x[objectives[:, 0].argsort(descending=True)[:3]]
+    return x[is_non_dominated(objectives)]
+
+
+_thread_pools = functools.cache(ThreadpoolController)  # finding the libraries takes milliseconds
+
+
+def _one_blas_thread() -> Any:
+    """SciPy's idle BLAS threads spin between the steps of L-BFGS-B, and starve torch's."""
+    return _thread_pools().select(internal_api="openblas").limit(limits=1)
+
+
+@contextlib.contextmanager
+def _quiet() -> Iterator[None]:
+    """Hide advice on settings that users cannot change, and trouble that `maximise` absorbs."""
+    with warnings.catch_warnings():
+        for category in BotorchWarning, NumericsWarning, NumericalWarning, OptimizeWarning:
+            warnings.simplefilter("ignore", category)
+        warnings.filterwarnings("ignore", "Optimization failed")
+        yield

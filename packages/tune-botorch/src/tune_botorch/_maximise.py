@@ -1,0 +1,134 @@
+"""The default search for the best configuration that is still free."""
+
+import contextlib
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from botorch.generation.gen import gen_candidates_scipy
+from scipy.spatial.distance import cdist
+from torch import Tensor
+from torch.quasirandom import SobolEngine
+
+from ._builders import Score
+from ._cube import Array, Cube, Mask
+from ._model import NUMERICAL_ERRORS
+
+_MAX_GRID = 2048
+_N_GLOBAL, _N_LOCAL = 512, 256
+_GLOBAL_STARTS, _LOCAL_STARTS = 4, 2
+_MAX_STEPS = 8
+_CHUNK = 256
+_SAME = 1e-12
+_PENDING_RADIUS, _SETBACK_RADIUS = 0.05, 0.01
+
+
+@dataclass(frozen=True)
+class Region:
+    """Where the next point may lie.
+
+    Attributes:
+        cube: The whole space.
+        fixed: The values of the columns that are not to be chosen; NaN in the others.
+        spent: Points that are not to be repeated.
+        pending: Points to keep well away from.
+        setbacks: Points to keep a little away from.
+    """
+
+    cube: Cube
+    fixed: Array
+    spent: Array
+    pending: Array
+    setbacks: Array
+
+    def snap(self, points: Array) -> Array:
+        """The nearest configurations that have the fixed values."""
+        return np.where(np.isnan(self.fixed), self.cube.snap(points), self.fixed)
+
+    def objections(self, points: Array) -> Array:
+        """How much speaks against each point: a repeat counts for more than being close."""
+        to_pending = _distance(points, self.pending)
+        radius = min(_PENDING_RADIUS, 0.25 / max(1, len(self.pending)) ** (1 / self.cube.width))
+        close = (to_pending < radius) | (_distance(points, self.setbacks) < _SETBACK_RADIUS)
+        repeat = np.minimum(to_pending, _distance(points, self.spent)) < _SAME
+        objections: Array = 2.0 * repeat + close
+        return objections
+
+
+def _distance(points: Array, others: Array) -> Array:
+    nearest: Array = cdist(points, others).min(axis=1, initial=np.inf)
+    return nearest
+
+
+def maximise(score: Score, region: Region, leaders: Array, device: torch.device) -> Array:
+    """The configuration with the best score, among those with the fewest objections.
+
+    A small grid is scored whole. Otherwise the best of a Sobol sample, and of a sample around the
+    `leaders`, climb the gradient; then the winner's steps and choices are varied one at a time.
+    """
+    cube, contest = region.cube, _Contest(score, region, device)
+    if cube.size <= _MAX_GRID:
+        contest.enter(cube.grid())
+        return contest.winner
+    generator = np.random.default_rng(int(torch.randint(2**62, (), device="cpu")))
+    sobol = SobolEngine(cube.width, scramble=True).draw(_N_GLOBAL, dtype=torch.float64).numpy()
+    radii = 10 ** generator.uniform(-2.5, -0.5, (_N_LOCAL, 1))
+    offsets = radii * generator.standard_normal((_N_LOCAL, cube.width))
+    starts = [
+        contest.enter(sobol)[:_GLOBAL_STARTS],
+        contest.enter(generator.choice(leaders, _N_LOCAL) + offsets)[:_LOCAL_STARTS],
+    ]
+    contest.climb(np.vstack(starts), cube.numeric)
+    if not cube.continuous.all():
+        for _ in range(_MAX_STEPS):
+            before = contest.winner
+            contest.enter(np.vstack([before, cube.neighbours(before)]))
+            if np.array_equal(before, contest.winner):
+                break
+        contest.climb(contest.winner[None], cube.continuous)
+    return contest.winner
+
+
+class _Contest:
+    """Scores configurations and keeps the best."""
+
+    winner: Array
+
+    def __init__(self, score: Score, region: Region, device: torch.device) -> None:
+        self._score = score
+        self._region = region
+        self._device = device
+        self._standing = (np.inf, np.inf)
+
+    def enter(self, points: Array) -> Array:
+        """Snap and score `points`, and return them best first."""
+        points = self._region.snap(points)
+        with torch.no_grad():
+            scores = torch.cat([self._score(part) for part in self._tensor(points).split(_CHUNK)])
+        losses = np.nan_to_num(-scores.cpu().numpy(), nan=np.inf)
+        objections = self._region.objections(points)
+        order = np.lexsort((losses, objections))
+        standing = objections[order[0]], losses[order[0]]
+        if standing < self._standing:
+            self._standing, self.winner = standing, points[order[0]]
+        return points[order]
+
+    def climb(self, starts: Array, columns: Mask) -> None:
+        """Enter the peaks that `starts` reach by moving along `columns`."""
+        columns = columns & np.isnan(self._region.fixed)
+        if not columns.any():
+            return
+        free = torch.as_tensor(columns, device=self._device)
+        # If the gradient breaks down, the points already entered stand.
+        with contextlib.suppress(*NUMERICAL_ERRORS):
+            peaks, _ = gen_candidates_scipy(
+                self._tensor(starts),
+                lambda points: self._score(torch.where(free, points, points.detach())),
+                lower_bounds=0.0,
+                upper_bounds=1.0,
+                options={"maxiter": 50, "factr": 1e10},
+            )
+            self.enter(peaks[:, 0].cpu().numpy())
+
+    def _tensor(self, points: Array) -> Tensor:
+        return torch.as_tensor(points, device=self._device).unsqueeze(1)
