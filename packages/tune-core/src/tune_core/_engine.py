@@ -3,15 +3,16 @@
 import secrets
 import warnings
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from . import pruners, samplers
 from ._checks import check_seed
-from ._ledger import Ledger, TrialField
+from ._identity import Described, identity
+from ._ledger import Ledger, TrialField, finished_error
 from ._record import Proposal, TrialRecord, TrialState
 from ._values import constraint_entry
 from .distributions import BaseDistribution, Categorical
-from .exceptions import UpdateFinishedTrialError
 from .pruners import BasePruner
 from .samplers import BaseSampler, RandomSampler, Search
 
@@ -74,7 +75,6 @@ class Engine:
         """Forget the sampler's and the pruner's caches."""
         self._search: Search | None = None
         self._judge: Callable[[TrialRecord], bool] | None = None
-        self.history.bracket = self.strategy.pruner._bracket(self.history)
 
     def sampler(self) -> BaseSampler:
         """The sampler, with the default built now if need be."""
@@ -85,12 +85,15 @@ class Engine:
     def search(self) -> Search:
         """The sampler at work. Callers hold the lock."""
         if self._search is None:
-            sampler, strategy = self.sampler(), self.strategy
-            if strategy.seed is None:
-                strategy.seed = secrets.randbits(32)
-            seed = strategy.seed if sampler.seed is None else sampler.seed
-            self._search = sampler.start(self.history, seed)
+            self._search = self.start_search()
         return self._search
+
+    def start_search(self) -> Search:
+        """Set the sampler to work."""
+        sampler, strategy = self.sampler(), self.strategy
+        if strategy.seed is None:
+            strategy.seed = secrets.randbits(32)
+        return sampler.start(self.history, strategy.seed if sampler.seed is None else sampler.seed)
 
     def consult(self, question: Callable[[Search], Any]) -> Any:
         """Put a question to the sampler. An exception may leave it half updated, so drops it."""
@@ -143,16 +146,27 @@ class Engine:
                     code = float(code)
                     self.ledger.set_param(trial, name, distribution, code)
                     return code
-                with self.ledger.exclusive():
-                    drawn = search.confirm(trial, name, distribution, code)
-                    code = distribution._checked(drawn)
-                    if code is None:
-                        raise self._outside(name, distribution, drawn)
-                    self.ledger.set_param(trial, name, distribution, code)
-                return code
+                return self.ledger.atomically(
+                    partial(self._confirm, search, trial, name, distribution, code)
+                )
             except BaseException:
                 self._search = None
                 raise
+
+    def _confirm(
+        self,
+        search: Search,
+        trial: TrialRecord,
+        name: str,
+        distribution: BaseDistribution,
+        drawn: Any,
+    ) -> Any:
+        confirmed = search.confirm(trial, name, distribution, drawn)
+        code = distribution._checked(confirmed)
+        if code is None:
+            raise self._outside(name, distribution, confirmed)
+        self.ledger.set_param(trial, name, distribution, code)
+        return code
 
     def _outside(self, name: str, distribution: BaseDistribution, code: Any) -> ValueError:
         sampler = type(self.sampler()).__name__
@@ -170,26 +184,49 @@ class Engine:
     ) -> None:
         """Record an enqueued value as a parameter, even one outside the distribution."""
         value = trial.fixed_params[name]
-        code = distribution.encode(value)
-        if code is None and isinstance(distribution, Categorical) and type(value) in (int, float):
-            # A frame or JSON turns the choice 32 into 32.0.
-            twins = (c for c in distribution.choices if type(c) in (int, float) and c == value)
-            code = distribution.encode(next(twins, value))
+        code = self._enqueued_code(trial, name, distribution)
+        if code is None and Described.is_within(value):
+            raise ValueError(
+                f"{name!r}: the enqueued {value!r} was stored as a description, and the objective "
+                "does not offer it as a choice."
+            )
         if code is None and not keep_type:
             warnings.warn(
                 f"{name!r}: the enqueued value {value!r} lies outside {distribution}. "
                 "It is used as given.",
                 stacklevel=4,
             )
-        with self.lock, self.ledger.exclusive():
+        verbatim = code is None or (
+            keep_type
+            and type(value) in (int, float)
+            and type(value) is not type(distribution.decode(code))
+        )
+
+        def record() -> None:
             if trial.state is not _RUNNING:
                 raise finished_error(trial)
-            retyped = type(value) in (int, float) and code is not None
-            if code is None or (
-                keep_type and retyped and type(distribution.decode(code)) is not type(value)
-            ):
+            if verbatim:
                 self.ledger.set_entry(trial, "verbatim", name, value)
             self.ledger.set_param(trial, name, distribution, code)
+
+        with self.lock:
+            self.ledger.atomically(record)
+
+    def _enqueued_code(self, trial: TrialRecord, name: str, distribution: BaseDistribution) -> Any:
+        value = trial.fixed_params[name]
+        code = distribution.encode(value)
+        if not isinstance(distribution, Categorical):
+            return code
+        if code is None and type(value) in (int, float):
+            # A frame or JSON turns the choice 32 into 32.0.
+            twins = (c for c in distribution.choices if type(c) in (int, float) and c == value)
+            return distribution.encode(next(twins, value))
+        # Among choices that look alike, only the first try knows which one a retry means.
+        number = trial.system_attrs.get("retry_of", len(self.history.trials))
+        for first in self.history.trials[number : number + 1]:
+            if name in first.codes and identity(first.param(name)) == identity(value):
+                return first.code_in(name, distribution)
+        return code
 
     def set_entry(self, trial: TrialRecord, field: TrialField, key: Any, value: Any) -> None:
         """Record one entry in one of a running trial's dicts."""
@@ -225,8 +262,6 @@ class Engine:
             if state is TrialState.PRUNED and trial.intermediate_values:
                 last = trial.intermediate_values[max(trial.intermediate_values)]
                 values = (last,) if last == last else None
-            if fail_reason is not None:
-                trial.system_attrs["fail_reason"] = fail_reason
             try:
                 # With the default sampler, telling must not need the TPE wheel.
                 if self.strategy.sampler is not None:
@@ -237,11 +272,4 @@ class Engine:
                 self._search = None
                 raise
             finally:
-                self.ledger.finish(trial, state, values)
-
-
-def finished_error(trial: TrialRecord) -> UpdateFinishedTrialError:
-    """The error for a change to a trial that is over."""
-    return UpdateFinishedTrialError(
-        f"Trial {trial.number} is already {trial.state.name} and cannot change."
-    )
+                self.ledger.finish(trial, state, values, fail_reason)

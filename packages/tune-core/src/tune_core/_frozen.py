@@ -1,6 +1,5 @@
 """Trials as results: copies that users may keep, change, or hand to an objective again."""
 
-import copy
 import time
 import warnings
 from collections.abc import Mapping, Sequence
@@ -24,7 +23,7 @@ class FrozenTrial(BaseTrial):
 
     def __init__(self, record: TrialRecord) -> None:
         # A finished record never changes, so its fields are copied only when they are looked at.
-        self._record = record if record.state.is_finished() else _snapshot(record)
+        self._record = record if record.state.is_finished() else record.copy()
         self.number = record.number
         self.state = self._record.state
 
@@ -244,14 +243,6 @@ def record_of(trial: FrozenTrial) -> TrialRecord:
                 raise ValueError(f"{name!r}: {value!r} lies outside {distribution}.")
             record.verbatim[name] = plain(value)
     return record
-
-
-def _snapshot(record: TrialRecord) -> TrialRecord:
-    twin = copy.copy(record)
-    for name in TrialRecord.__slots__:
-        if type(field := getattr(twin, name)) is dict:
-            setattr(twin, name, field.copy())
-    return twin
 
 
 def _local(timestamp: float | None) -> datetime | None:

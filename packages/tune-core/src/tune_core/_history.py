@@ -2,7 +2,7 @@
 
 import operator
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from ._direction import StudyDirection
@@ -24,8 +24,6 @@ class History:
         waiting: The enqueued trials by number.
         distributions: The latest distribution of each name among the finished trials.
         best: The feasible complete trial with the least loss, if there is one objective.
-        bracket: Set when the pruner divides trials into groups that compete apart: maps a trial's
-            number to its group.
     """
 
     def __init__(
@@ -42,8 +40,20 @@ class History:
         self.waiting: dict[int, TrialRecord] = {}
         self.distributions: dict[str, BaseDistribution] = {}
         self.best: TrialRecord | None = None
-        self.bracket: Callable[[int], int] | None = None
         self._signs = tuple(-1.0 if d is StudyDirection.MAXIMIZE else 1.0 for d in directions)
+
+    def copy(self, study_name: str | None = None, with_trials: bool = True) -> "History":
+        """An independent copy. Under another name it is another study."""
+        study_id = self.study_id if study_name is None else str(uuid.uuid4())
+        twin = History(
+            study_id, self.study_name if study_name is None else study_name, self.directions
+        )
+        twin.system_attrs.update(self.system_attrs)
+        if with_trials:
+            twin.user_attrs.update(self.user_attrs)
+            for trial in self.trials:
+                twin._settle(trial.copy())
+        return twin
 
     def _settle(self, trial: TrialRecord) -> None:
         """File a new or changed trial under its state."""

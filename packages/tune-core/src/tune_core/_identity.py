@@ -25,6 +25,15 @@ class Described:
     def __repr__(self) -> str:
         return f"<{self.description}>"
 
+    @classmethod
+    def is_within(cls, value: Any) -> bool:
+        """Whether `value` is a description, or a container that holds one."""
+        if isinstance(value, dict):
+            value = list(value.items())
+        if type(value) in (tuple, list, set, frozenset):
+            return any(map(cls.is_within, value))
+        return isinstance(value, cls)
+
 
 def identity(value: Any) -> Hashable:
     """A key that tells 1, True and 1.0 apart, and is equal for objects that are built alike."""
@@ -36,10 +45,8 @@ def identity(value: Any) -> Hashable:
         return kind.__name__, repr(value)  # NaN is then equal to itself
     if kind in (tuple, list):
         return kind.__name__, tuple(map(identity, value))
-    if kind is dict:
-        return kind.__name__, frozenset(
-            (identity(key), identity(item)) for key, item in value.items()
-        )
+    if isinstance(value, dict):
+        return "dict", frozenset((identity(key), identity(item)) for key, item in value.items())
     if kind in (set, frozenset):
         return kind.__name__, frozenset(map(identity, value))
     return Described(describe(value))

@@ -2,19 +2,27 @@
 
 import threading
 import time
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from ._history import History
 from ._record import TrialRecord, TrialState
-from .distributions import BaseDistribution
+from .distributions import BaseDistribution, Categorical
+from .exceptions import UpdateFinishedTrialError
 
+T = TypeVar("T")
 TrialField = Literal["intermediate_values", "constraints", "user_attrs", "system_attrs", "verbatim"]
 StudyField = Literal["user_attrs", "system_attrs"]
 
 
 class Ledger:
     """Applies changes to a history. Callers hold `lock`. A storage's ledger also stores them."""
+
+    shared = False
+    """Whether unpickling this ledger in another process gives the same study, not a copy."""
+    local = True
+    """Whether that holds only on this host."""
 
     def __init__(self, history: History) -> None:
         self.history = history
@@ -26,9 +34,16 @@ class Ledger:
     def refresh(self) -> None:
         """Take in what other processes have done."""
 
-    def exclusive(self) -> AbstractContextManager[Any]:
-        """Within this, the history is current and no other process changes it."""
-        return self.lock
+    def atomically(self, work: Callable[[], T], durable: bool = False) -> T:
+        """Call `work` on a current history that no other process can change meanwhile.
+
+        Its changes are made all or none, and may show only afterwards. It may be called again.
+        Any change survives a killed process; a `durable` one survives a power cut too.
+        """
+        return work()
+
+    def recognise(self, name: str, offered: Categorical) -> None:
+        """Learn the objects that stored descriptions of choices stand for."""
 
     def attend(self, owner: str) -> AbstractContextManager[Any]:
         """Within this, other processes can tell that `owner` is alive."""
@@ -36,9 +51,11 @@ class Ledger:
 
     def begin(self, owner: str | None) -> TrialRecord:
         """Start the oldest waiting trial, or else a new one."""
+        return self._begin(self._next_number(), owner, time.time())
+
+    def _next_number(self) -> int:
         waiting = self.history.waiting
-        number = next(iter(waiting)) if waiting else len(self.history.trials)
-        return self._begin(number, owner, time.time())
+        return next(iter(waiting)) if waiting else len(self.history.trials)
 
     def _begin(self, number: int, owner: str | None, started: float) -> TrialRecord:
         history = self.history
@@ -70,14 +87,25 @@ class Ledger:
         """Record what a sampler or pruner has written in the trial's `system_attrs`."""
 
     def finish(
-        self, trial: TrialRecord, state: TrialState, values: tuple[float, ...] | None
+        self,
+        trial: TrialRecord,
+        state: TrialState,
+        values: tuple[float, ...] | None,
+        fail_reason: str | None,
     ) -> None:
         """End a running trial."""
-        self._finish(trial, state, values, time.time())
+        self._finish(trial, state, values, fail_reason, time.time())
 
     def _finish(
-        self, trial: TrialRecord, state: TrialState, values: tuple[float, ...] | None, ended: float
+        self,
+        trial: TrialRecord,
+        state: TrialState,
+        values: tuple[float, ...] | None,
+        fail_reason: str | None,
+        ended: float,
     ) -> None:
+        if fail_reason is not None:
+            trial.system_attrs["fail_reason"] = fail_reason
         try:
             trial.values, trial.ended, trial.state = values, ended, state
         finally:
@@ -86,3 +114,10 @@ class Ledger:
     def set_study_entry(self, field: StudyField, key: str, value: Any) -> None:
         """Record one of the study's own attributes."""
         getattr(self.history, field)[key] = value
+
+
+def finished_error(trial: TrialRecord) -> UpdateFinishedTrialError:
+    """The error for a change to a trial that is over."""
+    return UpdateFinishedTrialError(
+        f"Trial {trial.number} is already {trial.state.name} and cannot change."
+    )

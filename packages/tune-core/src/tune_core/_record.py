@@ -61,6 +61,12 @@ class TrialRecord:
     proposal: Proposal | None = None
     """What the sampler has planned for a running trial, in this process."""
 
+    def copy(self) -> "TrialRecord":
+        """A record that later changes to this one do not reach."""
+        held = (getattr(self, name) for name in self.__slots__)
+        fields: list[Any] = [each.copy() if type(each) is dict else each for each in held]
+        return TrialRecord(*fields)
+
     @property
     def params(self) -> dict[str, Any]:
         """The values that the objective received."""

@@ -14,7 +14,8 @@ from ._frozen import FrozenTrial, record_of
 from ._history import History, new_history
 from ._identity import identity
 from ._ledger import Ledger
-from ._optimize.loop import Loop, check_n_jobs
+from ._optimize.dispatch import dispatch
+from ._optimize.loop import Loop
 from ._optimize.outcome import failure, told
 from ._pareto import pareto_front
 from ._record import TrialRecord, TrialState
@@ -106,7 +107,6 @@ class Study:
         """
         if any(threading.get_ident() in loop.threads for loop in self._loops):
             raise RuntimeError("optimize cannot be called from this study's objective or callback.")
-        n_jobs = check_n_jobs(n_jobs)
         loop = Loop(
             self,
             self._engine,
@@ -120,12 +120,7 @@ class Study:
         try:
             self._loops.append(loop)
             with loop.running(show_progress_bar):
-                if executor is not None or trial_timeout is not None:
-                    raise NotImplementedError("executor and trial_timeout")
-                elif n_jobs == 1:
-                    loop.run_here()
-                else:
-                    loop.run_on_threads(n_jobs)
+                dispatch(loop, n_jobs, executor, trial_timeout)
         finally:
             self._loops.remove(loop)
 
@@ -219,10 +214,14 @@ class Study:
         fixed = {name: plain(value) for name, value in attributes("params", params).items()}
         trial = TrialRecord(-1, TrialState.WAITING, system_attrs={"fixed_params": fixed})
         trial.user_attrs = attributes("user_attrs", user_attrs)
-        with self._engine.lock, self._engine.ledger.exclusive():
+
+        def enqueue() -> None:
             earlier = (identity(t.fixed_params or t.params) for t in self._engine.history.trials)
             if not (skip_if_exists and identity(fixed) in earlier):
                 self._engine.ledger.add(trial)
+
+        with self._engine.lock:
+            self._engine.ledger.atomically(enqueue, durable=True)
 
     def add_trial(self, trial: FrozenTrial) -> None:
         """Append a trial from another study or from `create_trial`, under the next number."""
@@ -237,9 +236,10 @@ class Study:
             if trial.values is not None and len(trial.values) != len(self.directions):
                 raise ValueError(f"{trial!r} does not fit {len(self.directions)} direction(s).")
             records.append(record_of(trial))
-        with self._engine.lock, self._engine.ledger.exclusive():
-            for record in records:
-                self._engine.ledger.add(record)
+        with self._engine.lock:
+            self._engine.ledger.atomically(
+                lambda: list(map(self._engine.ledger.add, records)), durable=True
+            )
 
     def get_trials(
         self, deepcopy: bool = True, states: Container[TrialState] | None = None

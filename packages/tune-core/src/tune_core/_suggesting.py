@@ -12,8 +12,8 @@ from .distributions import BaseDistribution, Categorical, Float, Int
 _Choice = TypeVar("_Choice")
 
 # Equal arguments give the same object, which is checked once and then compared by identity.
-_shared_float = lru_cache(maxsize=4096, typed=True)(Float)
-_shared_int = lru_cache(maxsize=4096, typed=True)(Int)
+shared_float = lru_cache(maxsize=4096, typed=True)(Float)
+shared_int = lru_cache(maxsize=4096, typed=True)(Int)
 
 
 class BaseTrial(ABC):
@@ -27,7 +27,7 @@ class BaseTrial(ABC):
     ) -> float:
         """A real number from `low` to `high`, on a log scale or on a grid of `step` if asked."""
         try:
-            distribution = _shared_float(low, high, log, step)
+            distribution = shared_float(low, high, log, step)
         except (TypeError, ValueError):
             distribution = _built(name, Float, low, high, log, step)
         return self._suggest(name, distribution, False)  # type: ignore[no-any-return]
@@ -37,7 +37,7 @@ class BaseTrial(ABC):
     ) -> int:
         """An integer from `low` to `high` inclusive, on a log scale or in steps if asked."""
         try:
-            distribution = _shared_int(low, high, log, step)
+            distribution = shared_int(low, high, log, step)
         except (TypeError, ValueError):
             distribution = _built(name, Int, low, high, log, step)
         return self._suggest(name, distribution, False)  # type: ignore[no-any-return]

@@ -22,6 +22,9 @@ class Trial(BaseTrial):
         self._fixed = record.fixed_params
         self._categoricals = engine.categoricals
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _rejoin, (self.study, self._engine, self.number)
+
     def _suggest(self, name: str, distribution: BaseDistribution, keep_type: bool) -> Any:
         record = self._record
         if type(name) is not str:
@@ -92,3 +95,7 @@ class Trial(BaseTrial):
 
     def __repr__(self) -> str:
         return f"Trial(number={self.number}, params={self.params})"
+
+
+def _rejoin(study: Any, engine: Engine, number: int) -> Trial:
+    return Trial(study, engine, engine.history.trials[number])

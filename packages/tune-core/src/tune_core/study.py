@@ -1,7 +1,15 @@
 """Studies, under the submodule that Optuna has them in."""
 
-from ._catalogue import create_study
+from ._catalogue import copy_study, create_study, delete_study, get_all_study_names, load_study
 from ._direction import StudyDirection
 from ._study import Study
 
-__all__ = ["Study", "StudyDirection", "create_study"]
+__all__ = [
+    "Study",
+    "StudyDirection",
+    "copy_study",
+    "create_study",
+    "delete_study",
+    "get_all_study_names",
+    "load_study",
+]

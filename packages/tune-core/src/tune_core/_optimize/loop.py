@@ -3,7 +3,6 @@
 import gc
 import logging
 import math
-import os
 import threading
 import time
 import uuid
@@ -48,7 +47,7 @@ class Loop:
         self._left = math.inf if n_trials is None else check_int("n_trials", n_trials, 0)
         self._seconds = math.inf if timeout is None else check_seconds("timeout", timeout)
         self._deadline = time.monotonic() + self._seconds
-        self._catch = tuple(catch) if isinstance(catch, Iterable) else (catch,)
+        self.catch = tuple(catch) if isinstance(catch, Iterable) else (catch,)
         if callable(callbacks):
             raise TypeError(f"callbacks must be a list of functions, got {callbacks!r}.")
         self._callbacks = list(callbacks or ())
@@ -56,7 +55,7 @@ class Loop:
         self._gc_after_trial = gc_after_trial
         self._bar: Any = None
         if not all(
-            isinstance(kind, type) and issubclass(kind, BaseException) for kind in self._catch
+            isinstance(kind, type) and issubclass(kind, BaseException) for kind in self.catch
         ):
             raise TypeError(f"catch must be exception classes, got {catch!r}.")
         for function in objective, *self._callbacks:
@@ -65,7 +64,7 @@ class Loop:
 
     @contextmanager
     def running(self, show_progress_bar: bool) -> Iterator[None]:
-        """However the loop ends, none of its trials is left running."""
+        """However the loop ends, it fails the trials that it leaves running."""
         with ExitStack() as stack:
             if show_progress_bar:
                 tqdm = import_extra("tqdm.auto", "progress").tqdm
@@ -74,9 +73,10 @@ class Loop:
             stack.enter_context(self.engine.ledger.attend(self.owner))
             try:
                 yield
+            except StorageInternalError:
+                raise  # the trials in flight are not at fault: resuming the study retries them
             except BaseException as error:
                 self.stopped = True
-                # What a broken storage will not take now is settled when the study is resumed.
                 with self.engine.lock, suppress(StorageInternalError):
                     self.engine.ledger.refresh()
                     for trial in list(self.engine.history.running.values()):
@@ -118,10 +118,11 @@ class Loop:
 
     def conclude(self, trial: TrialRecord, outcome: Outcome) -> None:
         """Record a trial, then raise its exception or go on to the callbacks."""
-        self.record(trial, outcome)
+        if not isinstance(outcome.error, StorageInternalError):
+            self.record(trial, outcome)
         if self._gc_after_trial:
             gc.collect()
-        if outcome.error is not None and not isinstance(outcome.error, self._catch):
+        if outcome.error is not None and not outcome.is_caught(self.catch):
             raise outcome.error
         if self._callbacks or self._bar is not None:
             with self._callback_lock:
@@ -157,11 +158,3 @@ class Loop:
                     future.result()
             finally:
                 self.stopped = True
-
-
-def check_n_jobs(n_jobs: Any) -> int:
-    """How many trials to keep in flight."""
-    count = check_int("n_jobs", n_jobs, -1, 100_000)
-    if count == 0:
-        raise ValueError("n_jobs must be positive, or -1 for one on each processor; got 0.")
-    return (os.cpu_count() or 1) if count == -1 else count

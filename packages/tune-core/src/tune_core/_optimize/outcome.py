@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from .._record import TrialState
 from .._trial import Trial
 from .._values import objective_values
-from ..exceptions import TrialPruned
+from ..exceptions import StorageInternalError, TrialPruned
 
 Objective = Callable[[Trial], Any]
 
@@ -19,6 +19,12 @@ class Outcome(NamedTuple):
     values: tuple[float, ...] | None = None
     fail_reason: str | None = None
     error: BaseException | None = None
+    fatal: bool = False
+
+    def is_caught(self, catch: tuple[type[BaseException], ...]) -> bool:
+        """Whether `catch` lets the search go on. It never covers a fault of the machinery."""
+        fatal = self.fatal or isinstance(self.error, StorageInternalError)
+        return not fatal and isinstance(self.error, catch)
 
 
 def evaluate(objective: Objective, trial: Trial, n_objectives: int) -> Outcome:

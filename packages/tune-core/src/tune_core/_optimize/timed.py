@@ -1,0 +1,87 @@
+"""Processes of our own, one to a trial in flight, so that a slow trial can be ended alone."""
+
+import os
+import pickle
+import tempfile
+import threading
+import time
+from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor, wait
+from contextlib import suppress
+from typing import Any, Self
+
+from .._extras import import_extra
+from .._record import TrialState
+from .outcome import Outcome, failure
+from .parcel import Parcel
+from .worker import Change, Report, Task, run
+
+
+class TimedProcesses:
+    """Runs each task under a time limit. A process serves many tasks, until it has to be ended."""
+
+    def __init__(self, n_jobs: int, seconds: float) -> None:
+        self._loky = import_extra("loky", "timeout")
+        self.dumps = import_extra("cloudpickle", "timeout").dumps
+        self._seconds = seconds
+        self._watchers = ThreadPoolExecutor(n_jobs, thread_name_prefix="tune")
+        self._processes: dict[int, Any] = {}
+        self._spools = tempfile.TemporaryDirectory(prefix="tune-")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error_type: object, *_: object) -> None:
+        for process in list(self._processes.values()):
+            process.shutdown(kill_workers=error_type is not None)
+        self._watchers.shutdown(cancel_futures=True)
+        self._spools.cleanup()
+
+    def submit(self, task: Task) -> Future[Report]:
+        """Start a task."""
+        task.spool = os.path.join(self._spools.name, str(task.number))
+        return self._watchers.submit(self._watch, task, task.spool)
+
+    def _watch(self, task: Task, spool: str) -> Report:
+        watcher = threading.get_ident()
+        if watcher not in self._processes:
+            self._processes[watcher] = self._loky.ProcessPoolExecutor(
+                1, initializer=_follow_parent, initargs=(os.getpid(),)
+            )
+        future = self._processes[watcher].submit(run, task)
+        # Starting a process and importing the objective's modules is not the trial's time.
+        while not os.path.exists(spool) and not wait([future], 0.005).done:
+            pass
+        try:
+            report: Report = future.result(min(self._seconds, threading.TIMEOUT_MAX))
+        except (TimeoutError, BrokenExecutor) as error:
+            self._processes.pop(watcher).shutdown(kill_workers=True)
+            reason = f"It was ended for running past trial_timeout={self._seconds:g} seconds."
+            report = Report(Outcome(TrialState.FAIL, None, reason), _read_spool(spool))
+            if isinstance(error, BrokenExecutor):
+                crash = failure(RuntimeError(f"The process that ran trial {task.number} died."))
+                report.outcome = crash._replace(error=None)
+                if not crash.is_caught(task.catch):
+                    report.error = Parcel.of(crash.error, pickle.dumps)
+        with suppress(FileNotFoundError):
+            os.remove(spool)
+        return report
+
+
+def _read_spool(path: str) -> list[Change]:
+    changes = []
+    # The process may have been ended before its first change, or in the middle of one.
+    with suppress(FileNotFoundError, EOFError, pickle.UnpicklingError), open(path, "rb") as spool:
+        while True:
+            changes.append(pickle.load(spool))
+    return changes
+
+
+def _follow_parent(parent: int) -> None:
+    """Do not outlive a driver that was killed."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(1)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
