@@ -1,0 +1,121 @@
+//! The Python module: checks arguments, converts them and releases the GIL.
+
+use numpy::PyReadonlyArray1;
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+
+use crate::dimension::Dimension;
+use crate::model::{self, Stream};
+use crate::random::Random;
+use crate::ranking::{self, Outcome};
+
+fn check(holds: bool, problem: &'static str) -> PyResult<()> {
+    holds.then_some(()).ok_or_else(|| PyValueError::new_err(problem))
+}
+
+/// Orders finished trials, to tell which of them are good.
+#[pyclass]
+struct Ranking(ranking::Ranking);
+
+#[pymethods]
+impl Ranking {
+    #[new]
+    fn new(n_objectives: usize) -> Self {
+        Self(ranking::Ranking::new(n_objectives))
+    }
+
+    fn add_complete(&mut self, number: u64, losses: Vec<f64>) -> PyResult<()> {
+        check(losses.len() == self.0.n_objectives(), "expected one loss for each objective")?;
+        self.0.add(number, Outcome::Complete { losses: &losses });
+        Ok(())
+    }
+
+    fn add_pruned(&mut self, number: u64, step: f64, loss: f64) {
+        self.0.add(number, Outcome::Pruned { step, loss });
+    }
+
+    fn add_infeasible(&mut self, number: u64, violation: f64) {
+        self.0.add(number, Outcome::Infeasible { violation });
+    }
+
+    fn add_failed(&mut self, number: u64) {
+        self.0.add(number, Outcome::Failed);
+    }
+}
+
+#[derive(FromPyObject)]
+enum Range {
+    Choices(usize),
+    /// Low, high, step and log.
+    Numeric(f64, f64, f64, bool),
+}
+
+/// The good and the bad density of some parameters.
+#[pyclass]
+struct Model(model::Model);
+
+#[pymethods]
+impl Model {
+    #[new]
+    fn new(ranges: Vec<Range>, n_candidates: usize) -> PyResult<Self> {
+        let dimension = |range: &Range| match *range {
+            Range::Choices(choices) => (choices > 0).then_some(Dimension::Categorical { choices }),
+            Range::Numeric(low, high, step, log) => Dimension::numeric(low, high, step, log),
+        };
+        let dimensions: Vec<_> = ranges.iter().filter_map(dimension).collect();
+        check(dimensions.len() == ranges.len(), "a range is empty or not finite")?;
+        check(!ranges.is_empty(), "a model needs a range")?;
+        check((1..=1 << 20).contains(&n_candidates), "n_candidates is out of range")?;
+        Ok(Self(model::Model::new(&dimensions, n_candidates)))
+    }
+
+    #[getter]
+    fn n_uniforms(&self) -> usize {
+        self.0.n_uniforms()
+    }
+
+    fn observe(&mut self, number: u64, positions: Vec<f64>) -> PyResult<()> {
+        self.check_point(&positions)?;
+        self.0.observe(number, &positions);
+        Ok(())
+    }
+
+    fn propose(
+        &mut self,
+        mut ranking: PyRefMut<Ranking>,
+        running: Vec<(u64, Vec<f64>)>,
+        key: u64,
+        number: u64,
+        fresh: bool,
+    ) -> PyResult<Vec<f64>> {
+        running.iter().try_for_each(|(_, positions)| self.check_point(positions))?;
+        let (py, ranking) = (ranking.py(), &mut ranking.0);
+        let stream = Stream::Keyed(Random::new(key, number));
+        Ok(py.detach(|| self.0.propose(ranking, &running, stream, fresh)))
+    }
+
+    fn replay(
+        &mut self,
+        mut ranking: PyRefMut<Ranking>,
+        running: Vec<(u64, Vec<f64>)>,
+        uniforms: PyReadonlyArray1<f64>,
+    ) -> PyResult<Vec<f64>> {
+        running.iter().try_for_each(|(_, positions)| self.check_point(positions))?;
+        let uniforms = uniforms.as_slice()?;
+        check(uniforms.len() == self.0.n_uniforms(), "expected n_uniforms numbers")?;
+        let (py, ranking) = (ranking.py(), &mut ranking.0);
+        Ok(py.detach(|| self.0.propose(ranking, &running, Stream::Replayed(uniforms), false)))
+    }
+}
+
+impl Model {
+    fn check_point(&self, positions: &[f64]) -> PyResult<()> {
+        check(positions.len() == self.0.dimensions().len(), "expected one position for each range")
+    }
+}
+
+#[pymodule]
+mod _native {
+    #[pymodule_export]
+    use super::{Model, Ranking};
+}

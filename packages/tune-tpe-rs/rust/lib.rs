@@ -1,0 +1,21 @@
+//! A Tree-structured Parzen Estimator that is updated, not refitted, as trials finish.
+//!
+//! A [`ranking::Ranking`] says which trials are good. A [`model::Model`] keeps a Parzen estimator
+//! of the good trials and one of the rest, and proposes the candidate that is likeliest under the
+//! first relative to the second. Only `bindings` knows of Python.
+
+mod bindings;
+mod contest;
+mod dimension;
+mod hypervolume;
+mod lanes;
+mod model;
+mod neighbours;
+mod normal;
+mod pareto;
+mod parzen;
+mod random;
+mod ranking;
+mod rule;
+mod screen;
+mod summation;

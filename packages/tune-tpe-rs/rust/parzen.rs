@@ -1,0 +1,244 @@
+//! A Parzen estimator: one product kernel for each trial in a set, and a prior.
+
+use fearless_simd::{Level, dispatch};
+
+use crate::dimension::{Cell, Dimension};
+use crate::neighbours::Neighbours;
+use crate::normal::{LOG_SQRT_2PI, Truncated, log_mass};
+use crate::screen::Screen;
+use crate::summation::pairwise_sum;
+
+/// One trial's kernel in one dimension: a truncated normal, or a choice with `mu` as its index.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Kernel {
+    pub mu: f64,
+    pub sigma: f64,
+}
+
+impl Kernel {
+    const UNSET: Self = Self { mu: f64::NAN, sigma: 1.0 };
+    const NUMERIC_PRIOR: Self = Self { mu: 0.5, sigma: 1.0 };
+    const CATEGORICAL_PRIOR: Self = Self { mu: -1.0, sigma: 1.0 };
+
+    fn is_outside(self, dimension: &Dimension) -> bool {
+        !dimension.is_categorical() && (self.mu - 0.5).abs() > 0.5 + 1e-9
+    }
+}
+
+pub struct Parzen {
+    dimensions: Vec<Dimension>,
+    pub points: Neighbours,
+    /// By slot, then dimension. Slot 0, whose values are all missing, is the prior.
+    kernels: Vec<Kernel>,
+    /// One for each of `slots()`.
+    weights: Vec<f64>,
+    smoothing: f64,
+    narrowest: f64,
+    /// How many kernels are centred outside the range, vacant slots included.
+    outside: usize,
+    screen: Screen,
+}
+
+impl Parzen {
+    pub fn new(dimensions: &[Dimension]) -> Self {
+        Self {
+            dimensions: dimensions.to_vec(),
+            points: Neighbours::new(dimensions),
+            kernels: Vec::new(),
+            weights: Vec::new(),
+            smoothing: 1.0,
+            narrowest: 1.0,
+            outside: 0,
+            screen: Screen::new(dimensions),
+        }
+    }
+
+    pub fn dimensions(&self) -> &[Dimension] {
+        &self.dimensions
+    }
+
+    pub fn len(&self) -> usize {
+        self.points.members().len()
+    }
+
+    /// The fast estimates, unless a kernel lies so that they would not hold their error.
+    pub fn screen(&self) -> Option<&Screen> {
+        (self.outside == 0).then_some(&self.screen)
+    }
+
+    /// The trials' slots in the order of their numbers, then the prior's.
+    fn slots(&self) -> impl Iterator<Item = usize> {
+        self.points.members().iter().map(|&(_, slot)| slot as usize).chain([0])
+    }
+
+    fn row(&self, slot: usize) -> &[Kernel] {
+        &self.kernels[slot * self.dimensions.len()..][..self.dimensions.len()]
+    }
+
+    /// Gives each kernel its gap as its sigma, but at least `floor`. Only a new floor costs more
+    /// than the few kernels that have changed.
+    pub fn fit_gaps(&mut self, floor: f64) {
+        let kernel = |_, mu, gap: f64| Kernel { mu, sigma: gap.clamp(floor, 1.0) };
+        if floor != self.narrowest {
+            return self.fit_all(floor, kernel);
+        }
+        self.reserve();
+        while let Some((slot, d)) = self.points.changed.pop() {
+            self.fit_one(slot as usize, d as usize, &kernel);
+        }
+    }
+
+    /// Sets each numeric kernel to `kernel(dimension, value, gap)`, with a sigma of `narrowest` or
+    /// more.
+    pub fn fit_all(&mut self, narrowest: f64, kernel: impl Fn(usize, f64, f64) -> Kernel) {
+        self.reserve();
+        self.points.changed.clear();
+        self.narrowest = narrowest;
+        for slot in 0..self.points.n_slots() {
+            for d in 0..self.dimensions.len() {
+                self.fit_one(slot, d, &kernel);
+            }
+        }
+    }
+
+    fn reserve(&mut self) {
+        self.kernels.resize(self.points.n_slots() * self.dimensions.len(), Kernel::UNSET);
+        self.screen.reserve(self.points.n_slots());
+    }
+
+    #[inline]
+    fn fit_one(&mut self, slot: usize, d: usize, kernel: &impl Fn(usize, f64, f64) -> Kernel) {
+        let (dimension, value) = (&self.dimensions[d], self.points.value(slot, d));
+        let new = match (dimension.is_categorical(), value.is_nan()) {
+            (false, false) => kernel(d, value, self.points.gap(slot, d)),
+            (false, true) => Kernel::NUMERIC_PRIOR,
+            (true, false) => Kernel { mu: value, sigma: 1.0 },
+            (true, true) => Kernel::CATEGORICAL_PRIOR,
+        };
+        let old = std::mem::replace(&mut self.kernels[slot * self.dimensions.len() + d], new);
+        if old != new {
+            self.outside += usize::from(new.is_outside(dimension));
+            self.outside -= usize::from(old.is_outside(dimension));
+            self.screen.set_kernel(slot, d, new.mu, new.sigma);
+        }
+    }
+
+    /// Ends a fit. `weights` are the trials', in the order of their numbers, beside a prior of 1.
+    /// A categorical kernel puts `smoothing` on every choice and 1 more on its own.
+    pub fn weigh(&mut self, level: Level, weights: impl Iterator<Item = f64>, smoothing: f64) {
+        self.weights.clear();
+        self.weights.extend(weights);
+        self.weights.push(1.0);
+        self.smoothing = smoothing;
+        let slots = self.points.members().iter().map(|&(_, slot)| slot as usize).chain([0]);
+        let total = self.total_weight();
+        self.screen.set_weights(slots.zip(self.weights.iter().copied()), total);
+        dispatch!(level, simd => self.screen.settle(simd, self.narrowest, smoothing));
+    }
+
+    fn total_weight(&self) -> f64 {
+        pairwise_sum(0..self.weights.len(), &|index| self.weights[index])
+    }
+
+    /// Draws `count` candidates, one row each. `uniforms` is read in Optuna's order: `count` to
+    /// pick the kernels, then `count` for each categorical dimension, then for each numeric one.
+    pub fn sample(&self, uniforms: &[f64], count: usize) -> Vec<Cell> {
+        let width = self.dimensions.len();
+        let mut runs = uniforms.chunks_exact(count);
+        let picks = self.pick(runs.next().unwrap_or_default());
+        let categorical = (0..width).filter(|&d| self.dimensions[d].is_categorical());
+        let numeric = (0..width).filter(|&d| !self.dimensions[d].is_categorical());
+        let mut cells = vec![Cell::default(); count * width];
+        for (d, run) in categorical.chain(numeric).zip(runs) {
+            let dimension = &self.dimensions[d];
+            for alike in picks.chunk_by(|a, b| a.0 == b.0) {
+                let Kernel { mu, sigma } = self.row(alike[0].0)[d];
+                if let Dimension::Categorical { choices } = *dimension {
+                    for &(_, row) in alike {
+                        cells[row * width + d].centre = self.choose(choices, mu, run[row]);
+                    }
+                } else {
+                    let normal = Truncated::new(-mu / sigma, (1.0 - mu) / sigma);
+                    for &(_, row) in alike {
+                        let unit = mu + sigma * normal.quantile(run[row]);
+                        cells[row * width + d] = dimension.cell(unit.clamp(0.0, 1.0));
+                    }
+                }
+            }
+        }
+        cells
+    }
+
+    /// (slot, candidate) pairs, sorted so that candidates share the work on their kernel.
+    fn pick(&self, uniforms: &[f64]) -> Vec<(usize, usize)> {
+        let mut total = 0.0;
+        let running_totals = self.weights.iter().map(|weight| {
+            total += weight;
+            total
+        });
+        let bounds: Vec<(f64, usize)> = running_totals.zip(self.slots()).collect();
+        let slot = |uniform: f64| {
+            let place = bounds.partition_point(|&(bound, _)| bound <= uniform * total);
+            bounds.get(place).map_or(0, |&(_, slot)| slot)
+        };
+        let mut picks: Vec<_> = uniforms.iter().map(|&uniform| slot(uniform)).zip(0..).collect();
+        picks.sort_unstable();
+        picks
+    }
+
+    /// The choice at the fraction `q` of a categorical kernel's cumulative probability.
+    fn choose(&self, choices: usize, own: f64, q: f64) -> f64 {
+        let extra = if own < 0.0 { 0.0 } else { 1.0 / self.smoothing };
+        let reached = q * (choices as f64 + extra);
+        let choice = if reached < own { reached } else { (reached - extra).max(own) };
+        choice.floor().min(choices as f64 - 1.0)
+    }
+
+    /// The log density at each candidate, kernel by kernel in `f64`: the plain twin of `Screen`.
+    pub fn log_densities(&self, candidates: &[&[Cell]]) -> Vec<f64> {
+        let total = self.total_weight();
+        let mut terms = vec![Vec::with_capacity(self.weights.len()); candidates.len()];
+        for (slot, weight) in self.slots().zip(&self.weights) {
+            let kernels = self.row(slot);
+            let (normaliser, log_weight) = (self.log_normaliser(kernels), (weight / total).ln());
+            for (terms, cells) in terms.iter_mut().zip(candidates) {
+                let factors = self.dimensions.iter().zip(kernels).zip(*cells);
+                let log_kernel: f64 = factors.map(|((d, &k), &c)| self.log_kernel(d, k, c)).sum();
+                terms.push(log_kernel - normaliser + log_weight);
+            }
+        }
+        let log_sum = |terms: &Vec<f64>| {
+            let peak = terms.iter().copied().fold(f64::MIN, f64::max);
+            pairwise_sum(0..terms.len(), &|index| (terms[index] - peak).exp()).ln() + peak
+        };
+        terms.iter().map(log_sum).collect()
+    }
+
+    fn log_normaliser(&self, kernels: &[Kernel]) -> f64 {
+        let one = |(dimension, &Kernel { mu, sigma }): (&Dimension, &Kernel)| {
+            let kept = || log_mass((0.5 - mu) / sigma, 0.5 / sigma);
+            match dimension {
+                Dimension::Categorical { .. } => 0.0,
+                Dimension::Continuous(_) => kept() + sigma.ln() + LOG_SQRT_2PI,
+                _ => kept(),
+            }
+        };
+        self.dimensions.iter().zip(kernels).map(one).sum()
+    }
+
+    fn log_kernel(&self, dimension: &Dimension, Kernel { mu, sigma }: Kernel, cell: Cell) -> f64 {
+        let z = (cell.centre - mu) / sigma;
+        match *dimension {
+            Dimension::Continuous(_) => -0.5 * z * z,
+            Dimension::Categorical { choices } => {
+                let weight = |choice: usize| self.smoothing + f64::from(choice as f64 == mu);
+                let total = match choices {
+                    ..=128 => pairwise_sum(0..choices, &weight),
+                    _ => self.smoothing * choices as f64 + f64::from(mu >= 0.0),
+                };
+                (weight(cell.centre as usize) / total).ln()
+            }
+            _ => log_mass(z, cell.half / sigma),
+        }
+    }
+}

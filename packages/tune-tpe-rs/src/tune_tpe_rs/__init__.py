@@ -1,0 +1,5 @@
+"""The Tree-structured Parzen Estimator, tune's default sampler."""
+
+from ._sampler import TPESampler
+
+__all__ = ["TPESampler"]

@@ -1,0 +1,57 @@
+"""Sorts parameters into groups that always occur together, such as those of one branch."""
+
+from tune_core.distributions import BaseDistribution
+
+from ._coordinates import Space
+
+
+class Group:
+    """Parameters that the same trials have. It never changes, and is compared by identity."""
+
+    def __init__(self, space: Space) -> None:
+        self.space = dict(sorted(space.items()))
+
+
+class Groups:
+    """The coarsest grouping that no trial added cuts across. A new range is a new parameter.
+
+    Attributes:
+        shared: The group that every trial has, if there is one.
+        is_static: Whether all trials have had the same parameters.
+    """
+
+    def __init__(self) -> None:
+        self.shared: Group | None = None
+        self.is_static = True
+        self._groups: dict[tuple[str, BaseDistribution], Group] = {}
+        self._last: Space | None = None
+
+    def of(self, name: str, distribution: BaseDistribution) -> Group | None:
+        """The group of a parameter, if any trial has had it."""
+        return self._groups.get((name, distribution))
+
+    def add(self, offered: Space) -> None:
+        """Split the groups of which a trial has only a part."""
+        if offered is self._last:
+            return
+        parts: dict[Group | None, dict[str, BaseDistribution]] = {}
+        for name, distribution in offered.items():
+            if distribution.size != 1:
+                parts.setdefault(self.of(name, distribution), {})[name] = distribution
+        old_shared, shared = self.shared, None
+        for group, part in parts.items():
+            kept = group
+            if group is None or len(part) < len(group.space):
+                kept = self._form(part)
+                if group is not None:
+                    self._form({name: d for name, d in group.space.items() if name not in part})
+            if self._last is None or (group is old_shared is not None):
+                shared = kept
+        if self._last is not None and (shared is not old_shared or len(parts) > bool(shared)):
+            self.is_static = False
+        self.shared, self._last = shared, offered
+
+    def _form(self, space: Space) -> Group:
+        group = Group(space)
+        self._groups.update(dict.fromkeys(space.items(), group))
+        return group

@@ -1,0 +1,36 @@
+from collections.abc import Sequence
+from typing import final
+
+import numpy as np
+from numpy.typing import NDArray
+
+@final
+class Ranking:
+    def __new__(cls, n_objectives: int) -> Ranking: ...
+    def add_complete(self, number: int, losses: Sequence[float]) -> None: ...
+    def add_pruned(self, number: int, step: float, loss: float) -> None: ...
+    def add_infeasible(self, number: int, violation: float) -> None: ...
+    def add_failed(self, number: int) -> None: ...
+
+@final
+class Model:
+    def __new__(
+        cls, ranges: Sequence[int | tuple[float, float, float, bool]], n_candidates: int
+    ) -> Model: ...
+    @property
+    def n_uniforms(self) -> int: ...
+    def observe(self, number: int, positions: Sequence[float]) -> None: ...
+    def propose(
+        self,
+        ranking: Ranking,
+        running: Sequence[tuple[int, Sequence[float]]],
+        key: int,
+        number: int,
+        fresh: bool,
+    ) -> list[float]: ...
+    def replay(
+        self,
+        ranking: Ranking,
+        running: Sequence[tuple[int, Sequence[float]]],
+        uniforms: NDArray[np.float64],
+    ) -> list[float]: ...

@@ -1,0 +1,68 @@
+"""Optuna 5's TPE: its split, its bandwidths and its sequence of random numbers."""
+
+from functools import lru_cache
+from typing import Any
+
+from tune_core._sampling.shared_space import SharedSpace
+from tune_core._sampling.streams import ReplayStream
+from tune_core.distributions import BaseDistribution
+from tune_core.samplers import History, Proposal, TrialRecord
+from tune_core.trial import TrialState
+
+from ._coordinates import Coordinates, Space
+from ._native import Model, Ranking
+from ._search import MAX_CACHED_MODELS, Settings, TPESearch, add_to_ranking
+
+
+class _Follower:
+    """A model of `space`, and how much of the evidence it has seen."""
+
+    def __init__(self, space: Space, n_candidates: int) -> None:
+        self.coordinates = Coordinates(space, compat=True)
+        self.model = Model(self.coordinates.ranges, n_candidates)
+        self.cursor = 0
+
+
+class ReplaySearch(TPESearch):
+    """One ranking of all trials. The parameters that they all have are modelled together."""
+
+    def __init__(self, history: History, seed: int, settings: Settings) -> None:
+        super().__init__(history, seed, settings, "optuna-5")
+        self._stream = ReplayStream(seed, history, "tpe:position:1")
+        self._ranking = Ranking(len(history.directions))
+        self._shared = SharedSpace()
+        self._together: _Follower | None = None
+        self._alone = lru_cache(MAX_CACHED_MODELS)(
+            lambda name, distribution: _Follower({name: distribution}, settings.n_ei_candidates)
+        )
+
+    def _take_in(self, trial: TrialRecord) -> None:
+        add_to_ranking(self._ranking, trial, self._history)
+        if trial.state is not TrialState.FAIL:
+            self._shared.add(trial)
+
+    def propose(self, trial: TrialRecord) -> Proposal | None:
+        if self._is_starting_up() or not self._joint or not (space := self._shared.space):
+            return None
+        if self._together is None or self._together.coordinates.space is not space:
+            self._together = _Follower(space, self._settings.n_ei_candidates)
+        return Proposal(space, self._sample(trial, self._together))
+
+    def draw(self, trial: TrialRecord, name: str, distribution: BaseDistribution) -> Any:
+        if self._is_starting_up():
+            return self._random.draw(trial, name, distribution)
+        return self._sample(trial, self._alone(name, distribution))[name]
+
+    def _sample(self, trial: TrialRecord, follower: _Follower) -> dict[str, Any]:
+        coordinates, model = follower.coordinates, follower.model
+        for past in self._evidence[follower.cursor :]:
+            if point := coordinates.point(past, whole=past.state is not TrialState.FAIL):
+                model.observe(past.number, point)
+        follower.cursor = len(self._evidence)
+        running = [
+            (other.number, point)
+            for other in self._running_beside(trial)
+            if (point := coordinates.point(other, whole=True))
+        ]
+        uniforms = self._stream.take(trial, model.n_uniforms)
+        return coordinates.codes(model.replay(self._ranking, running, uniforms))

@@ -1,0 +1,76 @@
+"""The sampler's settings."""
+
+from typing import Any
+
+from tune_core._checks import check_compat, check_int, check_seed, plain
+from tune_core.samplers import BaseSampler, History, Search
+
+from ._default import DefaultSearch
+from ._replay import ReplaySearch
+from ._search import Settings
+
+_MAX_CANDIDATES = 100_000
+
+
+class TPESampler(BaseSampler):
+    """Proposes the values that are likeliest among the good trials relative to the rest.
+
+    After the random start-up, the best tenth of the trials and the others each get a Parzen
+    estimator. Of the candidates drawn from the good one, the one with the highest ratio of the two
+    densities is tried. Failed and running trials count among the bad.
+
+    Args:
+        seed: Makes the run repeatable.
+        n_startup_trials: How many trials are random.
+        n_ei_candidates: How many candidates compete for each proposal.
+        multivariate: Whether parameters are modelled together. By default they are with one
+            objective, and are not with several.
+        constant_liar: Whether running trials count as bad, which keeps parallel trials apart.
+        allow_repeats: Whether a configuration may be proposed again while untried ones remain,
+            as a noisy objective may deserve. `compat` always allows it.
+        compat: "optuna-5" gives the trials of Optuna 5's `TPESampler` with the same seed, in a
+            sequential study without failed trials. For ints and steps, those are the trials of
+            Optuna with its sort made stable.
+
+    >>> from tune_core import create_study
+    >>> study = create_study(sampler=TPESampler(seed=0))
+    >>> study.optimize(lambda trial: abs(trial.suggest_int("x", 0, 99) - 42), n_trials=50)
+    >>> study.best_params
+    {'x': 42}
+    """
+
+    def __init__(
+        self,
+        *,
+        seed: int | None = None,
+        n_startup_trials: int = 10,
+        n_ei_candidates: int = 24,
+        multivariate: bool | None = None,
+        constant_liar: bool = True,
+        allow_repeats: bool = False,
+        compat: str | None = None,
+    ) -> None:
+        self.seed = check_seed("seed", seed)
+        self.compat = check_compat(compat)
+        self._settings = Settings(
+            check_int("n_startup_trials", n_startup_trials, 0),
+            check_int("n_ei_candidates", n_ei_candidates, 1, _MAX_CANDIDATES),
+            None if multivariate is None else _check_flag("multivariate", multivariate),
+            _check_flag("constant_liar", constant_liar),
+            _check_flag("allow_repeats", allow_repeats),
+        )
+
+    def start(self, history: History, seed: int) -> Search:
+        """Begin work on a study. `Study` calls this."""
+        return (ReplaySearch if self.compat else DefaultSearch)(history, seed, self._settings)
+
+    def __repr__(self) -> str:
+        arguments = {"seed": self.seed, **self._settings._asdict(), "compat": self.compat}
+        return f"TPESampler({', '.join(f'{name}={value!r}' for name, value in arguments.items())})"
+
+
+def _check_flag(name: str, value: Any) -> bool:
+    flag = plain(value)
+    if not isinstance(flag, bool):
+        raise TypeError(f"{name} must be True or False, got {value!r}.")
+    return flag

@@ -1,0 +1,76 @@
+"""What the default search and the replay of Optuna's have in common."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from tune_core._sampling.tried import was_interrupted
+from tune_core.samplers import History, RandomSampler, Search, TrialRecord
+from tune_core.study import StudyDirection
+from tune_core.trial import TrialState
+
+from ._native import Ranking
+
+MAX_CACHED_MODELS = 256
+"""A range that depends on another parameter can call for a new model in every trial."""
+
+
+class Settings(NamedTuple):
+    """The arguments of `TPESampler` that shape a search."""
+
+    n_startup_trials: int
+    n_ei_candidates: int
+    multivariate: bool | None
+    constant_liar: bool
+    allow_repeats: bool
+
+
+class TPESearch(Search):
+    """Follows the history, and knows when start-up is over."""
+
+    def __init__(self, history: History, seed: int, settings: Settings, compat: str | None) -> None:
+        self._history = history
+        self._settings = settings
+        self._random = RandomSampler(compat=compat).start(history, seed)
+        one_objective = len(history.directions) == 1
+        self._joint = one_objective if settings.multivariate is None else settings.multivariate
+        self._cursor = 0
+        self._evidence: list[TrialRecord] = []
+        """The finished trials that say something about their parameters."""
+
+    def _is_starting_up(self) -> bool:
+        """Take in the trials that have finished, and say whether they are still too few."""
+        finished = self._history.finished
+        for trial in finished[self._cursor :]:
+            if not was_interrupted(trial):
+                self._evidence.append(trial)
+                self._take_in(trial)
+        self._cursor = len(finished)
+        return len(self._evidence) < self._settings.n_startup_trials
+
+    @abstractmethod
+    def _take_in(self, trial: TrialRecord) -> None:
+        """Note a trial that has just joined the evidence."""
+
+    def _running_beside(self, trial: TrialRecord) -> Sequence[TrialRecord]:
+        """The other running trials, if they are to count as bad."""
+        running = self._history.running
+        if len(running) == 1 or not self._settings.constant_liar:
+            return ()
+        return [other for number, other in running.items() if number != trial.number]
+
+
+def add_to_ranking(ranking: Ranking, trial: TrialRecord, history: History) -> None:
+    """Tell `ranking` how a finished trial ended."""
+    if trial.state is TrialState.FAIL:
+        ranking.add_failed(trial.number)
+    elif not trial.feasible:
+        ranking.add_infeasible(trial.number, sum(v for v in trial.constraints.values() if v > 0))
+    elif trial.state is TrialState.COMPLETE:
+        assert trial.losses is not None
+        ranking.add_complete(trial.number, trial.losses)
+    else:
+        step, value = max(trial.intermediate_values.items(), default=(-1, math.nan))
+        maximised = history.directions[0] is StudyDirection.MAXIMIZE
+        ranking.add_pruned(trial.number, step, -value if maximised else value)
