@@ -93,7 +93,9 @@ class SamplerContract:
 
     def test_ranges_and_choices_may_change(self):
         study = self.run(lambda t: t.suggest_float("x", 0, 1) + t.suggest_categorical("c", [1, 2]))
-        study.optimize(lambda t: t.suggest_float("x", 9, 10) + t.suggest_categorical("c", [7, 8]), 4)
+        study.optimize(
+            lambda t: t.suggest_float("x", 9, 10) + t.suggest_categorical("c", [7, 8]), 4
+        )
         old, new = params_of(study)[:-4], params_of(study)[-4:]
         assert all(0 <= params["x"] <= 1 and params["c"] in (1, 2) for params in old)
         assert all(9 <= params["x"] <= 10 and params["c"] in (7, 8) for params in new)

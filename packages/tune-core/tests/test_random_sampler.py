@@ -61,7 +61,7 @@ def test_bad_options_are_named(options):
         RandomSampler(**options)
 
 
-@pytest.mark.parametrize("distribution", [Float(0, 1), Int(0, 1), Categorical("a b".split())])
+@pytest.mark.parametrize("distribution", [Float(0, 1), Int(0, 1), Categorical(["a", "b"])])
 def test_a_sampler_that_leaves_the_range_is_stopped(distribution):
     class Wild(BaseSampler, Search):
         def start(self, history, seed):

@@ -282,7 +282,9 @@ def test_fixed_and_finished_trials_answer_an_objective():
     def objective(trial):
         trial.report(0, 0)
         assert not trial.should_prune()
-        return trial.suggest_categorical("f", [lambda x: x, lambda x: -x])(trial.suggest_int("n", 1, 9))
+        return trial.suggest_categorical("f", [lambda x: x, lambda x: -x])(
+            trial.suggest_int("n", 1, 9)
+        )
 
     study = new_study()
     study.optimize(objective, 10)
@@ -312,5 +314,10 @@ def test_the_sampler_can_be_replaced():
 def test_reprs_show_the_results():
     study = new_study(study_name="s")
     frozen = study.tell(study.ask({"n": Int(1, 1)}), 0.5)
-    assert repr(study) == "Study(study_name='s', directions=['minimize'], n_trials=1, best_value=0.5)"
-    assert repr(frozen) == "FrozenTrial(number=0, state=TrialState.COMPLETE, value=0.5, params={'n': 1})"
+    assert (
+        repr(study) == "Study(study_name='s', directions=['minimize'], n_trials=1, best_value=0.5)"
+    )
+    assert (
+        repr(frozen)
+        == "FrozenTrial(number=0, state=TrialState.COMPLETE, value=0.5, params={'n': 1})"
+    )

@@ -56,15 +56,7 @@ class History:
         return twin
 
     def _settle(self, trial: TrialRecord) -> None:
-        """File a new or changed trial under its state."""
-        try:
-            self._file(trial)
-        except BaseException:
-            # Ctrl-C can land between two indexes. Filing twice is harmless.
-            self._file(trial)
-            raise
-
-    def _file(self, trial: TrialRecord) -> None:
+        """File a new or changed trial under its state. Doing so twice is harmless."""
         number, state = trial.number, trial.state
         if number == len(self.trials):
             self.trials.append(trial)

@@ -64,13 +64,20 @@ class Ledger:
         else:
             trial = history.trials[number]
             trial.started, trial.owner, trial.state = started, owner, TrialState.RUNNING
-        history._settle(trial)
+        self._settle(trial)
         return trial
 
     def add(self, trial: TrialRecord) -> None:
         """Append a trial in any state, under the next number."""
         trial.number = len(self.history.trials)
-        self.history._settle(trial)
+        self._settle(trial)
+
+    def _settle(self, trial: TrialRecord) -> None:
+        try:
+            self.history._settle(trial)
+        except BaseException:
+            self.history._settle(trial)  # Ctrl-C can land between two of the history's indexes
+            raise
 
     def set_param(
         self, trial: TrialRecord, name: str, distribution: BaseDistribution, code: Any
@@ -108,8 +115,10 @@ class Ledger:
             trial.system_attrs["fail_reason"] = fail_reason
         try:
             trial.values, trial.ended, trial.state = values, ended, state
-        finally:
             self.history._settle(trial)
+        except BaseException:
+            self.history._settle(trial)  # as in `_settle`, but from the change of state on
+            raise
 
     def set_study_entry(self, field: StudyField, key: str, value: Any) -> None:
         """Record one of the study's own attributes."""

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ._checks import check_float, check_int, check_text
+from ._checks import check_float, check_int, check_text, plain
 
 
 def objective_values(returned: Any, n_objectives: int) -> tuple[float, ...]:
@@ -62,4 +62,4 @@ def detached(value: Any) -> Any:
         return {key: detached(item) for key, item in value.items()}
     if kind is list or kind is tuple:
         return kind(map(detached, value))
-    return value.copy() if kind is set or kind is np.ndarray else value
+    return value.copy() if kind is set or kind is np.ndarray else plain(value)

@@ -7,6 +7,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from typing import Any
 
 from .._record import Proposal, TrialRecord, TrialState
+from ..distributions import BaseDistribution
 from ..exceptions import StorageInternalError
 from ..samplers import Search
 from .loop import Loop
@@ -94,18 +95,13 @@ class Driver:
         space, codes = dict(trial.proposal.space), dict(trial.proposal.codes)
         sound = (t for t in reversed(history.finished) if t.state is not TrialState.FAIL)
         last = next(sound, history.finished[-1] if history.finished else trial)
-        order = list(last.codes)
         try:
-            for name in dict.fromkeys([*order, *history.distributions]):
+            for name in dict.fromkeys([*last.codes, *history.distributions]):
                 distribution = space.get(name) or history.distributions[name]
-                if name in trial.fixed_params:
-                    code = distribution.encode(trial.fixed_params[name])
-                elif distribution.size == 1:
-                    code = distribution._nth(0)
-                else:
-                    code = codes[name] if name in codes else search.draw(trial, name, distribution)
-                    if distribution.size is not None and name in last.codes:
-                        code = search.confirm(trial, name, distribution, code)
+                try:
+                    code = _dry_draw(search, trial, name, distribution, name in last.codes)
+                except ValueError:
+                    continue  # the worker meets the refusal if the objective still asks this
                 if code is not None:
                     space[name], codes[name] = distribution, code
                 if name in last.codes:
@@ -140,6 +136,21 @@ class Driver:
                     getattr(ledger, method)(trial, *arguments)
             else:
                 getattr(ledger, method)(*arguments)
+
+
+def _dry_draw(
+    search: Search, trial: TrialRecord, name: str, distribution: BaseDistribution, confirm: bool
+) -> Any:
+    if name in trial.fixed_params:
+        return distribution.encode(trial.fixed_params[name])
+    if distribution.size == 1:
+        return distribution._nth(0)
+    code = trial.proposal.codes.get(name) if trial.proposal else None
+    if code is None:
+        code = search.draw(trial, name, distribution)
+    if confirm and distribution.size is not None:
+        code = search.confirm(trial, name, distribution, code)
+    return code
 
 
 def _breakage(future: Future[Report]) -> BaseException | None:

@@ -50,6 +50,8 @@ class RDBStorage(BaseStorage):
                     log.append(as_text(row))
 
         database.make_ours()
+        if database.run(lambda: self._keys(history.study_name)):
+            return None
         database.run(insert, write=True)
         return self._open(history.study_name, history.study_id)
 
@@ -68,6 +70,8 @@ class RDBStorage(BaseStorage):
                 return None
             log = Log(database, keys[0])
             log.read_rows(lambda head: found.append(_empty_history(study_name, head)), 1)
+            if not found and self._keys(study_name) == keys:
+                raise database.damaged(f"the study {study_name!r} has no log")
             return log
 
         log = database.run(read_head) if database.is_ours() else None

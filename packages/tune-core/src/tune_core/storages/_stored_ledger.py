@@ -195,7 +195,7 @@ class StoredLedger(Ledger):
 
     def _add(self, trial: TrialRecord) -> None:
         if trial.number == len(self.history.trials):
-            self.history._settle(trial)
+            self._settle(trial)
 
     def _set_entry(self, trial: TrialRecord, field: TrialField, key: Any, value: Any) -> None:
         Ledger.set_entry(self, trial, field, key, value)

@@ -1,0 +1,41 @@
+import os
+import signal
+import time
+
+import psutil
+import pytest
+from executor_contract import ExecutorContract, new_study
+
+
+class TestTimedProcesses(ExecutorContract):
+    @pytest.fixture
+    def where(self):
+        return {"trial_timeout": 120}
+
+
+@pytest.mark.parametrize("stored", [False, True])
+def test_a_slow_trial_is_ended_and_keeps_what_it_had_drawn(stored, tmp_path):
+    def objective(trial):
+        trial.set_user_attr("pid", os.getpid())
+        trial.report(trial.suggest_float("x", 0, 1), 0)
+        time.sleep(600 if trial.number == 1 else 0)
+        return 0
+
+    study = new_study(storage=f"sqlite:///{tmp_path}/s.db" if stored else None)
+    study.optimize(objective, 4, n_jobs=2, trial_timeout=2)
+    assert [t.state.name for t in study.trials] == ["COMPLETE", "FAIL", "COMPLETE", "COMPLETE"]
+    slow = study.trials[1]
+    assert "trial_timeout=2 " in slow.system_attrs["fail_reason"]
+    assert slow.intermediate_values == {0: slow.params["x"]}
+    assert not any(psutil.pid_exists(trial.user_attrs["pid"]) for trial in study.trials)
+
+
+def test_a_crash_is_an_exception_of_its_trial():
+    def objective(trial):
+        return trial.suggest_int("n", 1, 1) and os.kill(os.getpid(), signal.SIGKILL)
+
+    study = new_study()
+    study.optimize(objective, 2, trial_timeout=60, catch=RuntimeError)
+    with pytest.raises(RuntimeError, match="trial 2 died"):
+        study.optimize(objective, 2, trial_timeout=60)
+    assert [(t.state.name, t.params) for t in study.trials] == [("FAIL", {"n": 1})] * 3

@@ -1,0 +1,104 @@
+import threading
+import traceback
+
+import psycopg
+import pytest
+from storage_contract import SharedStorageContract, bowl, content, fill, open_study
+
+import tune_core as tune
+from tune_core.exceptions import StorageInternalError
+from tune_core.storages import RDBStorage, _database
+
+
+class TestPostgres(SharedStorageContract):
+    pass
+
+
+def execute(url, statement):
+    with psycopg.connect(url, autocommit=True) as connection:
+        connection.execute(statement)
+
+
+def test_a_study_rides_out_a_restart_of_the_server(server, storage):
+    restart = threading.Timer(0.5, server.start)
+
+    def objective(trial):
+        value = bowl(trial)
+        if trial.number == 5:
+            server.crash()
+            restart.start()
+        return value
+
+    open_study(storage).optimize(objective, 10)
+    restart.join()
+    unbroken = open_study(None)
+    unbroken.optimize(bowl, 10)
+    assert content(open_study(storage)) == content(unbroken)
+
+
+def test_a_server_that_stays_away_is_a_clear_error(server, storage, monkeypatch):
+    study = open_study(storage)
+    trial = study.ask()
+    monkeypatch.setattr(_database, "PATIENCE", 0.2)
+    server.crash()
+    try:
+        with pytest.raises(StorageInternalError, match=r"127\.0\.0\.1(?s:.*)0\.5.*not stored"):
+            study.tell(trial, 0.5)
+    finally:
+        server.start()
+    study.tell(trial, 0.5)
+    assert open_study(storage).best_value == 0.5
+
+
+@pytest.mark.parametrize("committed", [False, True])
+def test_a_connection_lost_at_each_commit_changes_nothing(storage, monkeypatch, committed):
+    execute, drop = psycopg.Connection.execute, False
+
+    def flaky(connection, statement, *values):
+        nonlocal drop
+        if statement == "COMMIT" and (drop := not drop):
+            if committed:
+                execute(connection, statement)
+            raise psycopg.OperationalError("the connection is lost")
+        return execute(connection, statement, *values)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(psycopg.Connection, "execute", flaky)
+        study = fill(open_study(storage))
+    assert content(open_study(storage)) == content(study) == content(fill(open_study(None)))
+
+
+def test_a_study_moves_between_sqlite_and_postgres(storage, tmp_path):
+    first, last = (f"sqlite:///{tmp_path}/{name}.db" for name in ("first", "last"))
+    study = fill(open_study(first))
+    tune.copy_study(from_study_name="s", from_storage=first, to_storage=storage)
+    tune.copy_study(from_study_name="s", from_storage=storage, to_storage=last)
+    assert open_study(last).trials == study.trials
+
+
+def test_other_tables_are_tolerated_but_a_newer_format_is_refused(storage):
+    execute(storage, "CREATE TABLE users (name text)")
+    open_study(storage.replace("postgresql:", "postgresql+psycopg2:"))
+    execute(storage, "UPDATE tune_schema SET version = 2")
+    with pytest.raises(StorageInternalError, match="version 2"):
+        open_study(storage)
+
+
+def test_a_reader_needs_no_right_to_write(storage):
+    open_study(storage).optimize(bowl, 2)
+    read_only = f"{storage}?options=-c%20default_transaction_read_only%3Don"
+    study = tune.load_study(study_name="s", storage=read_only, sampler="random")
+    assert len(study.trials) == 2
+    with pytest.raises(StorageInternalError, match="read-only"):
+        study.ask()
+
+
+@pytest.mark.parametrize("password", ["hunter2", "x@hunter2", "x/hunter2", "hunter2%zz"])
+def test_passwords_stay_out_of_messages(server, password):
+    with pytest.raises((StorageInternalError, ValueError), match="password") as refusal:
+        open_study(server.url("postgres", password))
+    assert "hunter2" not in "".join(traceback.format_exception(refusal.value))
+
+
+def test_passwords_stay_out_of_reprs(storage):
+    assert "s3cret" not in repr([RDBStorage(storage), open_study(storage)])

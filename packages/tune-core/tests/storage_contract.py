@@ -1,0 +1,306 @@
+"""What every storage must do. Subclasses give a `storage` fixture that starts out empty."""
+
+import math
+import multiprocessing
+import os
+import pickle
+import random
+import signal
+import time
+from concurrent.futures import ProcessPoolExecutor
+from datetime import date
+
+import numpy as np
+import pytest
+
+import tune_core as tune
+from tune_core import Categorical, Float, Int
+from tune_core.exceptions import DuplicatedStudyError, StorageInternalError
+from tune_core.samplers import RandomSampler
+from tune_core.storages import _liveness
+from tune_core.trial import TrialState
+
+CHOICES = [1, True, 1.0, None, "1", (1, (2.0,)), [1], b"\xff", {"a": (1,)}, math.inf]
+ODD_TEXT = "x'); DROP TABLE tune_log; -- %s ? $1 \"é\n"
+fork = multiprocessing.get_context("fork")
+
+
+def open_study(storage, **options):
+    options = {"sampler": RandomSampler(0), "study_name": "s"} | options
+    return tune.create_study(storage=storage, load_if_exists=True, **options)
+
+
+def bowl(trial):
+    return trial.suggest_float("x", -1, 1) ** 2 + trial.suggest_int("n", 0, 9)
+
+
+def fill(study):
+    """One of everything that a study can hold."""
+    study.set_user_attr(ODD_TEXT, {"born": date(2026, 1, 2), 3: {4}})
+    study.set_metric_names([ODD_TEXT])
+    for index, choice in enumerate(CHOICES):
+        study.enqueue_trial({ODD_TEXT: choice})
+        trial = study.ask({ODD_TEXT: Categorical(CHOICES), "big": Int(2**62 + 1, 2**62 + 10)})
+        trial.suggest_float("rate", 1e-9, 1, log=True)
+        trial.suggest_float("share", 0, 1, step=0.1)
+        trial.report(math.nan, 0)
+        trial.report(-math.inf, 5)
+        trial.set_constraint(ODD_TEXT, index - 3)
+        trial.set_user_attr("\0\ud800", [np.arange(3.0), np.float32(0.5), 10**30])
+        study.tell(trial, [math.inf, 0.1 + 0.2, -math.inf][index % 3] * (-1) ** (index > 3))
+    study.enqueue_trial({"depth": None})
+    trial = study.ask()
+    trial.suggest("depth", Int(1, 9))
+    trial.report(2.5, 1)
+    study.tell(trial, state=TrialState.PRUNED)
+    study.optimize(lambda trial: 1 / 0, 1, catch=ZeroDivisionError)
+    study.add_trial(tune.create_trial(value=7, params={"x": 0.5}, distributions={"x": Float(0, 1)}))
+    study.ask({"x": Float(0, 1)})
+    study.enqueue_trial({"x": 0.25}, user_attrs={"why": "next"})
+    return study
+
+
+def content(study):
+    """Everything but the times, as text that shows types too."""
+    fields = "number state values params distributions intermediate_values constraints"
+    fields += " user_attrs system_attrs"
+    trials = [[repr(getattr(trial, field)) for field in fields.split()] for trial in study.trials]
+    return trials, repr(study.user_attrs), study.metric_names, study.directions
+
+
+class Model:
+    def __init__(self, depth):
+        self.depth = depth
+
+    def __repr__(self):
+        return f"Model({self.depth})"
+
+
+class StorageContract:
+    def test_all_of_a_study_comes_back(self, storage):
+        study = fill(open_study(storage, direction="maximize"))
+        loaded = tune.load_study(study_name="s", storage=storage)
+        assert content(loaded) == content(study)
+        assert content(loaded) == content(fill(open_study(None, direction="maximize")))
+        assert loaded.trials == study.trials
+        assert loaded.best_trial.number == 0
+        assert repr([trial.params[ODD_TEXT] for trial in loaded.trials[:10]]) == repr(CHOICES)
+
+    def test_studies_are_listed_copied_and_deleted(self, storage):
+        assert tune.get_all_study_names(storage) == []
+        study = fill(open_study(storage, study_name=ODD_TEXT))
+        places = {"from_storage": storage, "to_storage": storage}
+        tune.copy_study(from_study_name=ODD_TEXT, to_study_name="copy", **places)
+        with pytest.raises(DuplicatedStudyError):
+            tune.copy_study(from_study_name="copy", **places)
+        assert tune.get_all_study_names(storage) == [ODD_TEXT, "copy"]
+        with pytest.raises(ValueError, match="exactly one"):
+            tune.load_study(study_name=None, storage=storage)
+        expected = content(study)
+        study.tell(study.ask(), 0)
+        tune.delete_study(study_name=ODD_TEXT, storage=storage)
+        assert content(tune.load_study(study_name=None, storage=storage)) == expected
+        for action in tune.load_study, tune.delete_study:
+            with pytest.raises(KeyError, match=r"'gone', only \['copy'\]"):
+                action(study_name="gone", storage=storage)
+
+    def test_a_taken_name_needs_load_if_exists_and_the_same_direction(self, storage):
+        open_study(storage, direction="maximize").optimize(bowl, 1)
+        with pytest.raises(DuplicatedStudyError, match="load_if_exists"):
+            tune.create_study(storage=storage, study_name="s")
+        with pytest.raises(ValueError, match=r"maximize.*minimize"):
+            open_study(storage, direction="minimize")
+        assert len(open_study(storage).trials) == 1
+
+    @pytest.mark.parametrize("compat", [None, "optuna-5"])
+    def test_a_resumed_study_equals_an_unbroken_one(self, storage, compat):
+        for place, n_trials in (storage, 5), (storage, 5), (None, 10):
+            unbroken = open_study(place, sampler=RandomSampler(4, compat=compat))
+            unbroken.optimize(bowl, n_trials)
+        assert content(open_study(storage)) == content(unbroken)
+
+    def test_a_trial_opened_by_hand_is_told_once_by_anyone(self, storage):
+        first = open_study(storage)
+        trial = first.ask({"x": Float(0, 1)})
+        second = open_study(storage)
+        second.optimize(bowl, 1)
+        second.tell(trial.number, -1)
+        with pytest.raises(ValueError, match="COMPLETE"):
+            first.tell(trial, -2)
+        assert (first.best_value, first.best_params) == (-1, trial.params)
+
+    def test_a_trial_that_is_being_run_is_left_alone(self, storage):
+        def objective(trial):
+            assert [each.state for each in open_study(storage).trials] == [TrialState.RUNNING]
+            return 0
+
+        open_study(storage).optimize(objective, 1)
+        assert len(open_study(storage).trials) == 1
+
+
+def _work(storage, n_trials, start):
+    start.wait()
+    open_study(storage).optimize(lambda trial: time.sleep(0.002) or bowl(trial), n_trials)
+
+
+def _hang(storage, ready):
+    def objective(trial):
+        value = bowl(trial) + trial.suggest_categorical("f", [lambda: 1, lambda: 2])()
+        ready.set()
+        time.sleep(600)
+        return value
+
+    study = open_study(storage)
+    if not study.trials:
+        study.enqueue_trial({"n": 4}, user_attrs={"why": "baseline"})
+    study.optimize(objective, 1)
+
+
+def _announce(storage, pipe):
+    open_study(storage).optimize(
+        bowl,
+        callbacks=[lambda _, trial: os.write(pipe, f"{trial.number} {trial.value}\n".encode())],
+    )
+
+
+def hanging_worker(storage):
+    ready = fork.Event()
+    process = fork.Process(target=_hang, args=(storage, ready), daemon=True)
+    process.start()
+    assert ready.wait(60)
+    return process
+
+
+def kill(process):
+    process.kill()
+    process.join()
+
+
+def busy_worker_objective(trial):
+    trial.set_user_attr("seen", len(trial.study.trials))
+    trial.report(bowl(trial), 0)
+    return trial.suggest_categorical("model", [Model(1), Model(2)]).depth
+
+
+class SharedStorageContract(StorageContract):
+    """For storages that several processes can use. `storage` is a URL."""
+
+    def test_objects_are_stored_as_descriptions_and_matched_again(self, storage):
+        def objective(trial):
+            return trial.suggest_categorical("model", [Model(2), Model(1)]).depth
+
+        open_study(storage).optimize(objective, 8)
+        study = open_study(storage)
+        assert repr(study.best_params["model"]) == "<Model(1)>"
+        study.optimize(objective, 1)
+        assert study.best_trial.number < 8
+        assert study.best_params["model"].depth == 1
+
+    def test_an_attribute_that_is_not_plain_data_warns(self, storage):
+        with pytest.warns(UserWarning, match="Model"):
+            open_study(storage).ask().set_user_attr("model", [Model(3)])
+        assert repr(open_study(storage).trials[0].user_attrs) == "{'model': [<Model(3)>]}"
+
+    def test_a_pickled_study_is_the_same_study(self, storage):
+        study = open_study(storage)
+        pickle.loads(pickle.dumps(study)).optimize(bowl, 2)
+        assert len(study.trials) == 2
+
+    def test_a_deleted_study_takes_no_more_results(self, storage):
+        study = open_study(storage)
+        trial = study.ask()
+        tune.delete_study(study_name="s", storage=storage)
+        open_study(storage)
+        with pytest.raises(StorageInternalError, match=r"deleted.*1\.5"):
+            study.tell(trial, 1.5)
+        assert open_study(storage).trials == []
+
+    @pytest.mark.parametrize("n_enqueued", [0, 40])
+    def test_eight_processes_with_one_seed_share_the_work(self, storage, n_enqueued):
+        for index in range(n_enqueued):  # with none, the workers also race to create the tables
+            open_study(storage).enqueue_trial({"x": index / 64})
+        start = fork.Barrier(8)
+        workers = [fork.Process(target=_work, args=(storage, 25, start)) for _ in range(8)]
+        for worker in workers:
+            worker.start()
+        for worker in workers:
+            worker.join()
+        assert [worker.exitcode for worker in workers] == [0] * 8
+        trials = open_study(storage).get_trials(states=[TrialState.COMPLETE])
+        assert [trial.number for trial in trials] == list(range(200))
+        points = [trial.params["x"] for trial in trials]
+        assert len(set(points)) == 200
+        assert points[:n_enqueued] == [index / 64 for index in range(n_enqueued)]
+
+    def test_a_killed_trial_is_failed_and_tried_once_more(self, storage):
+        worker = hanging_worker(storage)
+        study = open_study(storage)
+        assert [trial.state.name for trial in study.trials] == ["RUNNING"]
+        kill(worker)
+        seen = []
+        study.optimize(
+            lambda t: bowl(t) + t.suggest_categorical("f", [lambda: 1, lambda: 2])(),
+            0,
+            callbacks=[lambda _, trial: seen.append(trial)],
+        )
+        assert ([trial.state.name for trial in study.trials], seen) == (["FAIL", "WAITING"], [])
+        kill(hanging_worker(storage))
+        first, retry = open_study(storage).trials
+        assert "died" in first.system_attrs["fail_reason"]
+        assert (retry.state, retry.system_attrs["retry_of"]) == (TrialState.FAIL, 0)
+        assert (retry.params, retry.user_attrs) == (first.params, {"why": "baseline"})
+        assert retry._record.codes == first._record.codes
+
+    def test_another_host_goes_by_the_heartbeat(self, storage, monkeypatch, tmp_path):
+        monkeypatch.setattr(_liveness, "HEARTBEAT_INTERVAL", 0.05)
+        worker = hanging_worker(storage)
+        monkeypatch.setattr(_liveness, "HEARTBEAT_GRACE", 2.0)
+        monkeypatch.setattr(_liveness, "_lock_file", lambda *_: tmp_path / "on another host")
+        time.sleep(2.5)
+        assert [trial.state.name for trial in open_study(storage).trials] == ["RUNNING"]
+        kill(worker)
+        time.sleep(2.1)
+        assert [trial.state.name for trial in open_study(storage).trials] == ["FAIL", "WAITING"]
+
+    def test_the_result_of_a_trial_given_up_for_dead_is_kept(self, storage, monkeypatch):
+        def objective(trial):
+            value = bowl(trial)
+            with monkeypatch.context() as patch:
+                patch.setattr(_liveness, "is_dead", lambda *_: True)
+                open_study(storage)
+            return value
+
+        open_study(storage).optimize(objective, 1)
+        lost, _, late = open_study(storage).trials
+        assert (lost.state, late.state) == (TrialState.FAIL, TrialState.COMPLETE)
+        assert late.params == lost.params
+        assert late.value == bowl(lost)
+
+    def test_nothing_told_is_lost_to_repeated_kills(self, storage):
+        rng, told = random.Random(0), {}
+        for _ in range(12):
+            reading, writing = os.pipe()
+            worker = fork.Process(target=_announce, args=(storage, writing))
+            worker.start()
+            os.close(writing)
+            with open(reading) as pipe:
+                lines = [pipe.readline()]
+                time.sleep(rng.uniform(0, 0.05))
+                os.kill(worker.pid, signal.SIGKILL)
+                worker.join()
+                lines += pipe
+            told |= {int(line.split()[0]): float(line.split()[1]) for line in lines}
+        trials = open_study(storage).trials
+        assert len(told) >= 12
+        assert {number: trials[number].value for number in told} == told
+        assert TrialState.RUNNING not in {trial.state for trial in trials}
+
+    def test_an_executors_workers_use_the_storage_live(self, storage):
+        study = open_study(storage)
+        with ProcessPoolExecutor(2, mp_context=fork) as pool:
+            study.optimize(busy_worker_objective, 12, n_jobs=2, executor=pool)
+        assert study.best_params["model"].depth == study.best_value == 1
+        assert open_study(storage).trials == study.trials
+        for trial in study.trials:
+            assert trial.intermediate_values == {0: bowl(trial)}
+            assert trial.user_attrs["seen"] > trial.number

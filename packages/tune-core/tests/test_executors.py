@@ -1,0 +1,60 @@
+import multiprocessing
+import os
+import signal
+import time
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, ThreadPoolExecutor
+
+import pytest
+from executor_contract import ExecutorContract, new_study
+
+
+@pytest.fixture(scope="module")
+def spawned():
+    with ProcessPoolExecutor(2, mp_context=multiprocessing.get_context("spawn")) as pool:
+        yield pool
+
+
+class TestProcessPool(ExecutorContract):
+    @pytest.fixture
+    def where(self, spawned):
+        return {"executor": spawned}
+
+
+class TestThreadPool(ExecutorContract):
+    @pytest.fixture
+    def where(self):
+        with ThreadPoolExecutor(2) as pool:
+            yield {"executor": pool}
+
+
+def dying(trial):
+    value = trial.suggest_float("x", 0, 1)
+    if trial.number == 4:
+        time.sleep(60)
+    if trial.number == 5:
+        os.kill(os.getpid(), signal.SIGKILL)
+    return value
+
+
+@pytest.mark.parametrize("stored", [False, True])
+def test_a_killed_worker_fails_the_trials_in_flight_and_raises(stored, tmp_path):
+    study = new_study(storage=f"sqlite:///{tmp_path}/s.db" if stored else None)
+    with ProcessPoolExecutor(2) as pool:
+        study.optimize(dying, 4, n_jobs=2, executor=pool)
+        with pytest.raises(BrokenExecutor):
+            study.optimize(dying, 9, n_jobs=2, executor=pool, catch=Exception)
+    study.optimize(dying, 1)
+    assert [t.state.name for t in study.trials] == ["COMPLETE"] * 4 + ["FAIL"] * 2 + ["COMPLETE"]
+    assert "Broken" in study.trials[5].system_attrs["fail_reason"]
+
+
+def test_an_objective_that_cannot_be_sent_is_an_error():
+    study = new_study()
+    with ProcessPoolExecutor(1) as pool, pytest.raises(Exception, match=r"lambda"):
+        study.optimize(lambda trial: 0, 3, executor=pool)
+    assert [trial.state.name for trial in study.trials] == ["FAIL"]
+
+
+def test_trial_timeout_is_refused_with_an_executor():
+    with ThreadPoolExecutor(1) as pool, pytest.raises(ValueError, match="trial_timeout"):
+        new_study().optimize(dying, 1, executor=pool, trial_timeout=1)

@@ -1,0 +1,177 @@
+import multiprocessing
+import resource
+import shutil
+import signal
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from storage_contract import (
+    SharedStorageContract,
+    StorageContract,
+    bowl,
+    content,
+    fill,
+    open_study,
+)
+
+import tune_core as tune
+from tune_core.exceptions import StorageInternalError
+from tune_core.storages import InMemoryStorage, _log
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "a study #1 100%.db"
+
+
+@pytest.fixture
+def storage(path):
+    return f"sqlite:///{path}"
+
+
+class TestMemory(StorageContract):
+    @pytest.fixture
+    def storage(self):
+        return InMemoryStorage()
+
+
+class TestSQLite(SharedStorageContract):
+    pass
+
+
+def in_a_child(work):
+    process = multiprocessing.get_context("fork").Process(target=work)
+    process.start()
+    process.join()
+    assert process.exitcode == 0
+
+
+def sql(path, script):
+    with closing(sqlite3.connect(path)) as connection:
+        connection.executescript(script)
+
+
+def test_a_database_of_format_1_opens_whole_and_goes_on(path, storage):
+    fixtures = Path(__file__).parent / "fixtures"
+    shutil.copy(fixtures / "format-1.db", path)
+    study = open_study(storage)
+    assert repr(content(study)) == (fixtures / "format-1.txt").read_text(encoding="utf-8").strip()
+    assert study.trials[0].datetime_complete.year == 2026
+    study.optimize(bowl, 1)
+    assert open_study(storage).trials[-1].params["x"] == 0.25
+
+
+def overwrite(path, offset, data):
+    with path.open("r+b") as file:
+        file.seek(offset)
+        file.write(data)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda path: sql(path, "UPDATE tune_schema SET version = 2"), "version 2.*Upgrade"),
+        (lambda path: sql(path, "DELETE FROM tune_schema"), "damaged"),
+        (lambda path: sql(path, "DELETE FROM tune_log WHERE position = 9"), "damaged"),
+        (lambda path: sql(path, "DELETE FROM tune_log"), "damaged"),
+        (
+            lambda path: sql(path, "UPDATE tune_log SET events = replace(events, '2.5', '2.6')"),
+            "damaged",
+        ),
+        (lambda path: path.write_bytes(path.read_bytes()[:-5000]), "damaged"),
+        (lambda path: overwrite(path, path.stat().st_size - 4096, b"\xff" * 64), "damaged"),
+        (lambda path: path.write_text("a,b\n1,2\n" * 99), "not a database"),
+        (lambda path: path.unlink() or sql(path, "CREATE TABLE users (a)"), "not a tune.*users"),
+    ],
+)
+def test_a_newer_damaged_or_foreign_file_is_refused_and_untouched(path, storage, spoil, message):
+    fill(open_study(storage))._engine.ledger._database._disconnect()
+    spoil(path)
+    before = path.read_bytes()
+    for attempt in open_study, lambda url: tune.load_study(study_name="s", storage=url):
+        with pytest.raises(StorageInternalError, match=f"100%.db.*{message}"):
+            attempt(storage)
+    assert path.read_bytes() == before
+
+
+def test_reading_creates_no_file(path, storage):
+    with pytest.raises(KeyError):
+        tune.load_study(study_name="s", storage=storage)
+    assert list(path.parent.iterdir()) == []
+
+
+def test_a_missing_directory_is_named(tmp_path):
+    with pytest.raises(StorageInternalError, match="nowhere"):
+        open_study(f"sqlite:///{tmp_path}/nowhere/s.db")
+
+
+def test_a_relative_path_stays_put_when_the_directory_changes(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    study = open_study("sqlite:///s.db")
+    monkeypatch.chdir("/")
+    in_a_child(lambda: study.optimize(bowl, 2))
+    assert len(open_study(f"sqlite:///{tmp_path}/s.db").trials) == 2
+
+
+@pytest.mark.parametrize(
+    "url", ["study.db", "sqlite://study.db", "sqlite:///a.db?x=1", "mysql://me:secret@db/x"]
+)
+def test_a_bad_url_is_refused_without_its_password(url):
+    with pytest.raises(ValueError, match=r"sqlite:///file\.db") as refusal:
+        open_study(url)
+    assert "secret" not in str(refusal.value)
+
+
+def test_a_worker_reads_only_what_is_new(storage, monkeypatch):
+    reader, writer = open_study(storage), open_study(storage)
+    writer.optimize(bowl, 50)
+    assert len(reader.trials) == 50
+    writer.optimize(bowl, 1)
+    rows, read = [], _log.Log.rows
+    monkeypatch.setattr(_log.Log, "rows", lambda *given: rows.extend(got := read(*given)) or got)
+    assert len(reader.trials) == 51
+    assert len(rows) == 4  # the start, two parameters and the end
+
+
+def test_a_full_disk_is_a_clear_error_and_the_trial_can_be_told_later(path, storage):
+    def run():
+        study = open_study(storage)
+        study.optimize(bowl, 3)
+        trial = study.ask()
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        _, ceiling = resource.getrlimit(resource.RLIMIT_FSIZE)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1, ceiling))
+        with pytest.raises(StorageInternalError, match=r"disk.*-1\.5.*not stored"):
+            study.tell(trial, -1.5)
+        with pytest.raises(StorageInternalError):
+            study.optimize(bowl, 1, catch=Exception)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (ceiling, ceiling))
+        study.tell(trial, -1.5)
+
+    in_a_child(run)
+    study = open_study(storage)
+    assert [trial.state.name for trial in study.trials] == ["COMPLETE"] * 4
+    assert study.best_value == -1.5
+
+
+def test_a_child_keeps_its_results_when_the_parent_lets_go_of_the_file(storage):
+    context = multiprocessing.get_context("fork")
+    parent, started, closed = open_study(storage), context.Event(), context.Event()
+
+    def run():
+        study = open_study(storage)
+        study.optimize(bowl, 1)
+        started.set()
+        closed.wait()
+        study.optimize(bowl, 1)
+
+    child = context.Process(target=run)
+    child.start()
+    started.wait()
+    assert len(parent.trials) == 1
+    parent._engine.ledger._database._disconnect()
+    closed.set()
+    child.join()
+    assert len(parent.trials) == 2
