@@ -1,0 +1,77 @@
+"""One trial of a search: sample a candidate, evaluate it, and record how it did."""
+
+import math
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from tune_core import Trial, TrialPruned
+from tune_core.pruners import WilcoxonPruner
+from tune_core.terminator import report_cross_validation_scores
+
+from ._folds import Measurement
+from ._lockstep import NoResult, Rounds
+from ._monitor import Monitor
+from ._plans import FoldByFold, Plan
+from ._results import SEARCH_ID, mean_and_std, metrics_of, record, scores_of
+from ._scoring import SCORE
+from ._space import Space
+
+
+def leading_metric(metrics: list[str], refit: Any) -> str:
+    """The metric that the search maximises: the one that `refit` names, or else the first."""
+    if metrics == [SCORE]:
+        return SCORE
+    if isinstance(refit, str) and refit in metrics:
+        return refit
+    if callable(refit) or not refit:
+        return metrics[0]
+    raise ValueError(
+        "For multi-metric scoring, the parameter refit must be set to a scorer key or a callable, "
+        f"or else to False. Got refit={refit!r} with the metrics {metrics}."
+    )
+
+
+@dataclass
+class Objective:
+    """What the study calls for each trial. `label` marks the trial as this search's."""
+
+    space: Space
+    plan: Plan
+    refit: Any
+    label: str | None
+    monitor: Monitor
+
+    def __call__(self, trial: Trial) -> Rounds[float]:
+        if self.label is not None:
+            trial.set_user_attr(SEARCH_ID, self.label)
+        params = self.space.suggest(trial)
+        checkpoint = partial(self._checkpoint, trial)
+        measured = yield from self.plan.evaluate(params, checkpoint, self.monitor)
+        scores = self._scores(measured)
+        record(trial, measured)
+        mean = mean_and_std(scores)[0]
+        if math.isnan(mean):
+            error = next(filter(None, (m.fit_error or m.score_error for m in measured)), None)
+            cause = error.strip().splitlines()[-1] if error else f"The scores were {scores}."
+            raise NoResult(f"No fold has a score. {cause}")
+        if n_missing := sum(map(math.isnan, scores)):
+            # Its mean may be high for lack of the hard folds, so any sound trial must beat it.
+            trial.set_constraint("folds_without_score", n_missing)
+        if len(scores) > 1:
+            report_cross_validation_scores(trial, scores)
+        return mean
+
+    def _scores(self, measured: list[Measurement]) -> list[float]:
+        return scores_of(measured, leading_metric(metrics_of(measured), self.refit))
+
+    def _checkpoint(self, trial: Trial, step: int, measured: list[Measurement]) -> None:
+        scores = self._scores(measured)
+        by_fold = isinstance(self.plan, FoldByFold)
+        # This pruner compares trials instance by instance; the others follow a running estimate.
+        paired = by_fold and isinstance(trial.study.pruner, WilcoxonPruner)
+        trial.report(scores[-1] if paired else mean_and_std(scores)[0], step)
+        nothing_to_save = by_fold and len(measured) == self.plan.n_splits
+        if not nothing_to_save and trial.should_prune():
+            record(trial, measured)
+            raise TrialPruned

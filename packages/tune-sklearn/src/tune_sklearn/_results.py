@@ -1,0 +1,207 @@
+"""Fold scores: into a trial's user attributes, and from there into `cv_results_`.
+
+The trials are the only record, so a search that is continued from storage has its whole table.
+"""
+
+import math
+import warnings
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import FitFailedWarning
+
+from tune_core import Trial
+from tune_core.trial import FrozenTrial, TrialState
+
+from ._folds import Measurement
+from ._scoring import SCORE
+from ._space import Params
+
+SEARCH_ID = "search_id"
+_FIT_ERRORS = "fit_errors"
+_SCORE_ERRORS = "score_errors"
+_NOT_COLUMNS = (SEARCH_ID, _FIT_ERRORS, _SCORE_ERRORS, "as_given")
+_MAX_ERRORS_SHOWN = 5
+
+
+def mean_and_std(values: Sequence[float]) -> tuple[float, float]:
+    """Of the values that are not NaN."""
+    known = np.array([value for value in values if value == value], dtype=float)
+    if not known.size:
+        return math.nan, math.nan
+    with np.errstate(invalid="ignore", over="ignore"):
+        mean = known.sum() / known.size
+        return float(mean), math.sqrt(((known - mean) ** 2).sum() / known.size)
+
+
+def metrics_of(measured: Sequence[Measurement]) -> list[str]:
+    """A function that scores several metrics names them only where it has run."""
+    named = (list(m.test) for m in measured if list(m.test) != [SCORE])
+    return next(named, [SCORE])
+
+
+def scores_of(measured: Sequence[Measurement], metric: str, part: str = "test") -> list[float]:
+    """One metric on each fold. A fold that failed has the error score under any name."""
+    folds = (getattr(m, part) for m in measured)
+    return [scores.get(metric, scores.get(SCORE, math.nan)) for scores in folds]
+
+
+def record(trial: Trial, measured: Sequence[Measurement]) -> None:
+    """Keep scores, timings and errors with the trial, under scikit-learn's names."""
+    columns = {
+        "fit_time": [m.fit_time for m in measured],
+        "score_time": [m.score_time for m in measured],
+    }
+    for metric in metrics_of(measured):
+        for part in ("test", "train") if measured[0].train is not None else ("test",):
+            columns[f"{part}_{metric}"] = scores_of(measured, metric, part)
+    for name, values in columns.items():
+        if name not in ("fit_time", "score_time"):
+            for index, value in enumerate(values):
+                trial.set_user_attr(f"split{index}_{name}", value)
+        for statistic, value in zip(("mean", "std"), mean_and_std(values), strict=True):
+            trial.set_user_attr(f"{statistic}_{name}", value)
+    if fit_errors := [m.fit_error for m in measured if m.fit_error]:
+        trial.set_user_attr(_FIT_ERRORS, fit_errors)
+    if score_errors := [m.score_error for m in measured if m.score_error]:
+        trial.set_user_attr(_SCORE_ERRORS, score_errors)
+
+
+class Table:
+    """The trials of one search as `cv_results_`.
+
+    Attributes:
+        metrics: The metrics' names.
+        columns: What `GridSearchCV` calls `cv_results_`.
+    """
+
+    def __init__(
+        self, trials: list[FrozenTrial], params: list[Params], n_splits: int, score_train: bool
+    ) -> None:
+        self.trials = trials
+        self._attrs = [trial.user_attrs for trial in trials]
+        self._n_splits = n_splits
+        keys = dict.fromkeys(key for attrs in self._attrs for key in attrs)
+        prefix = "split0_test_"
+        names = [key.removeprefix(prefix) for key in keys if key.startswith(prefix)]
+        # Trials that failed before a scorer named its metrics have them under the default name.
+        scored = any(prefix + SCORE in a and not _has_errors(a) for a in self._attrs)
+        self.metrics = [name for name in names if name != SCORE or scored] or [SCORE]
+        columns = {
+            f"{statistic}_{name}": self._column(statistic, name)
+            for name in ("fit_time", "score_time")
+            for statistic in ("mean", "std")
+        }
+        self.columns: dict[str, Any] = columns | _parameter_columns(params) | {"params": params}
+        for metric in self.metrics:
+            self._add_scores("test", metric)
+            self.columns[f"rank_test_{metric}"] = self._ranks(metric)
+            if score_train:
+                self._add_scores("train", metric)
+        for key in keys:
+            if key not in _NOT_COLUMNS and not key.startswith(("split", "mean_", "std_")):
+                self.columns.setdefault(key, [attrs.get(key, np.nan) for attrs in self._attrs])
+
+    def _column(self, prefix: str, name: str, fallback: str = "") -> Any:
+        key, other = f"{prefix}_{name}", f"{prefix}_{fallback}"
+        return np.array([a.get(key, a.get(other, np.nan)) for a in self._attrs], dtype=float)
+
+    def _add_scores(self, part: str, metric: str) -> None:
+        for prefix in (*(f"split{index}" for index in range(self._n_splits)), "mean", "std"):
+            column = self._column(prefix, f"{part}_{metric}", f"{part}_{SCORE}")
+            self.columns[f"{prefix}_{part}_{metric}"] = column
+
+    def _missing(self, metric: str) -> Any:
+        """For each trial, how many folds have no score."""
+        splits = [self.columns[f"split{index}_test_{metric}"] for index in range(self._n_splits)]
+        return np.isnan(splits).sum(axis=0)
+
+    def _ranks(self, metric: str) -> Any:
+        """Complete trials come first; then those with fewer folds missing; then higher means."""
+        means = self.columns[f"mean_test_{metric}"]
+        keys = [
+            (trial.state is not TrialState.COMPLETE, missing, math.inf if mean != mean else -mean)
+            for trial, missing, mean in zip(self.trials, self._missing(metric), means, strict=True)
+        ]
+        ranks: dict[Any, int] = {}
+        for position, key in enumerate(sorted(keys), 1):
+            ranks.setdefault(key, position)
+        return np.array([ranks[key] for key in keys], dtype=np.int32)
+
+    def check(self, metric: str) -> None:
+        """Raise if the search has no result, and warn of the folds that have none."""
+        if not self.trials:
+            raise ValueError("No trial ran: the timeout had passed or the sampler had no more.")
+        fit_errors = [error for a in self._attrs for error in a.get(_FIT_ERRORS, ())]
+        score_errors = [error for a in self._attrs for error in a.get(_SCORE_ERRORS, ())]
+        # Pruning leaves folds unvisited, so count those that were recorded.
+        names = [*self.metrics, SCORE]
+        n_fits = sum(
+            any(f"split{index}_test_{name}" in attrs for name in names)
+            for attrs in self._attrs
+            for index in range(self._n_splits)
+        )
+        if fit_errors and len(fit_errors) == n_fits:
+            raise ValueError(
+                f"All the {n_fits} fits failed. Set error_score='raise' to debug the first.\n"
+                + _summary(fit_errors)
+            )
+        complete = np.array([trial.state is TrialState.COMPLETE for trial in self.trials])
+        if not complete.any():
+            first = self.trials[0]
+            cause = [*fit_errors, *score_errors, first.system_attrs.get("fail_reason", "pruned")]
+            raise ValueError(
+                f"None of the {len(self.trials)} trials gave a score. The first cause:\n{cause[0]}"
+            )
+        warn_of_errors(fit_errors, score_errors, n_fits)
+        pruned = np.array([trial.state is TrialState.PRUNED for trial in self.trials])
+        unsound = np.flatnonzero((self._missing(metric) > 0) & ~pruned)
+        if unsound.size:
+            warnings.warn(
+                f"One or more of the test scores are non-finite, in rows {unsound.tolist()} of "
+                "cv_results_. Their means leave those folds out, and they rank below every trial "
+                "that has all its scores.",
+                stacklevel=2,
+            )
+
+
+def warn_of_errors(fit_errors: list[str], score_errors: list[str], n_fits: int) -> None:
+    """Warn once of all the fits that raised, and once of all the scorers that did."""
+    advice = "These folds get error_score; set that to 'raise' to debug them.\n"
+    if fit_errors:
+        headline = f"{len(fit_errors)} fits failed out of a total of {n_fits}. "
+        warnings.warn(headline + advice + _summary(fit_errors), FitFailedWarning, stacklevel=3)
+    if score_errors:
+        headline = f"Scoring failed for {len(score_errors)} of {n_fits} fits. "
+        warnings.warn(headline + advice + _summary(score_errors), stacklevel=3)
+
+
+def _has_errors(attrs: dict[str, Any]) -> bool:
+    return _FIT_ERRORS in attrs or _SCORE_ERRORS in attrs
+
+
+def _summary(errors: list[str]) -> str:
+    """The distinct errors, the earliest first."""
+    counts = list(Counter(errors).items())
+    lines = [f"\n{n} with this error:\n{error}" for error, n in counts[:_MAX_ERRORS_SHOWN]]
+    if len(counts) > _MAX_ERRORS_SHOWN:
+        lines.append(f"\n... and {len(counts) - _MAX_ERRORS_SHOWN} other errors.")
+    return "".join(lines)
+
+
+def _parameter_columns(params: list[Params]) -> dict[str, Any]:
+    """A masked array for each parameter: numeric if all its values are numbers."""
+    columns = {}
+    for name in dict.fromkeys(name for candidate in params for name in candidate):
+        values = {row: p[name] for row, p in enumerate(params) if name in p}
+        kinds = {type(value) for value in values.values()}
+        # Mixed types stay objects: the 1 and the 1.0 of max_features must remain apart.
+        numeric = kinds in ({bool}, {int}, {float})
+        dtype = np.array(list(values.values())).dtype if numeric else object
+        column = np.ma.masked_all(len(params), dtype=dtype)
+        for row, value in values.items():
+            column[row] = value
+        columns[f"param_{name}"] = column
+    return columns
