@@ -4,7 +4,6 @@ import math
 import zlib
 from bisect import bisect_right
 from collections.abc import Callable
-from functools import lru_cache
 from itertools import accumulate
 
 from .._checks import check_int
@@ -43,51 +42,42 @@ class HyperbandPruner(BasePruner):
         self.bootstrap_count = bootstrap_count
 
     def start(self, history: History) -> Callable[[TrialRecord], bool]:
-        brackets = _Brackets(self, history)
-        ladder = Ladder(history, self.reduction_factor, self.bootstrap_count, brackets)
-
-        def judge(trial: TrialRecord) -> bool:
-            if self.max_resource == "auto":
-                brackets.length.settle(trial)
-            if not brackets.bounds():
-                return False
-            skipped: int = self.reduction_factor ** brackets(trial.number)
-            return ladder.falls(trial, self.min_resource * skipped)
-
-        return judge
-
-    def _bracket(self, history: History) -> Callable[[int], int]:
-        return _Brackets(self, history)
+        return _HyperbandJudge(self, history)
 
 
-class _Brackets:
-    """Maps a trial's number to its bracket. All are in the first until "auto" is settled."""
-
+class _HyperbandJudge:
     def __init__(self, pruner: HyperbandPruner, history: History) -> None:
         self._pruner = pruner
-        self.length = FullLength(history)
+        self._length = FullLength(history)
+        self._ladder = Ladder(
+            history, pruner.reduction_factor, pruner.bootstrap_count, self._bracket
+        )
+        self._bounds: list[int] = []
         # A made-up name is random, and would keep a seeded study from repeating.
         self._name = history.study_name.removesuffix(history.study_id)
 
-    def bounds(self) -> tuple[int, ...]:
-        """The running sum of the brackets' shares. Empty while there are no brackets."""
+    def __call__(self, trial: TrialRecord) -> bool:
         pruner = self._pruner
-        if isinstance(pruner.max_resource, int):
-            return _bounds(pruner.max_resource / pruner.min_resource, pruner.reduction_factor)
-        if (last_step := self.length.settled()) is None:
-            return ()
-        return _bounds((last_step + 1) / pruner.min_resource, pruner.reduction_factor)
+        if not self._bounds and (n_steps := self._max_resource(trial)) is not None:
+            self._bounds = _bounds(n_steps / pruner.min_resource, pruner.reduction_factor)
+        if not self._bounds:
+            return False
+        skipped: int = pruner.reduction_factor ** self._bracket(trial.number)
+        return self._ladder.falls(trial, pruner.min_resource * skipped)
 
-    def __call__(self, number: int) -> int:
-        if not (bounds := self.bounds()):
-            return 0
+    def _max_resource(self, trial: TrialRecord) -> int | None:
+        if isinstance(self._pruner.max_resource, int):
+            return self._pruner.max_resource
+        last_step = self._length.last_step(trial)
+        return None if last_step is None else last_step + 1
+
+    def _bracket(self, number: int) -> int:
         lot = zlib.crc32(f"{self._name}_{number}".encode(errors="surrogatepass"))
-        return bisect_right(bounds, lot % bounds[-1])
+        return bisect_right(self._bounds, lot % self._bounds[-1])
 
 
-@lru_cache(maxsize=64)
-def _bounds(resource_ratio: float, factor: int) -> tuple[int, ...]:
+def _bounds(resource_ratio: float, factor: int) -> list[int]:
     """Algorithm 1's number of configurations for each bracket, accumulated."""
     n_brackets = math.floor(math.log(resource_ratio, factor)) + 1
     shares = (math.ceil(n_brackets * factor**s / (s + 1)) for s in reversed(range(n_brackets)))
-    return tuple(accumulate(shares))
+    return list(accumulate(shares))

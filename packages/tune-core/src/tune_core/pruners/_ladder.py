@@ -40,28 +40,22 @@ class FullLength:
     def __init__(self, history: History) -> None:
         self._history = history
         self._n_read = 0
-        self._longest: int | None = None
-        self._settled: int | None = None
+        self._noted: int | None = None
 
-    def settled(self) -> int | None:
-        """The length that a trial has noted, if any has."""
-        if self._settled is not None:
-            return self._settled
+    def last_step(self, trial: TrialRecord) -> int | None:
+        """The step that a trial has noted, or else that `trial` now does. None if none is known."""
+        if self._noted is not None:
+            return self._noted
         finished = self._history.finished[self._n_read :]
-        for trial in *finished, *self._history.running.values():
-            if self._KEY in trial.system_attrs:
-                self._settled = int(trial.system_attrs[self._KEY])
-                return self._settled
-            if trial.state is TrialState.COMPLETE and trial.intermediate_values:
-                self._longest = max(self._longest or 0, *trial.intermediate_values)
         self._n_read += len(finished)
-        return None
-
-    def settle(self, trial: TrialRecord) -> int | None:
-        """The length, measured now if need be. None until a complete trial has reported."""
-        if self.settled() is None and self._longest is not None:
-            self._settled = trial.system_attrs[self._KEY] = self._longest
-        return self._settled
+        for other in *finished, *self._history.running.values():
+            if self._KEY in other.system_attrs:
+                self._noted = int(other.system_attrs[self._KEY])
+                return self._noted
+        complete = (t for t in finished if t.state is TrialState.COMPLETE)
+        if steps := [max(t.intermediate_values) for t in complete if t.intermediate_values]:
+            self._noted = trial.system_attrs[self._KEY] = max(steps)
+        return self._noted
 
 
 class Ladder:

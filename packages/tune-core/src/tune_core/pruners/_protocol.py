@@ -19,10 +19,6 @@ class BasePruner(ABC):
         not imply belongs in a trial's `system_attrs`. Calls to it never overlap.
         """
 
-    def _bracket(self, history: History) -> Callable[[int], int] | None:
-        """The value for `History.bracket`."""
-        return None
-
     def __repr__(self) -> str:
         names = inspect.signature(type(self)).parameters
         settings = (f"{name}={getattr(self, name)!r}" for name in names if hasattr(self, name))

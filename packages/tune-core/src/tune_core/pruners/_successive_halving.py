@@ -45,7 +45,7 @@ class SuccessiveHalvingPruner(BasePruner):
         def judge(trial: TrialRecord) -> bool:
             if isinstance(self.min_resource, int):
                 return ladder.falls(trial, self.min_resource * skipped)
-            last_step = length.settle(trial) if trial.intermediate_values else None
+            last_step = length.last_step(trial) if trial.intermediate_values else None
             return last_step is not None and ladder.falls(trial, max(last_step // 100, 1) * skipped)
 
         return judge
