@@ -5,10 +5,21 @@ from typing import Any
 from .._extras import import_extra
 from .._history import History
 from .._record import Proposal, TrialRecord
+from .._sampling.grid import GridSampler
 from .._sampling.protocol import BaseSampler, Search
+from .._sampling.qmc import QMCSampler
 from .._sampling.uniform import RandomSampler
 
-__all__ = ["BaseSampler", "History", "Proposal", "RandomSampler", "Search", "TrialRecord"]
+__all__ = [
+    "BaseSampler",
+    "GridSampler",
+    "History",
+    "Proposal",
+    "QMCSampler",
+    "RandomSampler",
+    "Search",
+    "TrialRecord",
+]
 
 
 def __getattr__(name: str) -> Any:
