@@ -12,6 +12,7 @@ from . import (
     study,
     terminator,
     trial,
+    visualization,
 )
 from ._search_space import search_space
 from .distributions import Categorical, Float, Int
@@ -44,4 +45,5 @@ __all__ = [
     "study",
     "terminator",
     "trial",
+    "visualization",
 ]

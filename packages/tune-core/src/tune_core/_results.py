@@ -1,5 +1,6 @@
 """Reading a study for analysis and display: its trials, a value for each, and text for choices."""
 
+import math
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any
 
@@ -44,6 +45,11 @@ def chosen_names(trials: Iterable[TrialRecord], params: Sequence[str] | None) ->
     if missing := [name for name in names if name not in known]:
         raise ValueError(f"No complete trial has {missing}. The parameters are {known}.")
     return names
+
+
+def is_number(value: Any) -> bool:
+    """Whether a parameter's value has a place on a numeric axis."""
+    return type(value) in (int, float) and abs(value) < math.inf
 
 
 def undominated(losses: NDArray[np.float64]) -> NDArray[np.bool_]:

@@ -1,0 +1,169 @@
+"""Copying a tune study into Optuna, which holds less."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from typing import Any
+
+import optuna
+
+from .._checks import plain
+from .._direction import direction_names
+from .._record import TrialRecord
+from .._results import Levels, is_number, label, records
+from .._study import Study
+from ..distributions import Categorical, Float, Int
+from ._vocabulary import (
+    METRIC_NAMES,
+    TheirDistribution,
+    TheirTrial,
+    are_plain_choices,
+    is_primitive,
+    their_distribution,
+    their_trial,
+    unannounced,
+)
+
+Translate = Callable[[TrialRecord], tuple[Any, TheirDistribution]]
+"""Gives Optuna's value and distribution for one parameter of a trial."""
+
+_MAX_EXACT_INT = 2**53
+_MAX_PROBLEMS_SHOWN = 10
+
+
+class Export:
+    """A study in Optuna's terms, not yet written anywhere.
+
+    Attributes:
+        problems: What had to be changed to get there, and why.
+    """
+
+    def __init__(self, study: Study) -> None:
+        trials = records(study)
+        self.problems: dict[str, str] = {}
+        names = dict.fromkeys(name for trial in trials for name in trial.codes)
+        translators = {
+            name: self._translator(name, [trial for trial in trials if name in trial.codes])
+            for name in names
+        }
+        self.study_name = study.study_name
+        self.directions: list[Any] = direction_names(study.directions)
+        self.trials = [self._trial(trial, translators) for trial in trials]
+        self.user_attrs = self._attributes("the study's attribute", study.user_attrs)
+        with study._engine.lock:
+            self.notes = self._attributes("the study's note", study._history().system_attrs)
+        if "metric_names" in self.notes:
+            self.notes[METRIC_NAMES] = self.notes.pop("metric_names")
+
+    def write(self, storage: Any = None, study_name: str | None = None) -> optuna.Study:
+        """Create the Optuna study."""
+        name = self.study_name if study_name is None else study_name
+        with unannounced():
+            study = optuna.create_study(
+                storage=storage, study_name=name, directions=self.directions
+            )
+        for key, value in self.user_attrs.items():
+            study.set_user_attr(key, value)
+        for key, value in self.notes.items():
+            study._storage.set_study_system_attr(study._study_id, key, value)
+        for trial in self.trials:
+            # `add_trial` would refuse an enqueued number outside its range, which Optuna does hold.
+            study._storage.create_new_trial(study._study_id, trial)
+        return study
+
+    def _translator(self, name: str, trials: Sequence[TrialRecord]) -> Translate:
+        if (problem := _problem(name, trials)) is not None:
+            self.problems[f"parameter {name!r}"] = problem
+            return _merged(name, trials)
+        convert = cache(their_distribution)
+        return lambda trial: (trial.param(name), convert(trial.distributions[name]))
+
+    def _trial(self, record: TrialRecord, translators: Mapping[str, Translate]) -> TheirTrial:
+        trial = their_trial(record, {name: translators[name](record) for name in record.codes})
+        trial.user_attrs = self._attributes("trial attribute", trial.user_attrs)
+        trial.system_attrs = self._attributes("trial note", trial.system_attrs)
+        return trial
+
+    def _attributes(self, kind: str, attributes: Mapping[str, Any]) -> dict[str, Any]:
+        converted = {}
+        for key, value in attributes.items():
+            changed: list[Any] = []
+            converted[key] = _as_json(value, changed)
+            # Samplers' own notes are read back as lists just as well.
+            if kind.endswith("note") and key != "fixed_params":
+                changed = [part for part in changed if type(part) is not tuple]
+            if changed:
+                self.problems.setdefault(f"{kind} {key!r}", f"JSON cannot hold {changed[0]!r:.60}")
+        return converted
+
+
+def export_study(study: Study, storage: Any, study_name: str | None, strict: bool) -> optuna.Study:
+    """See `to_optuna`."""
+    export = Export(study)
+    if strict and export.problems:
+        lines = [f"- {subject}: {problem}" for subject, problem in export.problems.items()]
+        if len(lines) > _MAX_PROBLEMS_SHOWN:
+            lines[_MAX_PROBLEMS_SHOWN:] = [f"- and {len(lines) - _MAX_PROBLEMS_SHOWN} more"]
+        advice = "Pass strict=False to convert these to the nearest thing, for viewing."
+        raise ValueError("\n".join(["Optuna cannot hold all of this study.", *lines, advice]))
+    return export.write(storage, study_name)
+
+
+def _problem(name: str, trials: Sequence[TrialRecord]) -> str | None:
+    """Why Optuna cannot hold the parameter as it is."""
+    first, *others = distributions = dict.fromkeys(trial.distributions[name] for trial in trials)
+    outside = [trial.param(name) for trial in trials if trial.codes[name] is None]
+    if any(type(other) is not type(first) for other in others):
+        return "its kind changes between trials"
+    if isinstance(first, Categorical):
+        if others:
+            return "its choices change between trials"
+        if not are_plain_choices(first.choices):
+            return "choices must be None, bool, int, float or str, and no two equal under =="
+    else:
+        assert isinstance(first, Float | Int)
+        ranges = [each for each in distributions if isinstance(each, Float | Int)]
+        if any(each.log != first.log for each in ranges):
+            return "its log setting changes between trials"
+        if isinstance(first, Int) and any(max(-r.low, r.high) > _MAX_EXACT_INT for r in ranges):
+            return "integers are stored as floats, which are inexact beyond 2**53"
+        outside = [value for value in outside if not _is_storable(value, first)]
+    return f"the enqueued value {outside[0]!r:.60} does not fit {first}" if outside else None
+
+
+def _is_storable(value: Any, distribution: Float | Int) -> bool:
+    """Optuna keeps a number outside the range, if it is of the range's kind."""
+    if not is_number(value) or (distribution.log and value <= 0):
+        return False
+    return isinstance(distribution, Float) or (value % 1 == 0 and abs(value) <= _MAX_EXACT_INT)
+
+
+def _merged(name: str, trials: Sequence[TrialRecord]) -> Translate:
+    """One distribution for all trials: a range if there are only numbers, or else labels."""
+    distributions = [trial.distributions[name] for trial in trials]
+    ranges = [each for each in distributions if isinstance(each, Float | Int)]
+    values = [trial.param(name) for trial in trials]
+    merged: TheirDistribution
+    if len(ranges) == len(trials) and all(map(is_number, values)):
+        low = min(*values, *(each.low for each in ranges))
+        high = max(*values, *(each.high for each in ranges))
+        log = low > 0 and all(each.log for each in ranges)
+        merged = optuna.distributions.FloatDistribution(low, high, log)
+        return lambda trial: (float(trial.param(name)), merged)
+    levels = Levels(name, trials)
+    merged = optuna.distributions.CategoricalDistribution(levels.labels)
+    return lambda trial: (levels.labels[levels.index(trial)], merged)
+
+
+def _as_json(value: Any, changed: list[Any]) -> Any:
+    """The nearest JSON data to `value`. The parts that it alters are appended to `changed`."""
+    value = plain(value)
+    if is_primitive(value):
+        return value
+    if type(value) is dict:
+        changed.extend({key: item} for key, item in value.items() if not isinstance(key, str))
+        return {label(key): _as_json(item, changed) for key, item in value.items()}
+    if type(value) is not list:
+        changed.append(value)
+    if type(value) in (list, tuple):
+        return [_as_json(item, changed) for item in value]
+    return label(value)

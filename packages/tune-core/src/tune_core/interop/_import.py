@@ -1,0 +1,42 @@
+"""Copying an Optuna study into tune."""
+
+from typing import Any
+
+import optuna
+
+from .._catalogue import create_study
+from .._frozen import FrozenTrial, record_of
+from .._study import Study
+from .._values import attributes
+from ._vocabulary import METRIC_NAMES, TheirTrial, our_record
+
+
+def import_study(theirs: optuna.Study, study_name: str | None, **options: Any) -> Study:
+    """See `from_optuna`. Everything is read and checked before the copy is created."""
+    if not isinstance(theirs, optuna.Study):
+        raise TypeError(f"Expected an Optuna study, as optuna.load_study gives, got {theirs!r}.")
+    trials = [_checked(trial) for trial in theirs.get_trials(deepcopy=False)]
+    user_attrs = attributes("user_attrs", theirs.user_attrs)
+    notes = attributes("system_attrs", theirs._storage.get_study_system_attrs(theirs._study_id))
+    if METRIC_NAMES in notes:
+        notes["metric_names"] = notes.pop(METRIC_NAMES)
+
+    study = create_study(
+        study_name=theirs.study_name if study_name is None else study_name,
+        directions=[direction.name.lower() for direction in theirs.directions],
+        **options,
+    )
+    study.add_trials(trials)
+    for key, value in user_attrs.items():
+        study.set_user_attr(key, value)
+    with study._engine.lock:
+        for key, value in notes.items():
+            study._engine.ledger.set_study_entry("system_attrs", key, value)
+    return study
+
+
+def _checked(trial: TheirTrial) -> FrozenTrial:
+    try:
+        return FrozenTrial(record_of(FrozenTrial(our_record(trial))))
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"Trial {trial.number} cannot be converted: {error}") from None

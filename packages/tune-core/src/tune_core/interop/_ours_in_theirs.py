@@ -1,0 +1,163 @@
+"""A tune sampler at work in an Optuna study."""
+
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import optuna
+
+from .._direction import StudyDirection
+from .._engine import Engine, Strategy
+from .._history import new_history
+from .._ledger import Ledger
+from .._record import TrialRecord, TrialState
+from ..samplers import BaseSampler
+from ._vocabulary import (
+    CONSTRAINT_PREFIX,
+    TheirDistribution,
+    TheirTrial,
+    copy_param,
+    our_distribution,
+    our_record,
+)
+
+_PROGRESS = "codes", "distributions", "verbatim", "intermediate_values", "constraints", "user_attrs"
+
+
+class TuneSampler(optuna.samplers.BaseSampler):
+    """See `as_optuna_sampler`.
+
+    It declares no relative search space. Optuna then asks for each parameter in turn, as a tune
+    study does, and the sampler still chooses them together.
+    """
+
+    def __init__(self, sampler: BaseSampler) -> None:
+        if not isinstance(sampler, BaseSampler):
+            raise TypeError(f"Expected one of tune's samplers, got {sampler!r}.")
+        self._sampler = sampler
+        self._lock = threading.RLock()
+        self._shadow: _Shadow | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return TuneSampler, (self._sampler,)
+
+    def __repr__(self) -> str:
+        return f"as_optuna_sampler({self._sampler!r})"
+
+    def infer_relative_search_space(
+        self, study: optuna.Study, trial: TheirTrial
+    ) -> dict[str, TheirDistribution]:
+        return {}
+
+    def sample_relative(
+        self, study: optuna.Study, trial: TheirTrial, search_space: dict[str, TheirDistribution]
+    ) -> dict[str, Any]:
+        return {
+            name: self.sample_independent(study, trial, name, distribution)
+            for name, distribution in search_space.items()
+        }
+
+    def sample_independent(
+        self,
+        study: optuna.Study,
+        trial: TheirTrial,
+        param_name: str,
+        param_distribution: TheirDistribution,
+    ) -> Any:
+        with self._lock:
+            return self._shadow_of(study).sample(trial, param_name, param_distribution)
+
+    def after_trial(
+        self,
+        study: optuna.Study,
+        trial: TheirTrial,
+        state: optuna.trial.TrialState,
+        values: Sequence[float] | None,
+    ) -> None:
+        with self._lock:
+            shadow = self._shadow_of(study)
+            shadow.finish(trial, TrialState[state.name], None if values is None else tuple(values))
+            if shadow.engine.exhausted():
+                with suppress(RuntimeError):  # raised outside `optimize`, with nothing to stop
+                    study.stop()
+
+    def _shadow_of(self, study: optuna.Study) -> "_Shadow":
+        if self._shadow is None or not self._shadow.follows(study):
+            self._shadow = _Shadow(study, self._sampler)
+        return self._shadow
+
+
+class _Shadow:
+    """A tune study that follows an Optuna study. A finished trial is read only once."""
+
+    def __init__(self, study: optuna.Study, sampler: BaseSampler) -> None:
+        self._storage, self._study_id = study._storage, study._study_id
+        directions = [StudyDirection[direction.name] for direction in study.directions]
+        self._history = new_history(study.study_name, directions)
+        self.engine = Engine(Ledger(self._history), Strategy(sampler, None, None))
+
+    def follows(self, study: optuna.Study) -> bool:
+        ours = self._storage, self._study_id, self._history.study_name
+        return ours == (study._storage, study._study_id, study.study_name)
+
+    def sample(self, trial: TheirTrial, name: str, theirs: TheirDistribution) -> Any:
+        record = self._history.running.get(trial.number)
+        if record is None or record.proposal is None:
+            self._catch_up()
+            record = self._history.trials[trial.number]
+        for given in trial.params:
+            if given not in record.codes:  # enqueued, or fixed by a sampler around this one
+                copy_param(trial, given, record)
+        notes = dict(record.system_attrs)
+        code = self.engine.sample(record, name, our_distribution(name, theirs))
+        self._store(trial, notes, record.system_attrs)
+        return theirs.to_external_repr(code)
+
+    def finish(
+        self, trial: TheirTrial, state: TrialState, values: tuple[float, ...] | None
+    ) -> None:
+        record = self._history.running.get(trial.number)
+        if record is None:
+            self._catch_up()
+            record = self._history.trials[trial.number]
+        _update(record, our_record(trial))
+        notes, constraints = dict(record.system_attrs), dict(record.constraints)
+        try:
+            self.engine.finish(record, state, values)
+        finally:
+            self._store(trial, notes, record.system_attrs)
+            self._store(trial, constraints, record.constraints, CONSTRAINT_PREFIX)
+
+    def _store(
+        self, trial: TheirTrial, before: dict[str, Any], after: dict[str, Any], prefix: str = ""
+    ) -> None:
+        """Keep what the sampler has noted in Optuna's storage, for a resumed study."""
+        for key, value in after.items():
+            if key not in before or before[key] is not value:
+                self._storage.set_trial_system_attr(trial._trial_id, prefix + key, value)
+
+    def _catch_up(self) -> None:
+        history = self._history
+        trials = self._storage.get_all_trials(self._study_id, deepcopy=False)
+        changed = [history.trials[n] for n in history.running]
+        changed += [t for n, t in history.waiting.items() if trials[n].state.name != "WAITING"]
+        for record in changed:
+            latest = our_record(trials[record.number])
+            if latest.state.is_finished() or record.proposal is None:
+                _update(record, latest)
+                record.values, record.ended, record.state = (
+                    latest.values,
+                    latest.ended,
+                    latest.state,
+                )
+                history._settle(record)
+        for trial in trials[len(history.trials) :]:
+            history._settle(our_record(trial))
+
+
+def _update(record: TrialRecord, latest: TrialRecord) -> None:
+    """Bring a record up to date in place, since the sampler may hold on to it."""
+    for field in _PROGRESS:
+        setattr(record, field, getattr(latest, field))
+    record.system_attrs = latest.system_attrs | record.system_attrs

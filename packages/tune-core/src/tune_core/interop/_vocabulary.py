@@ -1,0 +1,143 @@
+"""Optuna's distributions and trials in tune's terms, and tune's in Optuna's."""
+
+import logging
+import math
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from datetime import datetime
+from functools import lru_cache
+from typing import Any
+
+import optuna
+
+from .._checks import plain
+from .._record import TrialRecord, TrialState
+from .._suggesting import shared_float, shared_int
+from ..distributions import BaseDistribution, Categorical, Float, Int
+
+TheirDistribution = optuna.distributions.BaseDistribution
+TheirTrial = optuna.trial.FrozenTrial
+
+METRIC_NAMES = "study:metric_names"
+CONSTRAINT_PREFIX = "constraints:"
+
+
+@contextmanager
+def unannounced() -> Iterator[None]:
+    """Keep Optuna from logging a new study in memory, which to the user is no new study."""
+    logger, mute = logging.getLogger("optuna.storages._in_memory"), logging.Filter("nothing")
+    logger.addFilter(mute)
+    try:
+        yield
+    finally:
+        logger.removeFilter(mute)
+
+
+def is_primitive(value: Any) -> bool:
+    """Whether `value` is of a type that Optuna allows as a choice."""
+    return value is None or type(value) in (bool, int, float, str)
+
+
+def are_plain_choices(choices: tuple[Any, ...]) -> bool:
+    """Whether Optuna, which compares by ==, can store these and tell them apart."""
+    return all(map(is_primitive, choices)) and len(
+        {math.nan if choice != choice else choice for choice in choices}
+    ) == len(choices)
+
+
+def our_distribution(name: str, theirs: TheirDistribution) -> BaseDistribution:
+    """Equal distributions give one object where they can, which spares samplers much work."""
+    try:
+        if isinstance(theirs, optuna.distributions.FloatDistribution):
+            return shared_float(theirs.low, theirs.high, theirs.log, theirs.step)
+        if isinstance(theirs, optuna.distributions.IntDistribution):
+            return shared_int(theirs.low, theirs.high, theirs.log, theirs.step)
+        if isinstance(theirs, optuna.distributions.CategoricalDistribution):
+            if all(map(is_primitive, theirs.choices)):
+                return _shared_categorical(*theirs.choices)
+            return Categorical(theirs.choices)
+    except ValueError as error:
+        raise ValueError(f"{name!r}: {error}") from None
+    raise TypeError(f"{name!r}: tune has no distribution like {theirs!r}.")
+
+
+@lru_cache(maxsize=1024, typed=True)
+def _shared_categorical(*choices: Any) -> Categorical:
+    return Categorical(choices)
+
+
+def their_distribution(ours: BaseDistribution) -> TheirDistribution:
+    """The same range or choices."""
+    if isinstance(ours, Float):
+        return optuna.distributions.FloatDistribution(ours.low, ours.high, ours.log, ours.step)
+    if isinstance(ours, Int):
+        return optuna.distributions.IntDistribution(ours.low, ours.high, ours.log, ours.step)
+    assert isinstance(ours, Categorical)
+    return optuna.distributions.CategoricalDistribution(ours.choices)
+
+
+def our_code(value: Any, ours: BaseDistribution, theirs: TheirDistribution) -> Any:
+    """The code of one of Optuna's values, or None if it lies outside."""
+    if not isinstance(ours, Categorical):
+        return ours.encode(value)
+    try:
+        return int(theirs.to_internal_repr(value))
+    except ValueError:
+        return None
+
+
+def our_record(trial: TheirTrial) -> TrialRecord:
+    """All that an Optuna trial holds. Its attributes are shared, not copied."""
+    record = TrialRecord(
+        trial.number,
+        TrialState[trial.state.name],
+        trial.datetime_start.timestamp() if trial.datetime_start else None,
+        trial.datetime_complete.timestamp() if trial.datetime_complete else None,
+        values=None if trial.values is None else tuple(map(float, trial.values)),
+        intermediate_values=dict(trial.intermediate_values),
+        constraints=trial.constraints,
+        user_attrs=dict(trial.user_attrs),
+        system_attrs=without_constraints(trial.system_attrs),
+    )
+    for name in trial.params:
+        copy_param(trial, name, record)
+    return record
+
+
+def copy_param(trial: TheirTrial, name: str, record: TrialRecord) -> None:
+    """Put one parameter of an Optuna trial in `record`."""
+    value, theirs = trial.params[name], trial.distributions[name]
+    ours = record.distributions[name] = our_distribution(name, theirs)
+    record.codes[name] = our_code(value, ours, theirs)
+    if record.codes[name] is None:
+        record.verbatim[name] = plain(value)
+
+
+def without_constraints(system_attrs: Mapping[str, Any]) -> dict[str, Any]:
+    """Optuna keeps constraints among these: each under its key, or all in one list."""
+    return {
+        key: value
+        for key, value in system_attrs.items()
+        if key != "constraints" and not key.startswith(CONSTRAINT_PREFIX)
+    }
+
+
+def their_trial(
+    record: TrialRecord, params: Mapping[str, tuple[Any, TheirDistribution]]
+) -> TheirTrial:
+    """`record` as an Optuna trial, with the given value and distribution for each name."""
+    constraints = {CONSTRAINT_PREFIX + key: value for key, value in record.constraints.items()}
+    return TheirTrial(
+        number=record.number,
+        trial_id=record.number,
+        state=optuna.trial.TrialState[record.state.name],
+        value=None,
+        values=record.values,
+        datetime_start=None if record.started is None else datetime.fromtimestamp(record.started),
+        datetime_complete=None if record.ended is None else datetime.fromtimestamp(record.ended),
+        params={name: value for name, (value, _) in params.items()},
+        distributions={name: distribution for name, (_, distribution) in params.items()},
+        user_attrs=dict(record.user_attrs),
+        system_attrs=record.system_attrs | constraints,
+        intermediate_values=dict(record.intermediate_values),
+    )

@@ -1,0 +1,95 @@
+"""Every parameter at once."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..._results import Target
+from ..._study import Study
+from ._canvas import AS_WRITTEN, COLOURS, Axes, add_colour_bar, blank, library, new_axes, shortened
+from ._data import OBJECTIVE, Floats, Outcomes, Scale
+
+_MAX_PARAMS = 100
+_ABSENT = -0.1
+_LABEL: dict[str, Any] = {
+    "fontsize": 8,
+    "ha": "center",
+    "va": "center",
+    "bbox": {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1},
+    **AS_WRITTEN,
+}
+
+Ticks = list[tuple[float, str]]
+
+
+def plot_parallel_coordinate(
+    study: Study,
+    params: Sequence[str] | None = None,
+    *,
+    target: Target | None = None,
+    target_name: str = OBJECTIVE,
+) -> Axes:
+    """A line for each trial, through its value and its parameters (at most 100), the best on top.
+
+    Where a trial lacks a conditional parameter, its line dips to a mark below that axis.
+    """
+    run = Outcomes(study, target, target_name)
+    names = run.names(params, _MAX_PARAMS)
+    axes = new_axes("Parallel Coordinates", max(7.2, 2.5 + 1.2 * len(names)), 5.2)
+    if not names:
+        return blank(axes)
+    columns = [_numbers(run.values), *(_column(Scale(name, run.trials), run) for name in names)]
+    heights = np.nan_to_num(np.array([column for column, _ in columns]).T, nan=_ABSENT)
+    lines = np.stack(np.broadcast_arrays(np.arange(len(columns)), heights), axis=2)
+    colours = run.colours()
+    tints = colours.to_rgba(run.values)
+    tints[~run.feasible] = library("colors").to_rgba(COLOURS["Infeasible"])
+    order = np.lexsort((-run.sign * run.values, run.feasible))
+    opacity = min(0.8, max(0.08, 7 / len(order) ** 0.5))
+    axes.add_collection(
+        library("collections").LineCollection(
+            lines[order], colors=tints[order], alpha=opacity, linewidth=1
+        )
+    )
+    for place, (column, ticks) in enumerate(columns):
+        axes.plot([place, place], [0, 1], color="black", linewidth=0.8)
+        for height, text in ticks + [(_ABSENT, "absent")] * bool(np.isnan(column).any()):
+            axes.text(place, height, text, **_LABEL)
+    titles = [shortened(name, 32) for name in (run.name, *names)]
+    style: dict[str, Any] = {"rotation": 25, "ha": "right"} if max(map(len, titles)) > 15 else {}
+    axes.set_xticks(range(len(titles)), titles, **style, **AS_WRITTEN)
+    axes.set(xlim=(-0.4, len(names) + 0.4), ylim=(min(heights.min(), 0) - 0.04, 1.04), yticks=[])
+    axes.set_frame_on(False)
+    add_colour_bar(axes.figure, colours, run.name)
+    return axes
+
+
+def _column(scale: Scale, run: Outcomes) -> tuple[Floats, Ticks]:
+    """Each trial's height from 0 to 1, and the labels of that axis."""
+    positions = scale.positions(run.trials)
+    if scale.levels is None:
+        return _numbers(positions, scale.log, scale.whole)
+    count = len(scale.levels.labels)
+    ticks = [((index + 0.5) / count, text) for index, text in scale.labelled_levels().items()]
+    return (positions + 0.5) / count, ticks
+
+
+def _numbers(values: Floats, log: bool = False, whole: bool = False) -> tuple[Floats, Ticks]:
+    present = values[~np.isnan(values)]
+    if not len(present):
+        return values, []
+    low, high = present.min(), present.max()
+    warp = np.log if log else np.asarray
+    if warp(low) == warp(high):
+        return values * 0 + 0.5, [(0.5, f"{low:g}")]
+    ticker = library("ticker")
+    locator = ticker.MaxNLocator(6, integer=whole)
+    if log and high > 10 * low:
+        locator = ticker.LogLocator(subs=(1,) if high > 1000 * low else (1, 3), numticks=9)
+    marks = [mark for mark in locator.tick_values(low, high) if low <= mark <= high]
+
+    def height(value: Any) -> Any:
+        return (warp(value) - warp(low)) / (warp(high) - warp(low))
+
+    return height(values), [(height(mark), f"{mark:.10g}") for mark in marks]
