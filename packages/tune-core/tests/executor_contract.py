@@ -1,4 +1,4 @@
-"""What `optimize` must do wherever the trials run. Subclasses give a `where` fixture: its options."""
+"""What `optimize` must do wherever trials run. Subclasses give its options as `where`."""
 
 import threading
 import time

@@ -4,15 +4,13 @@ import pickle
 import socket
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from typing import Any
 
-from .._record import Proposal, TrialRecord, TrialState
-from ..distributions import BaseDistribution
+from .._record import TrialRecord, TrialState
 from ..exceptions import StorageInternalError
-from ..samplers import Search
 from .loop import Loop
 from .outcome import Outcome, failure
 from .parcel import Dumps, Parcel
+from .planner import Planner
 from .snapshot import Packer, Snapshot
 from .worker import Change, Report, Task
 
@@ -27,6 +25,7 @@ class Driver:
         self._submit = submit
         self._dumps = dumps
         self._engine = engine = loop.engine
+        self._planner = Planner(engine.history)
         self._packer = Packer(engine.history)
         self._storage = None
         if engine.ledger.shared:
@@ -61,9 +60,8 @@ class Driver:
     def _task(self, trial: TrialRecord) -> Task:
         engine, loop, dumps = self._engine, self._loop, self._dumps
         with engine.lock:
-            confirmed = engine.consult(lambda search: self._plan(search, trial))
+            (space, codes), path = engine.consult(lambda search: self._planner.plan(search, trial))
             engine.ledger.keep_system_attrs(trial)
-            space, codes = trial.proposal or ({}, {})
             everywhere_live = self._storage is not None and self._storage[1] is None
             return Task(
                 loop.objective,
@@ -79,37 +77,11 @@ class Driver:
                     for key, value in getattr(trial, field).items()
                 ],
                 {name: (Parcel.of(space[name], dumps), code) for name, code in codes.items()},
-                confirmed,
+                path,
                 Snapshot("", "", "") if everywhere_live else self._packer.snapshot(),
                 self._storage,
                 dumps,
             )
-
-    def _plan(self, search: Search, trial: TrialRecord) -> list[tuple[str, Any]]:
-        """Give the trial a proposal for every known name, by a dry run in the last trial's order.
-
-        Returns the part of that run which the sampler has confirmed.
-        """
-        history = self._engine.history
-        trial.proposal = search.propose(trial) or Proposal({}, {})
-        space, codes = dict(trial.proposal.space), dict(trial.proposal.codes)
-        sound = (t for t in reversed(history.finished) if t.state is not TrialState.FAIL)
-        last = next(sound, history.finished[-1] if history.finished else trial)
-        try:
-            for name in dict.fromkeys([*last.codes, *history.distributions]):
-                distribution = space.get(name) or history.distributions[name]
-                try:
-                    code = _dry_draw(search, trial, name, distribution, name in last.codes)
-                except ValueError:
-                    continue  # the worker meets the refusal if the objective still asks this
-                if code is not None:
-                    space[name], codes[name] = distribution, code
-                if name in last.codes:
-                    trial.distributions[name], trial.codes[name] = distribution, code
-            return list(trial.codes.items())
-        finally:
-            trial.codes, trial.distributions = {}, {}
-            trial.proposal = Proposal(space, codes)
 
     def _receive(self, trial: TrialRecord, future: Future[Report]) -> Outcome:
         if (broken := _breakage(future)) is not None:
@@ -136,21 +108,6 @@ class Driver:
                     getattr(ledger, method)(trial, *arguments)
             else:
                 getattr(ledger, method)(*arguments)
-
-
-def _dry_draw(
-    search: Search, trial: TrialRecord, name: str, distribution: BaseDistribution, confirm: bool
-) -> Any:
-    if name in trial.fixed_params:
-        return distribution.encode(trial.fixed_params[name])
-    if distribution.size == 1:
-        return distribution._nth(0)
-    code = trial.proposal.codes.get(name) if trial.proposal else None
-    if code is None:
-        code = search.draw(trial, name, distribution)
-    if confirm and distribution.size is not None:
-        code = search.confirm(trial, name, distribution, code)
-    return code
 
 
 def _breakage(future: Future[Report]) -> BaseException | None:
