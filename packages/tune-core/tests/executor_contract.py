@@ -23,6 +23,7 @@ def branching(trial):
         value += trial.suggest_int("layers", 1, 100)
     if trial.number > 5:
         value += trial.suggest_float("late", 0, 1)
+    trial.suggest_int("below", 0, 100 * trial.number)
     trial.set_user_attr("doubled", [2 * value])
     trial.set_constraint("big", 0.5 - value)
     trial.report(value, 0)

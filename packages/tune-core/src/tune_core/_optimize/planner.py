@@ -27,6 +27,8 @@ class Planner:
     def __init__(self, history: History) -> None:
         self._history = history
         self._cursor = 0
+        self._varying: set[str] = set()
+        self._first: dict[str, BaseDistribution] = {}
         self._next: dict[int, _Question | None] = {}
 
     def plan(self, search: Search, trial: TrialRecord) -> Plan:
@@ -41,11 +43,10 @@ class Planner:
         codes = {name: code for name, code in path.items() if code is not None}
         expected = Proposal(dict(space), dict(codes))
         for name, distribution in {**self._history.distributions, **joint.space}.items():
-            if (
-                name not in path
-                and (code := _draw(search, trial, joint, name, distribution)) is not None
-            ):
+            code = None if name in path else self._draw(search, trial, joint, (name, distribution))
+            if code is not None:
                 space[name], codes[name] = distribution, code
+        codes = {name: code for name, code in codes.items() if space[name].size != 1}
         trial.proposal = expected if path else joint
         return Plan(Proposal(space, codes), list(path.items()))
 
@@ -55,7 +56,7 @@ class Planner:
             name, distribution = question
             if name in trial.codes:
                 return
-            code = _draw(search, trial, joint, name, distribution)
+            code = self._draw(search, trial, joint, question)
             if name not in trial.fixed_params:
                 if code is None:
                     return
@@ -64,11 +65,31 @@ class Planner:
             trial.distributions[name], trial.codes[name] = distribution, code
             context = _after(context, name, distribution, code)
 
+    def _draw(
+        self, search: Search, trial: TrialRecord, joint: Proposal, question: _Question
+    ) -> Any:
+        """The code that the trial would get, or None to leave it to the worker."""
+        name, distribution = question
+        if name in trial.fixed_params:
+            return distribution.encode(trial.fixed_params[name])
+        if name in joint.codes:
+            return distribution.recode(joint.codes[name], joint.space[name])
+        if name in self._varying:
+            return None  # a draw from the wrong range would be biased
+        if distribution.size == 1:
+            return distribution._nth(0)
+        try:
+            return search.draw(trial, name, distribution)
+        except ValueError:
+            return None  # the worker meets this refusal if the objective does ask
+
     def _catch_up(self) -> None:
         for trial in self._history.finished[self._cursor :]:
             context = _START
             for name, code in trial.codes.items():
                 distribution = trial.distributions[name]
+                if self._first.setdefault(name, distribution) != distribution:
+                    self._varying.add(name)
                 self._next.update(dict.fromkeys(context, (name, distribution)))
                 context = _after(context, name, distribution, code)
             if trial.state is TrialState.COMPLETE:  # any other may have stopped short
@@ -83,20 +104,3 @@ def _after(context: _Context, name: str, distribution: BaseDistribution, code: A
         hash((by_choices, name, code if isinstance(distribution, Categorical) else None)),
         hash((by_names, name)),
     )
-
-
-def _draw(
-    search: Search, trial: TrialRecord, joint: Proposal, name: str, distribution: BaseDistribution
-) -> Any:
-    """The code that the trial would get, or None."""
-    if name in trial.fixed_params:
-        return distribution.encode(trial.fixed_params[name])
-    if distribution.size == 1:
-        return distribution._nth(0)
-    code = (
-        distribution.recode(joint.codes[name], joint.space[name]) if name in joint.codes else None
-    )
-    try:
-        return search.draw(trial, name, distribution) if code is None else code
-    except ValueError:
-        return None  # the worker meets this refusal if the objective does ask
