@@ -1,6 +1,7 @@
 """An Optuna sampler at work in a tune study."""
 
 import copy
+import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -35,17 +36,17 @@ class OptunaSampler(BaseSampler):
     def __init__(self, sampler: optuna.samplers.BaseSampler) -> None:
         if not isinstance(sampler, optuna.samplers.BaseSampler):
             raise TypeError(f"Expected one of Optuna's samplers, got {sampler!r}.")
-        self._sampler = sampler
+        self._unused = _Run(sampler)
         # Optuna's samplers have hidden state. Held here, it outlives a search and is pickled.
         self._runs: dict[str, _Run] = {}
 
     def start(self, history: History, seed: int) -> Search:
         if history.study_id not in self._runs:
-            self._runs[history.study_id] = _Run(copy.deepcopy(self._sampler))
+            self._runs[history.study_id] = copy.deepcopy(self._unused)
         return _OptunaSearch(self._runs[history.study_id], history)
 
     def __repr__(self) -> str:
-        return f"from_optuna_sampler({self._sampler})"
+        return f"from_optuna_sampler({self._unused.sampler})"
 
 
 @dataclass
@@ -55,6 +56,22 @@ class _Run:
     sampler: optuna.samplers.BaseSampler
     n_seen: int = 0
     """One more than the highest trial number that it has sampled."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Run, (_portable(self.sampler), self.n_seen)
+
+
+def _portable(part: Any) -> Any:
+    """The genetic samplers hold a lock, which cannot be copied. This has a new one made instead."""
+    if isinstance(part, optuna.samplers.BaseSampler):
+        part = copy.copy(part)
+        vars(part).update({name: _portable(value) for name, value in vars(part).items()})
+    return _LockToBe() if isinstance(part, type(threading.Lock())) else part
+
+
+class _LockToBe:
+    def __reduce__(self) -> tuple[Any, ...]:
+        return threading.Lock, ()
 
 
 class _OptunaSearch(Search):

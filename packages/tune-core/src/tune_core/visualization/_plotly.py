@@ -1,6 +1,7 @@
 """Optuna's interactive figures, drawn from a converted copy. Needs `tune-core[plotly]`."""
 
 import html
+import warnings
 from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
@@ -42,16 +43,18 @@ def plot_param_importances(
     """A Plotly figure of each parameter's importance, for each objective."""
     copies, settings = _Copies(), vars(check_evaluator(evaluator))
     copy = copies.of(study)
-    if len(study.directions) > 1:
-        # Optuna takes low to be good for each of several objectives, whatever its direction.
-        for trial in copy.get_trials(deepcopy=False):
-            trial.values = copies.original(trial)._record.losses
-    return copies.plots.plot_param_importances(
-        copy,
-        copies.optuna.importance.PedAnovaImportanceEvaluator(**settings),
-        _names(study, params),
-        **copies.target(target, target_name),
-    )
+    with warnings.catch_warnings():
+        if target is None and len(study.directions) > 1:
+            # Optuna takes low to be good for each objective, and warns of it. So make it true.
+            warnings.filterwarnings("ignore", ".*to achieve low `target` values")
+            for trial in copy.get_trials(deepcopy=False):
+                trial.values = copies.original(trial)._record.losses
+        return copies.plots.plot_param_importances(
+            copy,
+            copies.optuna.importance.PedAnovaImportanceEvaluator(**settings),
+            _names(study, params),
+            **copies.target(target, target_name),
+        )
 
 
 def plot_slice(

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..._results import Target
 from ..._study import Study
-from ._canvas import COLOURS, Axes, add_colour_bar, blank, dot_size, new_axes, new_figure
+from ._canvas import Axes, add_colour_bar, blank, dot_size, new_axes, new_figure
 from ._data import OBJECTIVE, Floats, Outcomes, Scale
 
 _MAX_PARAMS = 16
@@ -115,10 +115,10 @@ def _draw(axes: Axes, x: _Side, y: _Side, surface: Floats, run: Outcomes, colour
         x.marks, y.marks, surface.clip(low, high), levels, cmap=colours.cmap, norm=colours.norm
     )
     size = dot_size(4 * len(run.trials)) / (1 if len(run.trials) < 2000 else 4)
-    for shown, colour in (~run.feasible, COLOURS["Infeasible"]), (run.feasible, "black"):
+    for shown, colour in (~run.feasible, "0.5"), (run.feasible, "white"):
         if shown.any():
             outline = min(size / 20, 0.4)
-            axes.scatter(x.positions[shown], y.positions[shown], size, colour, ec="w", lw=outline)
+            axes.scatter(x.positions[shown], y.positions[shown], size, colour, ec="k", lw=outline)
 
 
 def _frame(axes: Axes, x: _Side, y: _Side) -> None:

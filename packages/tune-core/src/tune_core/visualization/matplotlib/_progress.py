@@ -152,7 +152,7 @@ def plot_timeline(study: Study, n_recent_trials: int | None = None) -> Axes:
         rows = np.add.outer([trial.number for trial in trials], [-0.4, 0.4])
         corners = np.stack([times[:, [0, 1, 1, 0]], rows[:, [0, 0, 1, 1]]], axis=2)
         # The outline keeps a bar visible however brief it is.
-        bars = library("collections").PolyCollection(corners, color=COLOURS[kind], linewidth=0.8)
+        bars = library("collections").PolyCollection(corners, color=COLOURS[kind], linewidth=1.5)
         entries.append((axes.add_collection(bars), kind))
     axes.autoscale_view()
     add_legend(axes, entries)

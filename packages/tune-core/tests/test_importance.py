@@ -1,0 +1,91 @@
+import itertools
+import math
+
+import numpy as np
+import pytest
+from sampler_contract import AWKWARD
+
+from tune_core import create_study
+from tune_core.importance import PedAnovaImportanceEvaluator, get_param_importances
+from tune_core.importance._leaders import _volume
+
+
+def study_of(objective, n_trials=200, **options):
+    study = create_study(sampler="random", random_state=0, **options)
+    study.optimize(objective, n_trials)
+    return study
+
+
+def weighted(trial):
+    return sum(w * trial.suggest_float(name, 0, 1) for name, w in [("b", 3), ("a", 9), ("c", 0)])
+
+
+def test_the_parameter_that_moves_the_value_most_comes_first():
+    found = get_param_importances(study_of(weighted))
+    assert list(found) == ["a", "b", "c"]
+    assert sum(found.values()) == pytest.approx(1)
+    assert {type(value) for value in found.values()} == {float}
+
+
+@pytest.mark.parametrize("distribution", [d for d in AWKWARD if not d.single()], ids=repr)
+@pytest.mark.filterwarnings("error")
+def test_awkward_ranges_and_choices_are_assessed(distribution):
+    def objective(trial):
+        trial.suggest_float("idle", 0, 1)
+        code = distribution.encode(trial.suggest("x", distribution))
+        return code if distribution.size is None else distribution._rank(code)
+
+    found = get_param_importances(study_of(objective))
+    assert found["x"] > found["idle"]
+
+
+def test_an_enqueued_value_outside_the_range_is_left_out():
+    study = study_of(weighted)
+    study.enqueue_trial({"c": None})
+    with pytest.warns(UserWarning, match="outside"):
+        study.optimize(lambda trial: [trial.suggest_float("c", 0, 1), -1][1], 1)
+    assert list(get_param_importances(study)) == ["a", "b", "c"]
+
+
+@pytest.mark.parametrize(
+    ("n_trials", "value", "expected"),
+    [(0, 0, {}), (1, 0, {"x": 1}), (9, 0, {"x": 1}), (9, math.inf, {"x": 1})],
+)
+def test_a_study_with_nothing_to_compare_gives_a_warning(n_trials, value, expected):
+    study = study_of(lambda trial: value + 0 * trial.suggest_float("x", 0, 1), n_trials)
+    with pytest.warns(UserWarning, match="No trials stand out"):
+        assert get_param_importances(study) == expected
+
+
+def test_a_target_in_a_maximised_study_warns_that_low_is_good():
+    study = study_of(weighted, direction="maximize")
+    with pytest.warns(UserWarning, match="low target"):
+        found = get_param_importances(study, target=lambda trial: -trial.value)
+    assert found == get_param_importances(study)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"params": "a"}, "list of names"),
+        ({"params": ["a", "z"]}, r"\['z'\]"),
+        ({"target": "value"}, "target must be a function"),
+        ({"target": lambda trial: "1"}, "target returns"),
+        ({"evaluator": "fanova"}, "evaluator"),
+    ],
+)
+def test_bad_arguments_are_refused_by_name(options, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        get_param_importances(study_of(weighted, 20), **options)
+
+
+def test_quantiles_out_of_order_are_refused():
+    with pytest.raises(ValueError, match=r"target_quantile=0\.5 and region_quantile=0\.2"):
+        PedAnovaImportanceEvaluator(target_quantile=0.5, region_quantile=0.2)
+
+
+@pytest.mark.parametrize("width", [2, 3, 4, 5])
+def test_the_volume_of_a_union_equals_a_count_of_cells(width):
+    boxes = np.random.default_rng(width).integers(1, 6, (12, width))
+    cells = np.array(list(itertools.product(range(5), repeat=width)))
+    assert _volume(boxes.astype(float)) == (cells[:, None] < boxes).all(axis=2).any(axis=1).sum()
