@@ -10,7 +10,9 @@ use crate::random::Random;
 use crate::ranking::{self, Outcome};
 
 fn check(holds: bool, problem: &'static str) -> PyResult<()> {
-    holds.then_some(()).ok_or_else(|| PyValueError::new_err(problem))
+    holds
+        .then_some(())
+        .ok_or_else(|| PyValueError::new_err(problem))
 }
 
 /// Orders finished trials, to tell which of them are good.
@@ -25,7 +27,10 @@ impl Ranking {
     }
 
     fn add_complete(&mut self, number: u64, losses: Vec<f64>) -> PyResult<()> {
-        check(losses.len() == self.0.n_objectives(), "expected one loss for each objective")?;
+        check(
+            losses.len() == self.0.n_objectives(),
+            "expected one loss for each objective",
+        )?;
         self.0.add(number, Outcome::Complete { losses: &losses });
         Ok(())
     }
@@ -63,9 +68,15 @@ impl Model {
             Range::Numeric(low, high, step, log) => Dimension::numeric(low, high, step, log),
         };
         let dimensions: Vec<_> = ranges.iter().filter_map(dimension).collect();
-        check(dimensions.len() == ranges.len(), "a range is empty or not finite")?;
+        check(
+            dimensions.len() == ranges.len(),
+            "a range is empty or not finite",
+        )?;
         check(!ranges.is_empty(), "a model needs a range")?;
-        check((1..=1 << 20).contains(&n_candidates), "n_candidates is out of range")?;
+        check(
+            (1..=1 << 20).contains(&n_candidates),
+            "n_candidates is out of range",
+        )?;
         Ok(Self(model::Model::new(&dimensions, n_candidates)))
     }
 
@@ -88,7 +99,9 @@ impl Model {
         number: u64,
         fresh: bool,
     ) -> PyResult<Vec<f64>> {
-        running.iter().try_for_each(|(_, positions)| self.check_point(positions))?;
+        running
+            .iter()
+            .try_for_each(|(_, positions)| self.check_point(positions))?;
         let (py, ranking) = (ranking.py(), &mut ranking.0);
         let stream = Stream::Keyed(Random::new(key, number));
         Ok(py.detach(|| self.0.propose(ranking, &running, stream, fresh)))
@@ -100,17 +113,28 @@ impl Model {
         running: Vec<(u64, Vec<f64>)>,
         uniforms: PyReadonlyArray1<f64>,
     ) -> PyResult<Vec<f64>> {
-        running.iter().try_for_each(|(_, positions)| self.check_point(positions))?;
+        running
+            .iter()
+            .try_for_each(|(_, positions)| self.check_point(positions))?;
         let uniforms = uniforms.as_slice()?;
-        check(uniforms.len() == self.0.n_uniforms(), "expected n_uniforms numbers")?;
+        check(
+            uniforms.len() == self.0.n_uniforms(),
+            "expected n_uniforms numbers",
+        )?;
         let (py, ranking) = (ranking.py(), &mut ranking.0);
-        Ok(py.detach(|| self.0.propose(ranking, &running, Stream::Replayed(uniforms), false)))
+        Ok(py.detach(|| {
+            self.0
+                .propose(ranking, &running, Stream::Replayed(uniforms), false)
+        }))
     }
 }
 
 impl Model {
     fn check_point(&self, positions: &[f64]) -> PyResult<()> {
-        check(positions.len() == self.0.dimensions().len(), "expected one position for each range")
+        check(
+            positions.len() == self.0.dimensions().len(),
+            "expected one position for each range",
+        )
     }
 }
 

@@ -31,9 +31,18 @@ pub fn best(level: Level, good: &Parzen, bad: &Parzen, candidates: &[&[Cell]]) -
 }
 
 pub fn best_by_plain_scores(good: &Parzen, bad: &Parzen, candidates: &[&[Cell]]) -> usize {
-    let (good, bad) = (good.log_densities(candidates), bad.log_densities(candidates));
+    let (good, bad) = (
+        good.log_densities(candidates),
+        bad.log_densities(candidates),
+    );
     let score = |index: usize| good[index] - bad[index];
-    (1..candidates.len()).fold(0, |best, index| if score(index) > score(best) { index } else { best })
+    (1..candidates.len()).fold(0, |best, index| {
+        if score(index) > score(best) {
+            index
+        } else {
+            best
+        }
+    })
 }
 
 struct Runner {
@@ -50,7 +59,10 @@ struct Runner {
 #[inline(always)]
 fn shortlist<S: Simd>(simd: S, good: &Screen, bad: &Screen, candidates: &[&[Cell]]) -> Vec<usize> {
     let width = candidates[0].len();
-    let probes: Vec<_> = candidates.iter().flat_map(|cells| good.probe(cells)).collect();
+    let probes: Vec<_> = candidates
+        .iter()
+        .flat_map(|cells| good.probe(cells))
+        .collect();
     let probe = |index: usize| &probes[index * width..][..width];
     let mut scratch = vec![Lanes::ZERO; good.n_blocks().max(bad.n_blocks() / 2 + FIRST_BLOCKS)];
     // By cap, highest last.
@@ -58,7 +70,13 @@ fn shortlist<S: Simd>(simd: S, good: &Screen, bad: &Screen, candidates: &[&[Cell
     for index in 0..candidates.len() {
         let log_good = good.log_density(simd, probe(index), 0..good.n_blocks(), &mut scratch);
         let blocks_left = bad.n_blocks();
-        field.push(Runner { index, log_good, log_bad: f64::MIN, blocks_left, cap: f64::INFINITY });
+        field.push(Runner {
+            index,
+            log_good,
+            log_bad: f64::MIN,
+            blocks_left,
+            cap: f64::INFINITY,
+        });
     }
     let mut finished = Vec::new();
     // The best true score is at least this.
@@ -76,16 +94,26 @@ fn shortlist<S: Simd>(simd: S, good: &Screen, bad: &Screen, candidates: &[&[Cell
             to_beat = to_beat.max(score - error);
             finished.push(runner);
         } else {
-            field.insert(field.partition_point(|other| other.cap < runner.cap), runner);
+            field.insert(
+                field.partition_point(|other| other.cap < runner.cap),
+                runner,
+            );
         }
     }
-    let mut finalists: Vec<_> =
-        finished.iter().filter(|runner| runner.cap >= to_beat).map(|runner| runner.index).collect();
+    let mut finalists: Vec<_> = finished
+        .iter()
+        .filter(|runner| runner.cap >= to_beat)
+        .map(|runner| runner.index)
+        .collect();
     finalists.sort_unstable();
     finalists
 }
 
 fn log_add(a: f64, b: f64) -> f64 {
     let (low, high) = (a.min(b), a.max(b));
-    if high - low > 40.0 { high } else { high + (1.0 + (low - high).exp()).ln() }
+    if high - low > 40.0 {
+        high
+    } else {
+        high + (1.0 + (low - high).exp()).ln()
+    }
 }

@@ -9,10 +9,19 @@ const FARTHEST: f64 = 1e4;
 pub enum Dimension {
     Continuous(Interval),
     /// `count` cells of equal width.
-    Grid { interval: Interval, count: f64 },
+    Grid {
+        interval: Interval,
+        count: f64,
+    },
     /// The whole numbers from `first` to `last`, on an interval of logarithms.
-    LogGrid { interval: Interval, first: f64, last: f64 },
-    Categorical { choices: usize },
+    LogGrid {
+        interval: Interval,
+        first: f64,
+        last: f64,
+    },
+    Categorical {
+        choices: usize,
+    },
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -22,7 +31,7 @@ pub struct Interval {
 }
 
 impl Interval {
-    fn width(self) -> f64 {
+    pub fn width(self) -> f64 {
         self.high - self.low
     }
 
@@ -49,34 +58,56 @@ impl Dimension {
         let sound = (0.0..f64::INFINITY).contains(&interval.width()) && step >= 0.0;
         sound.then(|| match (step > 0.0, log) {
             (false, _) => Self::Continuous(interval),
-            (true, false) => {
-                Self::Grid { interval, count: (interval.width() / step).round().max(1.0) }
-            }
+            (true, false) => Self::Grid {
+                interval,
+                count: (interval.width() / step).round().max(1.0),
+            },
             (true, true) => {
                 let (first, last) = ((exp(low) + 0.5).round(), (exp(high) - 0.5).round());
-                Self::LogGrid { interval, first, last }
+                Self::LogGrid {
+                    interval,
+                    first,
+                    last,
+                }
             }
         })
     }
 
     /// An observed position in the model's units. NaN, for a missing one, stays NaN.
     pub fn unit(&self, position: f64) -> f64 {
-        self.interval().map_or(position, |interval| interval.unit(position))
+        self.interval()
+            .map_or(position, |interval| interval.unit(position))
     }
 
     /// The cell that holds `unit`.
     #[inline]
     pub fn cell(&self, unit: f64) -> Cell {
         match *self {
-            Self::Continuous(_) | Self::Categorical { .. } => Cell { centre: unit, half: 0.0 },
+            Self::Continuous(_) | Self::Categorical { .. } => Cell {
+                centre: unit,
+                half: 0.0,
+            },
             Self::Grid { count, .. } => {
                 let rank = (unit * count).floor().min(count - 1.0);
-                Cell { centre: (rank + 0.5) / count, half: 0.5 / count }
+                Cell {
+                    centre: (rank + 0.5) / count,
+                    half: 0.5 / count,
+                }
             }
-            Self::LogGrid { interval, first, last } => {
-                let value = exp(interval.low + unit * interval.width()).round().max(first).min(last);
+            Self::LogGrid {
+                interval,
+                first,
+                last,
+            } => {
+                let value = exp(interval.low + unit * interval.width())
+                    .round()
+                    .max(first)
+                    .min(last);
                 let centre = log(value) + 0.5 * log1p(-0.25 / (value * value));
-                Cell { centre: interval.unit(centre), half: atanh(0.5 / value) / interval.width() }
+                Cell {
+                    centre: interval.unit(centre),
+                    half: atanh(0.5 / value) / interval.width(),
+                }
             }
         }
     }

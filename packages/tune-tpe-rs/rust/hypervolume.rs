@@ -14,8 +14,11 @@ pub fn select(points: &[&[f64]], size: usize) -> Vec<usize> {
     // A gain only shrinks as others are chosen, so an old one is a bound. The bits of a float that
     // is not negative sort as it does.
     let entry = |gain: f64, index: usize| (gain.max(0.0).abs().to_bits(), Reverse(index));
-    let mut bounds: BinaryHeap<_> =
-        points.iter().zip(0..).map(|(point, index)| entry(volume(point, &reference), index)).collect();
+    let mut bounds: BinaryHeap<_> = points
+        .iter()
+        .zip(0..)
+        .map(|(point, index)| entry(volume(point, &reference), index))
+        .collect();
     let mut chosen: Vec<usize> = Vec::with_capacity(size);
     while chosen.len() < size
         && let Some((_, Reverse(index))) = bounds.pop()
@@ -23,10 +26,16 @@ pub fn select(points: &[&[f64]], size: usize) -> Vec<usize> {
         let place = chosen.partition_point(|&other| other < index);
         let gain = if let [right, top] = reference[..] {
             let right = chosen.get(place).map_or(right, |&next| points[next][0]);
-            let top = chosen[..place].last().map_or(top, |&previous| points[previous][1]);
+            let top = chosen[..place]
+                .last()
+                .map_or(top, |&previous| points[previous][1]);
             volume(points[index], &[right, top])
         } else {
-            exclusive_volume(points[index], chosen.iter().map(|&other| points[other]), &reference)
+            exclusive_volume(
+                points[index],
+                chosen.iter().map(|&other| points[other]),
+                &reference,
+            )
         };
         let current = entry(gain, index);
         if bounds.peek().is_some_and(|bound| *bound > current) {
@@ -41,8 +50,15 @@ pub fn select(points: &[&[f64]], size: usize) -> Vec<usize> {
 /// A tenth beyond the worst of each loss, as in Optuna.
 fn reference_point(points: &[&[f64]]) -> Vec<f64> {
     let beyond = |objective: usize| {
-        let worst = points.iter().map(|point| point[objective]).fold(f64::NEG_INFINITY, f64::max);
-        if worst == 0.0 { 1e-12 } else { (1.1 * worst).max(0.9 * worst) }
+        let worst = points
+            .iter()
+            .map(|point| point[objective])
+            .fold(f64::NEG_INFINITY, f64::max);
+        if worst == 0.0 {
+            1e-12
+        } else {
+            (1.1 * worst).max(0.9 * worst)
+        }
     };
     (0..points[0].len()).map(beyond).collect()
 }
@@ -62,8 +78,9 @@ fn exclusive_volume<'a>(
     if whole.is_infinite() {
         return whole;
     }
-    let limited: Vec<f64> =
-        others.flat_map(|other| other.iter().zip(&point[..width]).map(|(a, b)| a.max(*b))).collect();
+    let limited: Vec<f64> = others
+        .flat_map(|other| other.iter().zip(&point[..width]).map(|(a, b)| a.max(*b)))
+        .collect();
     let mut shared: Vec<&[f64]> = limited.chunks_exact(width).collect();
     let last = width - 1;
     shared.sort_by(|a, b| a[last].total_cmp(&b[last]));
@@ -95,10 +112,15 @@ mod tests {
     fn exclusive_volume_counts_the_cells_that_only_the_point_dominates() {
         let mut random = Random::new(0, 0);
         for width in [2, 3, 4, 5].repeat(10) {
-            let values: Vec<f64> = (0..8 * width).map(|_| (random.uniform() * 5.0).floor()).collect();
+            let values: Vec<f64> = (0..8 * width)
+                .map(|_| (random.uniform() * 5.0).floor())
+                .collect();
             let (point, others) = values.split_at(width);
             let dominates = |point: &[f64], cell: u32| {
-                point.iter().zip(0..).all(|(&x, d)| x <= f64::from(cell / 5u32.pow(d) % 5))
+                point
+                    .iter()
+                    .zip(0..)
+                    .all(|(&x, d)| x <= f64::from(cell / 5u32.pow(d) % 5))
             };
             let cells = (0..5u32.pow(width as u32))
                 .filter(|&c| dominates(point, c) && !others.chunks(width).any(|o| dominates(o, c)));
@@ -111,7 +133,13 @@ mod tests {
     fn infinite_losses_still_give_a_subset() {
         let low = f64::NEG_INFINITY;
         assert_eq!(select(&[&[low, 3.0], &[1.0, 2.0], &[2.0, low]], 2), [0, 2]);
-        assert_eq!(select(&[&[0.0, f64::INFINITY], &[1.0, 2.0], &[2.0, 1.0]], 2), [0, 1]);
-        assert_eq!(select(&[&[low, 3.0, 1.0], &[1.0, 2.0, 2.0], &[2.0, low, 3.0]], 2), [0, 2]);
+        assert_eq!(
+            select(&[&[0.0, f64::INFINITY], &[1.0, 2.0], &[2.0, 1.0]], 2),
+            [0, 1]
+        );
+        assert_eq!(
+            select(&[&[low, 3.0, 1.0], &[1.0, 2.0, 2.0], &[2.0, low, 3.0]], 2),
+            [0, 2]
+        );
     }
 }

@@ -38,7 +38,18 @@ pub fn exp<S: Simd>(x: f32x16<S>) -> f32x16<S> {
     let x = x.max(-60.0);
     let rounded = x.mul_add(LOG2_E, ROUNDER);
     let rest = (rounded - ROUNDER).mul_add(-LN_2, x);
-    let series = polynomial(rest, [1.0 / 720.0, 1.0 / 120.0, 1.0 / 24.0, 1.0 / 6.0, 0.5, 1.0, 1.0]);
+    let series = polynomial(
+        rest,
+        [
+            1.0 / 720.0,
+            1.0 / 120.0,
+            1.0 / 24.0,
+            1.0 / 6.0,
+            0.5,
+            1.0,
+            1.0,
+        ],
+    );
     f32x16::from_bits(series.to_bits() + (rounded.to_bits() << 23))
 }
 
@@ -57,8 +68,16 @@ pub fn log<S: Simd>(x: f32x16<S>) -> f32x16<S> {
 #[inline(always)]
 fn scaled_erfc<S: Simd>(x: f32x16<S>, decay: f32x16<S>) -> f32x16<S> {
     const FIT: [f32; 10] = [
-        0.170_872_77, -0.822_152_23, 1.488_515_9, -1.135_204, 0.278_868_07, -0.186_288_06,
-        0.096_784_18, 0.374_091_96, 1.000_023_7, -1.265_512_2,
+        0.170_872_77,
+        -0.822_152_23,
+        1.488_515_9,
+        -1.135_204,
+        0.278_868_07,
+        -0.186_288_06,
+        0.096_784_18,
+        0.374_091_96,
+        1.000_023_7,
+        -1.265_512_2,
     ];
     let t = f32x16::splat(x.simd, 2.0) / (x + 2.0);
     t * exp(polynomial(t, FIT) - decay)

@@ -8,6 +8,7 @@ mod bindings;
 mod contest;
 mod dimension;
 mod hypervolume;
+mod kernel;
 mod lanes;
 mod model;
 mod neighbours;

@@ -67,7 +67,10 @@ impl Model {
         fresh: bool,
     ) -> Vec<f64> {
         let ranks = self.split(ranking.good());
-        let running: Vec<_> = running.iter().map(|(n, point)| (*n, self.units(point))).collect();
+        let running: Vec<_> = running
+            .iter()
+            .map(|(n, point)| (*n, self.units(point)))
+            .collect();
         for (number, point) in &running {
             self.bad.points.insert(*number, point);
         }
@@ -78,8 +81,10 @@ impl Model {
             let mut met = HashSet::new();
             candidates.retain(|cells| met.insert(key(cells.iter().copied())));
             if fresh {
-                let busy: HashSet<_> =
-                    running.iter().map(|(_, point)| key_of_point(self.dimensions(), point)).collect();
+                let busy: HashSet<_> = running
+                    .iter()
+                    .map(|(_, point)| key_of_point(self.dimensions(), point))
+                    .collect();
                 let is_new = |cells: &&[Cell]| {
                     let key = key(cells.iter().copied());
                     !observed.contains(&key) && !busy.contains(&key)
@@ -93,24 +98,40 @@ impl Model {
         for (number, _) in &running {
             self.bad.points.remove(*number);
         }
-        self.dimensions().iter().zip(winner).map(|(d, &cell)| d.position(cell)).collect()
+        self.dimensions()
+            .iter()
+            .zip(winner)
+            .map(|(d, &cell)| d.position(cell))
+            .collect()
     }
 
     fn units(&self, positions: &[f64]) -> Vec<f64> {
-        self.dimensions().iter().zip(positions).map(|(d, &position)| d.unit(position)).collect()
+        self.dimensions()
+            .iter()
+            .zip(positions)
+            .map(|(d, &position)| d.unit(position))
+            .collect()
     }
 
     /// Moves trials between the sets until the good one holds all that this model has of `good`.
     /// Returns their ranks, in the order of their numbers.
     fn split(&mut self, good: &[Good]) -> Vec<usize> {
-        let before: Vec<u64> = self.good.points.members().iter().map(|member| member.0).collect();
+        let before: Vec<u64> = self
+            .good
+            .points
+            .members()
+            .iter()
+            .map(|member| member.0)
+            .collect();
         let mut before = before.into_iter().peekable();
         let mut ranks = Vec::with_capacity(good.len());
         for &Good { number, rank } in good {
             while let Some(demoted) = before.next_if(|&other| other < number) {
                 transfer(demoted, &mut self.good, &mut self.bad);
             }
-            if before.next_if_eq(&number).is_some() || transfer(number, &mut self.bad, &mut self.good) {
+            if before.next_if_eq(&number).is_some()
+                || transfer(number, &mut self.bad, &mut self.good)
+            {
                 ranks.push(rank);
             }
         }
@@ -129,7 +150,13 @@ impl Model {
                 self.good.sample(uniforms, self.n_candidates)
             }
             Stream::Keyed(mut random) => {
-                rule::fit_good(self.level, &mut self.good, ranks, ranking.count(), &mut random);
+                rule::fit_good(
+                    self.level,
+                    &mut self.good,
+                    ranks,
+                    ranking.count(),
+                    &mut random,
+                );
                 let uniforms: Vec<_> = (0..self.n_uniforms()).map(|_| random.uniform()).collect();
                 self.good.sample(&uniforms, self.n_candidates)
             }
@@ -139,7 +166,10 @@ impl Model {
 
 /// Returns whether `from` had the trial.
 fn transfer(number: u64, from: &mut Parzen, to: &mut Parzen) -> bool {
-    from.points.remove(number).map(|point| to.points.insert(number, point)).is_some()
+    from.points
+        .remove(number)
+        .map(|point| to.points.insert(number, point))
+        .is_some()
 }
 
 fn key(cells: impl Iterator<Item = Cell>) -> Vec<u64> {
@@ -148,7 +178,14 @@ fn key(cells: impl Iterator<Item = Cell>) -> Vec<u64> {
 
 fn key_of_point(dimensions: &[Dimension], point: &[f64]) -> Vec<u64> {
     let cell = |(dimension, &unit): (&Dimension, &f64)| {
-        if unit.is_nan() { Cell { centre: unit, half: 0.0 } } else { dimension.cell(unit) }
+        if unit.is_nan() {
+            Cell {
+                centre: unit,
+                half: 0.0,
+            }
+        } else {
+            dimension.cell(unit)
+        }
     };
     key(dimensions.iter().zip(point).map(cell))
 }

@@ -55,7 +55,10 @@ impl Neighbours {
 
     /// Adds trial `number`, unless it is here already.
     pub fn insert(&mut self, number: u64, point: &[f64]) {
-        let Err(place) = self.members.binary_search_by_key(&number, |member| member.0) else {
+        let Err(place) = self
+            .members
+            .binary_search_by_key(&number, |member| member.0)
+        else {
             return;
         };
         let slot = self.vacant.pop().unwrap_or_else(|| {
@@ -67,7 +70,8 @@ impl Neighbours {
         self.members.insert(place, (number, slot));
         self.numbers[slot as usize] = number;
         self.values[slot as usize * self.width..][..self.width].copy_from_slice(point);
-        self.changed.extend((0..self.width as u32).map(|d| (slot, d)));
+        self.changed
+            .extend((0..self.width as u32).map(|d| (slot, d)));
         for column in 0..self.sorted.len() {
             if let Some(place) = self.place(column, slot) {
                 self.sorted[column].1.insert(place, slot);
@@ -78,7 +82,10 @@ impl Neighbours {
 
     /// Takes out trial `number` and returns its point, if it is here.
     pub fn remove(&mut self, number: u64) -> Option<&[f64]> {
-        let place = self.members.binary_search_by_key(&number, |member| member.0).ok()?;
+        let place = self
+            .members
+            .binary_search_by_key(&number, |member| member.0)
+            .ok()?;
         let (_, slot) = self.members.remove(place);
         for column in 0..self.sorted.len() {
             if let Some(place) = self.place(column, slot) {
@@ -97,7 +104,11 @@ impl Neighbours {
         (!value.is_nan()).then(|| {
             slots.partition_point(|&other| {
                 let theirs = self.value(other as usize, *d);
-                if theirs == value { self.numbers[other as usize] < number } else { theirs < value }
+                if theirs == value {
+                    self.numbers[other as usize] < number
+                } else {
+                    theirs < value
+                }
             })
         })
     }
@@ -123,7 +134,10 @@ mod tests {
     use super::*;
 
     fn gaps(set: &Neighbours) -> Vec<f64> {
-        set.members().iter().map(|&(_, slot)| set.gap(slot as usize, 0)).collect()
+        set.members()
+            .iter()
+            .map(|&(_, slot)| set.gap(slot as usize, 0))
+            .collect()
     }
 
     #[test]

@@ -35,7 +35,10 @@ impl Fronts {
     }
 
     fn order(&self, a: usize, b: usize) -> Ordering {
-        let by_losses = self.losses(a).partial_cmp(self.losses(b)).unwrap_or(Ordering::Equal);
+        let by_losses = self
+            .losses(a)
+            .partial_cmp(self.losses(b))
+            .unwrap_or(Ordering::Equal);
         by_losses.then(self.numbers[a].cmp(&self.numbers[b]))
     }
 
@@ -44,7 +47,11 @@ impl Fronts {
         let losses = self.losses(row);
         let before = &front[..front.partition_point(|&other| self.losses(other) < losses)];
         // With two objectives, the last of these has the least second loss.
-        let rivals = if self.n_objectives == 2 { 1 } else { before.len() };
+        let rivals = if self.n_objectives == 2 {
+            1
+        } else {
+            before.len()
+        };
         let covers = |&other: &usize| self.losses(other).iter().zip(losses).all(|(a, b)| a <= b);
         before.iter().rev().take(rivals).any(covers)
     }
@@ -52,14 +59,26 @@ impl Fronts {
     pub fn add(&mut self, number: u64, losses: &[f64]) {
         let row = self.numbers.len();
         self.numbers.push(number);
-        self.losses.extend(losses.iter().map(|&x| if x.is_nan() { f64::INFINITY } else { x }));
+        self.losses.extend(
+            losses
+                .iter()
+                .map(|&x| if x.is_nan() { f64::INFINITY } else { x }),
+        );
         // Whatever the newcomers to a front dominate moves on to the next one.
         let mut newcomers = vec![row];
-        for level in self.fronts.partition_point(|front| self.dominates(front, row))..self.fronts.len() {
+        for level in
+            self.fronts
+                .partition_point(|front| self.dominates(front, row))..self.fronts.len()
+        {
             let mut front = std::mem::take(&mut self.fronts[level]);
-            let beaten = front.extract_if(.., |other| self.dominates(&newcomers, *other)).collect();
+            let beaten = front
+                .extract_if(.., |other| self.dominates(&newcomers, *other))
+                .collect();
             for row in std::mem::replace(&mut newcomers, beaten) {
-                front.insert(front.partition_point(|&other| self.order(other, row).is_lt()), row);
+                front.insert(
+                    front.partition_point(|&other| self.order(other, row).is_lt()),
+                    row,
+                );
             }
             self.fronts[level] = front;
             if newcomers.is_empty() {
@@ -94,10 +113,18 @@ impl Fronts {
         if distinct.len() <= size {
             let mut repeats: Vec<_> = alike().flat_map(|rows| &rows[1..]).collect();
             repeats.sort_unstable_by_key(|&&row| self.numbers[row]);
-            return distinct.iter().chain(repeats).take(size).map(|&row| self.numbers[row]).collect();
+            return distinct
+                .iter()
+                .chain(repeats)
+                .take(size)
+                .map(|&row| self.numbers[row])
+                .collect();
         }
         let points: Vec<_> = distinct.iter().map(|&row| self.losses(row)).collect();
-        select(&points, size).into_iter().map(|index| self.numbers[distinct[index]]).collect()
+        select(&points, size)
+            .into_iter()
+            .map(|index| self.numbers[distinct[index]])
+            .collect()
     }
 }
 
@@ -121,8 +148,9 @@ mod tests {
             };
             let mut left: Vec<usize> = (0..200).collect();
             for front in &fronts.fronts {
-                let (mut top, rest): (Vec<_>, _) =
-                    left.iter().partition(|&&b| !left.iter().any(|&a| beats(a, b)));
+                let (mut top, rest): (Vec<_>, _) = left
+                    .iter()
+                    .partition(|&&b| !left.iter().any(|&a| beats(a, b)));
                 top.sort_by(|&a, &b| fronts.order(a, b));
                 assert_eq!(*front, top);
                 left = rest;

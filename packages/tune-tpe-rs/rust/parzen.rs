@@ -3,27 +3,11 @@
 use fearless_simd::{Level, dispatch};
 
 use crate::dimension::{Cell, Dimension};
+use crate::kernel::Kernel;
 use crate::neighbours::Neighbours;
-use crate::normal::{LOG_SQRT_2PI, Truncated, log_mass};
+use crate::normal::Truncated;
 use crate::screen::Screen;
 use crate::summation::pairwise_sum;
-
-/// One trial's kernel in one dimension: a truncated normal, or a choice with `mu` as its index.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Kernel {
-    pub mu: f64,
-    pub sigma: f64,
-}
-
-impl Kernel {
-    const UNSET: Self = Self { mu: f64::NAN, sigma: 1.0 };
-    const NUMERIC_PRIOR: Self = Self { mu: 0.5, sigma: 1.0 };
-    const CATEGORICAL_PRIOR: Self = Self { mu: -1.0, sigma: 1.0 };
-
-    fn is_outside(self, dimension: &Dimension) -> bool {
-        !dimension.is_categorical() && (self.mu - 0.5).abs() > 0.5 + 1e-9
-    }
-}
 
 pub struct Parzen {
     dimensions: Vec<Dimension>,
@@ -68,7 +52,11 @@ impl Parzen {
 
     /// The trials' slots in the order of their numbers, then the prior's.
     fn slots(&self) -> impl Iterator<Item = usize> {
-        self.points.members().iter().map(|&(_, slot)| slot as usize).chain([0])
+        self.points
+            .members()
+            .iter()
+            .map(|&(_, slot)| slot as usize)
+            .chain([0])
     }
 
     fn row(&self, slot: usize) -> &[Kernel] {
@@ -78,7 +66,10 @@ impl Parzen {
     /// Gives each kernel its gap as its sigma, but at least `floor`. Only a new floor costs more
     /// than the few kernels that have changed.
     pub fn fit_gaps(&mut self, floor: f64) {
-        let kernel = |_, mu, gap: f64| Kernel { mu, sigma: gap.clamp(floor, 1.0) };
+        let kernel = |_, mu, gap: f64| Kernel {
+            mu,
+            sigma: gap.clamp(floor, 1.0),
+        };
         if floor != self.narrowest {
             return self.fit_all(floor, kernel);
         }
@@ -102,7 +93,8 @@ impl Parzen {
     }
 
     fn reserve(&mut self) {
-        self.kernels.resize(self.points.n_slots() * self.dimensions.len(), Kernel::UNSET);
+        self.kernels
+            .resize(self.points.n_slots() * self.dimensions.len(), Kernel::UNSET);
         self.screen.reserve(self.points.n_slots());
     }
 
@@ -112,7 +104,10 @@ impl Parzen {
         let new = match (dimension.is_categorical(), value.is_nan()) {
             (false, false) => kernel(d, value, self.points.gap(slot, d)),
             (false, true) => Kernel::NUMERIC_PRIOR,
-            (true, false) => Kernel { mu: value, sigma: 1.0 },
+            (true, false) => Kernel {
+                mu: value,
+                sigma: 1.0,
+            },
             (true, true) => Kernel::CATEGORICAL_PRIOR,
         };
         let old = std::mem::replace(&mut self.kernels[slot * self.dimensions.len() + d], new);
@@ -130,9 +125,15 @@ impl Parzen {
         self.weights.extend(weights);
         self.weights.push(1.0);
         self.smoothing = smoothing;
-        let slots = self.points.members().iter().map(|&(_, slot)| slot as usize).chain([0]);
+        let slots = self
+            .points
+            .members()
+            .iter()
+            .map(|&(_, slot)| slot as usize)
+            .chain([0]);
         let total = self.total_weight();
-        self.screen.set_weights(slots.zip(self.weights.iter().copied()), total);
+        self.screen
+            .set_weights(slots.zip(self.weights.iter().copied()), total);
         dispatch!(level, simd => self.screen.settle(simd, self.narrowest, smoothing));
     }
 
@@ -152,10 +153,11 @@ impl Parzen {
         for (d, run) in categorical.chain(numeric).zip(runs) {
             let dimension = &self.dimensions[d];
             for alike in picks.chunk_by(|a, b| a.0 == b.0) {
-                let Kernel { mu, sigma } = self.row(alike[0].0)[d];
+                let kernel @ Kernel { mu, sigma } = self.row(alike[0].0)[d];
                 if let Dimension::Categorical { choices } = *dimension {
                     for &(_, row) in alike {
-                        cells[row * width + d].centre = self.choose(choices, mu, run[row]);
+                        cells[row * width + d].centre =
+                            kernel.choose(choices, self.smoothing, run[row]);
                     }
                 } else {
                     let normal = Truncated::new(-mu / sigma, (1.0 - mu) / sigma);
@@ -181,30 +183,43 @@ impl Parzen {
             let place = bounds.partition_point(|&(bound, _)| bound <= uniform * total);
             bounds.get(place).map_or(0, |&(_, slot)| slot)
         };
-        let mut picks: Vec<_> = uniforms.iter().map(|&uniform| slot(uniform)).zip(0..).collect();
+        let mut picks: Vec<_> = uniforms
+            .iter()
+            .map(|&uniform| slot(uniform))
+            .zip(0..)
+            .collect();
         picks.sort_unstable();
         picks
     }
 
-    /// The choice at the fraction `q` of a categorical kernel's cumulative probability.
-    fn choose(&self, choices: usize, own: f64, q: f64) -> f64 {
-        let extra = if own < 0.0 { 0.0 } else { 1.0 / self.smoothing };
-        let reached = q * (choices as f64 + extra);
-        let choice = if reached < own { reached } else { (reached - extra).max(own) };
-        choice.floor().min(choices as f64 - 1.0)
-    }
-
     /// The log density at each candidate, kernel by kernel in `f64`: the plain twin of `Screen`.
+    ///
+    /// Candidates can tie on paper: choices with equal counts, or points that only the prior
+    /// reaches. Rounding then decides, so this adds and subtracts in the order that Optuna does.
     pub fn log_densities(&self, candidates: &[&[Cell]]) -> Vec<f64> {
         let total = self.total_weight();
         let mut terms = vec![Vec::with_capacity(self.weights.len()); candidates.len()];
+        let (mut normalisers, mut continuous) = (Vec::new(), Vec::new());
         for (slot, weight) in self.slots().zip(&self.weights) {
-            let kernels = self.row(slot);
-            let (normaliser, log_weight) = (self.log_normaliser(kernels), (weight / total).ln());
+            let kernels = || self.dimensions.iter().zip(self.row(slot));
+            normalisers.clear();
+            normalisers.extend(kernels().map(|(dimension, kernel)| kernel.normalisers(dimension)));
+            let log_weight = (weight / total).ln();
             for (terms, cells) in terms.iter_mut().zip(candidates) {
-                let factors = self.dimensions.iter().zip(kernels).zip(*cells);
-                let log_kernel: f64 = factors.map(|((d, &k), &c)| self.log_kernel(d, k, c)).sum();
-                terms.push(log_kernel - normaliser + log_weight);
+                let mut countable = 0.0;
+                continuous.clear();
+                for (((dimension, kernel), cell), [mass, scale]) in
+                    kernels().zip(*cells).zip(&normalisers)
+                {
+                    let value = kernel.log_unnormalised(dimension, *cell, self.smoothing);
+                    if dimension.is_continuous() {
+                        continuous.push(value - mass - scale);
+                    } else {
+                        countable = countable + value - mass;
+                    }
+                }
+                let continuous = pairwise_sum(0..continuous.len(), &|d| continuous[d]);
+                terms.push(countable + continuous + log_weight);
             }
         }
         let log_sum = |terms: &Vec<f64>| {
@@ -212,33 +227,5 @@ impl Parzen {
             pairwise_sum(0..terms.len(), &|index| (terms[index] - peak).exp()).ln() + peak
         };
         terms.iter().map(log_sum).collect()
-    }
-
-    fn log_normaliser(&self, kernels: &[Kernel]) -> f64 {
-        let one = |(dimension, &Kernel { mu, sigma }): (&Dimension, &Kernel)| {
-            let kept = || log_mass((0.5 - mu) / sigma, 0.5 / sigma);
-            match dimension {
-                Dimension::Categorical { .. } => 0.0,
-                Dimension::Continuous(_) => kept() + sigma.ln() + LOG_SQRT_2PI,
-                _ => kept(),
-            }
-        };
-        self.dimensions.iter().zip(kernels).map(one).sum()
-    }
-
-    fn log_kernel(&self, dimension: &Dimension, Kernel { mu, sigma }: Kernel, cell: Cell) -> f64 {
-        let z = (cell.centre - mu) / sigma;
-        match *dimension {
-            Dimension::Continuous(_) => -0.5 * z * z,
-            Dimension::Categorical { choices } => {
-                let weight = |choice: usize| self.smoothing + f64::from(choice as f64 == mu);
-                let total = match choices {
-                    ..=128 => pairwise_sum(0..choices, &weight),
-                    _ => self.smoothing * choices as f64 + f64::from(mu >= 0.0),
-                };
-                (weight(cell.centre as usize) / total).ln()
-            }
-            _ => log_mass(z, cell.half / sigma),
-        }
     }
 }

@@ -7,10 +7,17 @@ const MAX_GOOD: usize = 25;
 
 /// How a trial ended. Each kind ranks below all of the kind before it.
 pub enum Outcome<'a> {
-    Complete { losses: &'a [f64] },
+    Complete {
+        losses: &'a [f64],
+    },
     /// A later step ranks higher, whatever the loss. A trial that reported nothing has step -1.
-    Pruned { step: f64, loss: f64 },
-    Infeasible { violation: f64 },
+    Pruned {
+        step: f64,
+        loss: f64,
+    },
+    Infeasible {
+        violation: f64,
+    },
     /// Never good.
     Failed,
 }
@@ -69,8 +76,15 @@ impl Ranking {
             (Outcome::Failed, _) => return,
         };
         let score = score.map(|x| if x.is_nan() { f64::INFINITY } else { x });
-        let standing = Standing { kind, score, number };
-        self.standings.insert(self.standings.partition_point(|other| *other < standing), standing);
+        let standing = Standing {
+            kind,
+            score,
+            number,
+        };
+        self.standings.insert(
+            self.standings.partition_point(|other| *other < standing),
+            standing,
+        );
         if self.fronts.is_none() {
             self.standings.truncate(MAX_GOOD);
         }
@@ -80,10 +94,21 @@ impl Ranking {
     pub fn good(&mut self) -> &[Good] {
         if !std::mem::replace(&mut self.is_current, true) {
             let wanted = (0.1 * self.count as f64).ceil() as usize;
-            let mut numbers = self.fronts.as_mut().map_or(Vec::new(), |fronts| fronts.best(wanted));
-            numbers.extend(self.standings.iter().take(wanted - numbers.len()).map(|s| s.number));
+            let mut numbers = self
+                .fronts
+                .as_mut()
+                .map_or(Vec::new(), |fronts| fronts.best(wanted));
+            numbers.extend(
+                self.standings
+                    .iter()
+                    .take(wanted - numbers.len())
+                    .map(|s| s.number),
+            );
             let ranked = self.fronts.is_none();
-            let good = |(rank, number)| Good { number, rank: if ranked { rank } else { 0 } };
+            let good = |(rank, number)| Good {
+                number,
+                rank: if ranked { rank } else { 0 },
+            };
             self.good = numbers.into_iter().enumerate().map(good).collect();
             self.good.sort_unstable_by_key(|good| good.number);
         }
@@ -100,10 +125,32 @@ mod tests {
         let mut ranking = Ranking::new(1);
         ranking.add(0, Outcome::Infeasible { violation: 2.0 });
         ranking.add(1, Outcome::Infeasible { violation: 1.0 });
-        ranking.add(2, Outcome::Pruned { step: 1.0, loss: -9.0 });
-        ranking.add(3, Outcome::Pruned { step: 2.0, loss: f64::NAN });
-        ranking.add(5, Outcome::Complete { losses: &[f64::INFINITY] });
-        ranking.add(4, Outcome::Complete { losses: &[f64::INFINITY] });
+        ranking.add(
+            2,
+            Outcome::Pruned {
+                step: 1.0,
+                loss: -9.0,
+            },
+        );
+        ranking.add(
+            3,
+            Outcome::Pruned {
+                step: 2.0,
+                loss: f64::NAN,
+            },
+        );
+        ranking.add(
+            5,
+            Outcome::Complete {
+                losses: &[f64::INFINITY],
+            },
+        );
+        ranking.add(
+            4,
+            Outcome::Complete {
+                losses: &[f64::INFINITY],
+            },
+        );
         (6..100).for_each(|number| ranking.add(number, Outcome::Failed));
         let ranks: Vec<_> = ranking.good().iter().map(|good| good.rank).collect();
         assert_eq!(ranks, [5, 4, 3, 2, 0, 1]);
@@ -113,7 +160,12 @@ mod tests {
     fn the_good_set_is_a_tenth_and_at_most_25() {
         let mut ranking = Ranking::new(1);
         for number in 0..300usize {
-            ranking.add(number as u64, Outcome::Complete { losses: &[-(number as f64)] });
+            ranking.add(
+                number as u64,
+                Outcome::Complete {
+                    losses: &[-(number as f64)],
+                },
+            );
             assert_eq!(ranking.good().len(), (number + 1).div_ceil(10).min(25));
         }
     }

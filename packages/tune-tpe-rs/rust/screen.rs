@@ -54,7 +54,9 @@ impl Screen {
             dimensions: dimensions.to_vec(),
             continuous: those(Dimension::is_continuous).collect(),
             stepped: those(|d| !d.is_continuous() && !d.is_categorical()).collect(),
-            categorical: those(Dimension::is_categorical).map(|d| (d, [0.0; 3])).collect(),
+            categorical: those(Dimension::is_categorical)
+                .map(|d| (d, [0.0; 3]))
+                .collect(),
             kernels: Vec::new(),
             log_normalisers: Vec::new(),
             stale: Vec::new(),
@@ -74,7 +76,13 @@ impl Screen {
     pub fn reserve(&mut self, n_slots: usize) {
         let blocks = n_slots.div_ceil(LANES);
         let len = blocks * self.dimensions.len();
-        self.kernels.resize(len, Kernels { centre: Lanes::ZERO, scale: Lanes([1.0; LANES]) });
+        self.kernels.resize(
+            len,
+            Kernels {
+                centre: Lanes::ZERO,
+                scale: Lanes([1.0; LANES]),
+            },
+        );
         self.log_normalisers.resize(len, Lanes::ZERO);
         self.stale.resize(len, true);
         self.stale_blocks.resize(blocks, true);
@@ -87,7 +95,11 @@ impl Screen {
     pub fn set_kernel(&mut self, slot: usize, d: usize, mu: f64, sigma: f64) {
         let (block, lane) = (slot / LANES, slot % LANES);
         let index = block * self.dimensions.len() + d;
-        let middle = if self.dimensions[d].is_categorical() { 0.0 } else { 0.5 };
+        let middle = if self.dimensions[d].is_categorical() {
+            0.0
+        } else {
+            0.5
+        };
         self.kernels[index].centre.0[lane] = (mu - middle) as f32;
         self.kernels[index].scale.0[lane] = (FRAC_1_SQRT_2 / sigma) as f32;
         self.stale[index] = true;
@@ -111,8 +123,12 @@ impl Screen {
         for (d, logs) in &mut self.categorical {
             if let Dimension::Categorical { choices } = self.dimensions[*d] {
                 let total = 1.0 + smoothing * choices as f64;
-                *logs = [(1.0 + smoothing) / total, smoothing / total, 1.0 / choices as f64]
-                    .map(|p| p.ln() as f32);
+                *logs = [
+                    (1.0 + smoothing) / total,
+                    smoothing / total,
+                    1.0 / choices as f64,
+                ]
+                .map(|p| p.ln() as f32);
             }
         }
         let width = self.dimensions.len();
@@ -139,10 +155,13 @@ impl Screen {
 
     /// `candidate` as `log_density` takes it: a centre and a half width for each dimension.
     pub fn probe(&self, candidate: &[Cell]) -> impl Iterator<Item = [f32; 2]> {
-        candidate.iter().zip(&self.dimensions).map(|(cell, dimension)| {
-            let middle = if dimension.is_categorical() { 0.0 } else { 0.5 };
-            [(cell.centre - middle) as f32, cell.half as f32]
-        })
+        candidate
+            .iter()
+            .zip(&self.dimensions)
+            .map(|(cell, dimension)| {
+                let middle = if dimension.is_categorical() { 0.0 } else { 0.5 };
+                [(cell.centre - middle) as f32, cell.half as f32]
+            })
     }
 
     /// The logarithm of what the kernels in `blocks` add to the density at `probe`.
@@ -186,8 +205,12 @@ impl Screen {
         }
         for &(d, [same, other, prior]) in &self.categorical {
             let choice = row[d].centre.load(simd);
-            let rest = choice.simd_lt(0.0).select(f32x16::splat(simd, prior), f32x16::splat(simd, other));
-            sum += choice.simd_eq(probe[d][0]).select(f32x16::splat(simd, same), rest);
+            let rest = choice
+                .simd_lt(0.0)
+                .select(f32x16::splat(simd, prior), f32x16::splat(simd, other));
+            sum += choice
+                .simd_eq(probe[d][0])
+                .select(f32x16::splat(simd, same), rest);
         }
         sum
     }

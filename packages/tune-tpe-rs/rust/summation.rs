@@ -17,5 +17,7 @@ pub fn pairwise_sum(range: Range<usize>, term: &impl Fn(usize) -> f64) -> f64 {
         lanes[(index - start) % 8] += term(index);
     }
     let [a, b, c, d, e, f, g, h] = lanes;
-    (whole..end).fold(((a + b) + (c + d)) + ((e + f) + (g + h)), |sum, index| sum + term(index))
+    (whole..end).fold(((a + b) + (c + d)) + ((e + f) + (g + h)), |sum, index| {
+        sum + term(index)
+    })
 }

@@ -47,9 +47,9 @@ class Tried:
         self._moves: dict[int, tuple[int, _Move]] = {}  # with the trial that last made each
         self._revised: dict[_Move, tuple[int, _Move]] = {}
         self._used_up: set[int] = set()
-        self._running: dict[int, tuple[tuple[int, int], _Path]] = {}
+        self._running: dict[int, tuple[tuple[int, ...], _Path]] = {}
         self._claims: dict[int, dict[int, _Move]] = {}  # node -> running trial -> its move
-        self._reached: tuple[TrialRecord | None, int, int | None] = None, 0, 0
+        self._reached: tuple[object, int, int | None] = None, 0, 0  # codes, their count, node
 
     def confirm(
         self, trial: TrialRecord, name: str, distribution: BaseDistribution, code: Any
@@ -79,12 +79,12 @@ class Tried:
         if any(space[name].size is None for name in codes):
             return False
         self._catch_up(trial)
-        return not self._is_open(self._path(space, codes)[-1][0])
+        return not self._is_open(self._path(space, self._as_asked(space, codes))[-1][0])
 
     def _node_of(self, trial: TrialRecord) -> int | None:
         """Where `trial` stands, or None if it has left the tree."""
         known, count, node = self._reached
-        if known is not trial:
+        if known is not trial.codes:
             count, node = 0, 0
         if node is None:
             return None
@@ -94,7 +94,7 @@ class Tried:
                 node = None
                 break
             node += self._token(_Question(name, distribution), code)
-        self._reached = trial, len(trial.codes), node
+        self._reached = trial.codes, len(trial.codes), node
         return node
 
     def _token(self, question: _Question, code: Any) -> int:
@@ -121,6 +121,23 @@ class Tried:
                     return path
                 node += self._token(question, code)
         return [*path, (node, frozenset(codes))]
+
+    def _as_asked(
+        self, space: Mapping[str, BaseDistribution], codes: Mapping[str, Any]
+    ) -> dict[str, Any]:
+        """A plan in the order in which the objective is known to ask, less what it will not ask."""
+        node, asked = 0, {}
+        while True:
+            number, move = self._latest(node)
+            if isinstance(move, frozenset) and number >= 0 and move <= codes.keys():
+                return asked
+            if not isinstance(move, _Question) or move.name in asked or move.name not in codes:
+                return asked | dict(codes)
+            name = move.name
+            asked[name] = codes[name]
+            if space[name].size is None or codes[name] is None:
+                return asked
+            node += self._token(_Question(name, space[name]), codes[name])
 
     def _catch_up(self, current: TrialRecord) -> None:
         history = self._history
@@ -151,13 +168,13 @@ class Tried:
 
     def _claim(self, trial: TrialRecord) -> None:
         planned_space, planned = trial.proposal or ({}, {})
-        stamp = len(trial.codes), len(planned)
+        stamp = len(trial.codes), len(planned), self._cursor
         if trial.number in self._running:
             if self._running[trial.number][0] == stamp:
                 return
             self._release(trial.number)
-        codes = {**trial.codes, **planned, **trial.codes}  # what was asked for comes first
-        path = self._path({**planned_space, **trial.distributions}, codes)
+        space = {**planned_space, **trial.distributions}
+        path = self._path(space, self._as_asked(space, {**trial.codes, **planned, **trial.codes}))
         self._running[trial.number] = stamp, path
         for node, move in path:
             self._claims.setdefault(node, {})[trial.number] = move
@@ -168,15 +185,20 @@ class Tried:
             if not self._claims[node]:
                 del self._claims[node]
 
-    def _move_at(self, node: int) -> _Move | None:
-        """What the objective is expected to do at `node`, if anything is known."""
+    def _latest(self, node: int) -> tuple[int, _Move | None]:
+        """What finished trials say that the objective does at `node`, and the last to say so."""
         number, move = self._moves.get(node, (-1, None))
-        if number < 0:
-            claims = self._claims.get(node, {})
-            asking = [n for n, claim in claims.items() if isinstance(claim, _Question)]
-            return claims[max(asking)] if asking else move
         while self._revised and move in self._revised and self._revised[move][0] > number:
             number, move = self._revised[move]
+        return number, move
+
+    def _move_at(self, node: int) -> _Move | None:
+        """What the objective is expected to do at `node`, by finished or else running trials."""
+        number, move = self._latest(node)
+        if number < 0 and node in self._claims:
+            claims = self._claims[node]
+            if asking := [n for n, claim in claims.items() if isinstance(claim, _Question)]:
+                return claims[max(asking)]
         return move
 
     def _is_open(self, node: int) -> bool:
