@@ -5,7 +5,7 @@ import pytest
 import sklearn
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.cluster import DBSCAN
+from sklearn.cluster import DBSCAN, KMeans
 from sklearn.datasets import load_iris
 from sklearn.decomposition import PCA
 from sklearn.exceptions import NotFittedError
@@ -41,7 +41,7 @@ def statuses(estimator):
         (Ridge(), {"alpha": [0.1, 1.0]}, np.nan),
         (LogisticRegression(), {"C": [0.1, 1.0]}, "raise"),
         (make_pipeline(PCA(), Ridge()), {"ridge__alpha": [0.1, 1.0]}, "raise"),
-        (PCA(), {"whiten": [False, True]}, "raise"),
+        (KMeans(2, n_init=1), {"tol": [0.001, 0.01]}, "raise"),
     ],
     ids=["regressor", "classifier", "pipeline", "transformer"],
 )

@@ -189,16 +189,15 @@ def test_a_sparse_fit_argument_is_cut_and_others_are_left_whole():
         def __init__(self, alpha=1.0):
             self.alpha = alpha
 
-        def fit(self, X, y, rows, whole, text, log):
-            assert (rows.shape[0], len(whole), len(text), log) == (len(X), 3, 60, [])
-            log.append("each fit has its own copy")
+        def fit(self, X, y, rows, whole, text):
+            assert (rows.shape[0], len(whole), len(text)) == (len(X), 3, 60)
             self.total_ = rows.sum()
             return self
 
         def predict(self, X):
             return np.full(len(X), self.alpha * self.total_)
 
-    fit = {"rows": sparse.coo_matrix(X), "whole": [1, 2, 3], "text": "x" * 60, "log": []}
+    fit = {"rows": sparse.coo_matrix(X), "whole": [1, 2, 3], "text": "x" * 60}
     OptunaSearchCV(Takes(), ALPHA, n_trials=2, error_score="raise").fit(X, y, **fit)
 
 
@@ -227,7 +226,7 @@ def test_one_failing_scorer_leaves_the_other_metrics():
         raise KeyError("no such thing")
 
     options = {"scoring": {"r2": "r2", "broken": broken}, "refit": "r2", "error_score": -1}
-    with pytest.warns(UserWarning, match="(?s)Scoring failed.*no such thing"):
+    with pytest.warns(UserWarning, match=r"(?s)Scoring failed.*no such thing"):
         both(Ridge(), ALPHA, X_real, y_real, **options)
     with pytest.raises(KeyError, match="no such thing"):
         OptunaSearchCV(Ridge(), ALPHA, **options | {"error_score": "raise"}).fit(X, y)

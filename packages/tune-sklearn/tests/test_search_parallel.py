@@ -62,7 +62,7 @@ def test_workers_are_processes_with_the_callers_configuration():
 
 def test_an_error_in_a_worker_fails_its_own_trial_only():
     options = {"n_jobs": 2, "cv": [(range(5, 30), range(5))], "error_score": "raise"}
-    with pytest.raises(RuntimeError, match="(?s)the hard fold.*In a worker.*search_fakes"):
+    with pytest.raises(RuntimeError, match=r"(?s)the hard fold.*In a worker.*search_fakes"):
         fitted(Peak(fails_above=0.5), **options)
     with pytest.warns(match="non-finite"):
         search = fitted(Peak(fails_above=0.5), catch=(RuntimeError,), **options)

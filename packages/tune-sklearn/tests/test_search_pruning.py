@@ -5,7 +5,10 @@ from search_fakes import ROWS, TARGETS, Peak
 from sklearn.base import clone
 from sklearn.datasets import load_iris
 from sklearn.linear_model import SGDClassifier
-from sklearn.model_selection import StratifiedKFold
+from sklearn.metrics import accuracy_score, make_scorer
+from sklearn.model_selection import KFold, StratifiedKFold
+from sklearn.multioutput import MultiOutputClassifier
+from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -50,7 +53,7 @@ def test_a_pruner_gets_the_running_mean_or_if_it_pairs_them_the_folds(pruner, re
 
 def test_a_search_that_prunes_everything_says_so():
     study = with_pruner(ThresholdPruner(lower=1))
-    with pytest.raises(ValueError, match="(?s)None of the 10 trials.*pruned"):
+    with pytest.raises(ValueError, match=r"(?s)None of the 10 trials.*pruned"):
         OptunaSearchCV(Peak(), {}, enable_pruning=True, study=study).fit(ROWS, TARGETS)
 
 
@@ -65,9 +68,9 @@ def by_hand(scaled, weights=None):
     return np.mean(scores)
 
 
-def passes(estimator, **params):
+def passes(estimator, scoring=None, **params):
     options = {"enable_pruning": True, "max_iter": 4, "n_trials": 1, "error_score": "raise"}
-    search = OptunaSearchCV(estimator, {}, cv=3, **options).fit(X, y, **params)
+    search = OptunaSearchCV(estimator, {}, cv=3, scoring=scoring, **options).fit(X, y, **params)
     assert list(search.best_trial_.intermediate_values) == [0, 1, 2, 3]
     assert search.n_iter_ == 4
     return search.best_score_
@@ -91,8 +94,9 @@ def test_fit_arguments_reach_the_last_steps_partial_fit():
     with sklearn.config_context(enable_metadata_routing=True):
         pipeline = clone(pipeline)
         pipeline[0].set_fit_request(sample_weight=False)
-        pipeline[1].set_fit_request(sample_weight=True).set_score_request(sample_weight=False)
-        assert passes(pipeline, sample_weight=WEIGHTS) == expected
+        pipeline[1].set_fit_request(sample_weight=True)
+        scorer = make_scorer(accuracy_score).set_score_request(sample_weight=False)
+        assert passes(pipeline, scorer, sample_weight=WEIGHTS) == expected
 
 
 @pytest.mark.parametrize(("mode", "n_steps"), [(True, 6), ("folds", 3)])
@@ -104,7 +108,18 @@ def test_an_incremental_estimator_is_pruned_either_way(mode, n_steps):
     assert len(search.best_trial_.intermediate_values) == n_steps
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_partial_fit_is_told_the_classes_of_several_outputs():
+    options = {"enable_pruning": True, "max_iter": 2, "n_trials": 1, "error_score": "raise"}
+    for model, targets in (
+        (MultiOutputClassifier(SGDClassifier()), np.c_[y, y % 2 + 5]),
+        (MLPClassifier(max_iter=2), np.eye(3, dtype=int)[y]),
+    ):
+        search = OptunaSearchCV(model, {}, cv=KFold(2, shuffle=True), **options).fit(X, targets)
+        assert search.predict(X).shape == targets.shape
+
+
 def test_a_partial_fit_that_fails_is_not_called_again():
     search = OptunaSearchCV(SGDClassifier(), {"alpha": [-1]}, enable_pruning=True, max_iter=10**9)
-    with pytest.raises(ValueError, match="(?s)All the 50 fits failed.*alpha"):
+    with pytest.raises(ValueError, match=r"(?s)All the 50 fits failed.*alpha"):
         search.fit(X, y)

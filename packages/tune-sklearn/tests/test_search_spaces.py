@@ -96,7 +96,7 @@ def test_estimators_as_choices_are_never_altered():
     search.fit(*load_iris(return_X_y=True))
     assert [vars(step) for step in steps] == before
     assert search.best_params_["model"] in steps
-    assert search.best_estimator_["model"].C == search.best_params_["model__C"]
+    assert search.best_params_["model__C"] == search.best_estimator_["model"].C
 
 
 def test_functions_that_look_alike_stay_apart():

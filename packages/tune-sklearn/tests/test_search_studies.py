@@ -15,7 +15,9 @@ from sklearn.datasets import load_iris
 from sklearn.linear_model import Ridge
 from sklearn.metrics import make_scorer
 from sklearn.model_selection import KFold, cross_val_score
+from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
+from sklearn.utils import estimator_html_repr
 
 from tune_core import create_study, get_all_study_names, load_study
 from tune_core.samplers import RandomSampler
@@ -155,7 +157,30 @@ def test_whatever_changes_a_score_starts_a_study_of_its_own(url):
     for fit in variants * 2:
         fit()
     clone(base).set_params(n_jobs=1, random_state=3).fit(np.asfortranarray(X), y)
+    clone(base).set_params(estimator__verbose=0).fit(X.copy(), y)
     assert len(get_all_study_names(url)) == len(variants)
+
+
+COSTS = [1, 2]
+
+
+def costly(model, X, y):
+    return -sum(COSTS[wrong] for wrong in (model.predict(X) != y).tolist())
+
+
+def test_the_data_that_a_scorer_reads_is_part_of_the_metric(url, monkeypatch):
+    search = OptunaSearchCV(SVC(), {}, scoring=costly, n_trials=1, storage=url)
+    before = search.fit(X, y).best_score_
+    monkeypatch.setitem(globals(), "COSTS", [2, 4])
+    assert search.fit(X, y).best_score_ == 2 * before
+
+
+def test_a_password_stays_out_of_every_display():
+    url = "postgresql://user:hunter2@127.0.0.1/tune"
+    for search in OptunaSearchCV(SVC(), {}, storage=url), AutoTune(SVC()).set_params(storage=url):
+        pipeline = clone(make_pipeline(search))
+        assert pipeline[0].storage == url
+        assert "hunter2" not in repr(search) + repr(pipeline) + estimator_html_repr(pipeline)
 
 
 def test_outer_folds_do_not_share_scores(url):

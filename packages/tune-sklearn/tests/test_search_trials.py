@@ -128,16 +128,16 @@ def test_a_trial_with_no_score_fails_and_ranks_last():
 @pytest.mark.parametrize("error_score", [np.nan, 0.0])
 def test_a_search_in_which_every_fit_fails_raises_the_cause(error_score):
     search = OptunaSearchCV(Peak(fails_above=-1), SPACE, error_score=error_score)
-    with pytest.raises(ValueError, match="(?s)All the 50 fits failed.*the hard fold"):
+    with pytest.raises(ValueError, match=r"(?s)All the 50 fits failed.*the hard fold"):
         search.fit(ROWS + 1, TARGETS)
     assert not hasattr(search, "best_estimator_")
     assert len(search.study_.trials) == 10
 
 
 def test_a_search_with_no_score_raises_the_cause():
-    with pytest.raises(ValueError, match="(?s)None of the 10 trials.*ZeroDivisionError"):
+    with pytest.raises(ValueError, match=r"(?s)None of the 10 trials.*ZeroDivisionError"):
         fitted(scoring=lambda model, X, y: 1 / 0)
-    with pytest.raises(ValueError, match="(?s)None of the 10 trials.*nan"):
+    with pytest.raises(ValueError, match=r"(?s)None of the 10 trials.*nan"):
         fitted(scoring=lambda model, X, y: np.nan)
 
 

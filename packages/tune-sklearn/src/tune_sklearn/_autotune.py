@@ -11,6 +11,7 @@ from tune_core import Study, samplers
 from tune_core._checks import check_int
 from tune_core._search_space import declared_ranges, members, without_replaced
 from tune_core.samplers import BaseSampler
+from tune_core.storages import BaseStorage
 from tune_core.trial import FrozenTrial
 
 from ._base import BaseSearch, Callback
@@ -82,7 +83,7 @@ class AutoTune(BaseSearch):
         verbose: int = 0,
         callbacks: Sequence[Callback] | None = None,
         catch: Iterable[type[Exception]] | type[Exception] = (),
-        storage: str | None = None,
+        storage: str | BaseStorage | None = None,
     ) -> None:
         self.estimator = estimator
         self.search_space = search_space

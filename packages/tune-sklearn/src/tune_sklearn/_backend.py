@@ -9,7 +9,7 @@ from sklearn.exceptions import NotFittedError
 from ._folds import call, fit_and_score, folds_of
 from ._monitor import Monitor
 from ._problem import Problem
-from ._results import warn_of_errors
+from ._results import metrics_of, warn_of_errors
 from ._scoring import SCORE, apply
 
 
@@ -92,6 +92,8 @@ class SklearnBackend:
             fit_and_score(model, problem.X, problem.y, fold, Monitor())
             for fold in folds_of(problem, return_train_score)
         ]
+        if metrics_of(measured) != [SCORE]:
+            raise ValueError(f"A backend has one metric, but scoring gave {metrics_of(measured)}.")
         warn_of_errors(
             [m.fit_error for m in measured if m.fit_error],
             [m.score_error for m in measured if m.score_error],

@@ -22,7 +22,7 @@ from tune_core.trial import FrozenTrial
 from ._fingerprint import fingerprint
 from ._folds import call
 from ._forwarding import Forwarding, offers
-from ._journal import Journal, StoredJournal
+from ._journal import Journal, StoredJournal, discreet
 from ._lockstep import batch_size, optimize
 from ._monitor import Monitor, with_callbacks
 from ._objective import Objective, leading_metric
@@ -58,6 +58,9 @@ class BaseSearch(Forwarding, ABC):
     subsample: Any
     timeout: float | None
     verbose: int
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, discreet(value) if name == "storage" else value)
 
     @abstractmethod
     def _space(self) -> Space: ...

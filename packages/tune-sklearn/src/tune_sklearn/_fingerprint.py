@@ -4,10 +4,12 @@ A pickle will not do: it names a function without its code, so any two lambdas w
 metric, and it records the layout and caches of frames and sparse matrices.
 """
 
+import dis
 import hashlib
 import inspect
 import types
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -18,6 +20,8 @@ from tune_core._identity import describe
 
 _ATOMS = (type(None), bool, int, float, complex, str, bytes)
 _BYTES_AT_ONCE = 2**24
+_TRUSTED_BY_NAME = ("numpy", "scipy", "sklearn", "skrecsys")
+_NO_EFFECT_ON_SCORES = ("n_jobs", "verbose", "_skl_callbacks")
 
 
 def fingerprint(*values: Any) -> str:
@@ -65,8 +69,8 @@ def _parts(value: Any) -> Iterator[Any]:
         matrix.sum_duplicates()
         yield matrix.shape, matrix.data, np.int64(matrix.indices), np.int64(matrix.indptr)
     elif hasattr(value, "columns") and hasattr(value, "__array__"):
-        columns = value.items() if hasattr(value, "items") else zip(value.columns, value)  # noqa: B905
-        yield from columns
+        pandas_like = hasattr(value, "items")
+        yield from value.items() if pandas_like else ((n, value[n]) for n in value.columns)
     elif hasattr(value, "__array__") and not isinstance(value, np.ma.MaskedArray):
         array = np.asarray(value)
         yield str(getattr(value, "dtype", ""))
@@ -76,28 +80,38 @@ def _parts(value: Any) -> Iterator[Any]:
 
 
 def _function_parts(function: types.FunctionType) -> Iterator[Any]:
-    """Its code, what it closes over, and the constants and helpers of its module that it uses."""
+    """Its code, what it closes over, and the data and helpers of its module that it uses."""
     yield describe(function)
-    if function.__module__ and function.__module__.startswith(("sklearn.", "scipy.", "numpy")):
+    if str(function.__module__).partition(".")[0] in _TRUSTED_BY_NAME:
         return
     yield function.__code__, function.__defaults__, function.__kwdefaults__
-    used = inspect.getclosurevars(function)
-    yield dict(used.nonlocals)
-    for name, value in sorted(used.globals.items()):
-        helper = inspect.isfunction(value) and value.__module__ == function.__module__
-        if helper or isinstance(value, (*_ATOMS, np.generic, np.ndarray, tuple, dict)):
-            yield name, value
+    for cell in function.__closure__ or ():
+        with suppress(ValueError):  # not assigned yet
+            yield cell.cell_contents
+    for name in sorted(_names(function.__code__) & function.__globals__.keys()):
+        value = function.__globals__[name]
+        imported = inspect.isfunction(value) and value.__module__ != function.__module__
+        yield describe(value) if imported else value
+
+
+def _names(code: types.CodeType) -> set[str]:
+    """The globals that `code`, or a function within it, reads."""
+    read = {step.argval for step in dis.get_instructions(code) if step.opname == "LOAD_GLOBAL"}
+    return read.union(*(_names(c) for c in code.co_consts if isinstance(c, types.CodeType)))
 
 
 def _object_parts(value: Any) -> Iterator[Any]:
-    """What pickle would keep of the object, or its repr if it has no such state."""
+    """What pickle would keep of the object, or its repr if pickle would refuse it."""
     if type(value).__module__.startswith("scipy.stats") and hasattr(value, "dist"):
         yield value.dist.name, value.args, value.kwds  # its state includes the global generator
         return
     try:
         recipe = value.__reduce_ex__(4)
-    except TypeError:
+    except Exception:
         yield describe(value)
         return
     for part in [recipe] if isinstance(recipe, str) else recipe:
-        yield list(part) if isinstance(part, Iterator) else part
+        if type(part) is dict and hasattr(value, "get_params"):
+            yield {key: item for key, item in part.items() if key not in _NO_EFFECT_ON_SCORES}
+        else:
+            yield list(part) if isinstance(part, Iterator) else part

@@ -1,6 +1,5 @@
 """The work on one fold. It may run in another process."""
 
-import copy
 import time
 import traceback
 from collections.abc import Callable, Mapping
@@ -64,9 +63,9 @@ class Fold:
         fitted = time.perf_counter()
         test, error = self._score(model, X, y, self.test)
         scored = time.perf_counter()
-        train, train_error = (
-            self._score(model, X, y, self.train) if self.score_train else (None,) * 2
-        )
+        train, train_error = None, None
+        if self.score_train:
+            train, train_error = self._score(model, X, y, self.train)
         return Measurement(test, train, fitted - start, scored - fitted, None, error or train_error)
 
     def _score(self, model: Any, X: Any, y: Any, rows: Rows) -> tuple[Scores, str | None]:
@@ -74,9 +73,8 @@ class Fold:
         return self.scoring(model, *self.cut(model, X, y, rows), params)
 
     def training_params(self) -> dict[str, Any]:
-        """The arguments of `fit`. Each fit gets its own, since some, like callbacks, have state."""
-        params = take_params(self.fit_params, self.train, self.n_rows)
-        return {k: copy.deepcopy(v) if v is self.fit_params[k] else v for k, v in params.items()}
+        """The arguments of `fit`, for the training rows."""
+        return take_params(self.fit_params, self.train, self.n_rows)
 
 
 def folds_of(problem: Problem, score_train: bool) -> list[Fold]:

@@ -53,7 +53,7 @@ class Objective:
         mean = mean_and_std(scores)[0]
         if math.isnan(mean):
             error = next(filter(None, (m.fit_error or m.score_error for m in measured)), None)
-            cause = error.strip().splitlines()[-1] if error else f"The scores were {scores}."
+            cause = _headline(error) if error else f"The scores were {scores}."
             raise NoResult(f"No fold has a score. {cause}")
         if n_missing := sum(map(math.isnan, scores)):
             # Its mean may be high for lack of the hard folds, so any sound trial must beat it.
@@ -75,3 +75,9 @@ class Objective:
         if not nothing_to_save and trial.should_prune():
             record(trial, measured)
             raise TrialPruned
+
+
+def _headline(traceback: str) -> str:
+    """The line that names the exception."""
+    last = traceback.rpartition("Traceback (most recent call last):\n")[2]
+    return next(line for line in last.splitlines() if not line.startswith(" "))

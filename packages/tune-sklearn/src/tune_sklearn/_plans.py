@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import is_classifier
+from sklearn.multioutput import MultiOutputClassifier
 
 from tune_core._checks import check_float, check_int
 
@@ -89,11 +90,7 @@ class PassByPass(AllFolds):
     def __init__(self, problem: Problem, score_train: bool, max_iter: int) -> None:
         super().__init__(problem, score_train)
         self.max_iter = max_iter
-        labels = None if problem.y is None else np.asarray(problem.y)
-        self.classes: Any = None
-        if labels is not None and is_classifier(problem.estimator):
-            multilabel = labels.ndim == 2 and labels.shape[1] > 1
-            self.classes = np.arange(labels.shape[1]) if multilabel else np.unique(labels)
+        self.classes = _classes(last_step(problem.estimator), problem.y)
 
     def evaluate(
         self, params: Params, checkpoint: Checkpoint, monitor: Monitor
@@ -144,6 +141,17 @@ class ThroughBackend(Plan):
             )
             for fold in folds
         ]
+
+
+def _classes(model: Any, y: Any) -> Any:
+    """What a classifier's `partial_fit` must be told, since a fold may lack a class."""
+    if y is None or not is_classifier(model):
+        return None
+    labels = np.asarray(y)
+    if isinstance(model, MultiOutputClassifier):
+        return [np.unique(column) for column in labels.T]
+    multilabel = labels.ndim == 2 and labels.shape[1] > 1
+    return np.arange(labels.shape[1]) if multilabel else np.unique(labels)
 
 
 def plan_for(problem: Problem, score_train: bool, enable_pruning: Any, max_iter: int) -> Plan:

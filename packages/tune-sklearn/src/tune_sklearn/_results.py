@@ -26,6 +26,10 @@ _NOT_COLUMNS = (SEARCH_ID, _FIT_ERRORS, _SCORE_ERRORS, "as_given")
 _MAX_ERRORS_SHOWN = 5
 
 
+class NoScoreError(ValueError, TypeError):
+    """No trial has a score. The usual cause is bad data, which estimators report as either kind."""
+
+
 def mean_and_std(values: Sequence[float]) -> tuple[float, float]:
     """Of the values that are not NaN."""
     known = np.array([value for value in values if value == value], dtype=float)
@@ -144,7 +148,7 @@ class Table:
             for index in range(self._n_splits)
         )
         if fit_errors and len(fit_errors) == n_fits:
-            raise ValueError(
+            raise NoScoreError(
                 f"All the {n_fits} fits failed. Set error_score='raise' to debug the first.\n"
                 + _summary(fit_errors)
             )
@@ -152,7 +156,7 @@ class Table:
         if not complete.any():
             first = self.trials[0]
             cause = [*fit_errors, *score_errors, first.system_attrs.get("fail_reason", "pruned")]
-            raise ValueError(
+            raise NoScoreError(
                 f"None of the {len(self.trials)} trials gave a score. The first cause:\n{cause[0]}"
             )
         warn_of_errors(fit_errors, score_errors, n_fits)
@@ -200,7 +204,7 @@ def _parameter_columns(params: list[Params]) -> dict[str, Any]:
         # Mixed types stay objects: the 1 and the 1.0 of max_features must remain apart.
         numeric = kinds in ({bool}, {int}, {float})
         dtype = np.array(list(values.values())).dtype if numeric else object
-        column = np.ma.masked_all(len(params), dtype=dtype)
+        column: Any = np.ma.MaskedArray(np.zeros(len(params), dtype=dtype), mask=True)
         for row, value in values.items():
             column[row] = value
         columns[f"param_{name}"] = column

@@ -9,6 +9,7 @@ import numpy as np
 from tune_core import Study, samplers
 from tune_core._checks import check_int
 from tune_core.samplers import BaseSampler
+from tune_core.storages import BaseStorage
 
 from ._backend import CrossValidationBackend, SklearnBackend
 from ._base import BaseSearch, Callback
@@ -94,7 +95,7 @@ class OptunaSearchCV(BaseSearch):
         callbacks: Sequence[Callback] | None = None,
         catch: Iterable[type[Exception]] | type[Exception] = (),
         sampler: BaseSampler | str | None = None,
-        storage: str | None = None,
+        storage: str | BaseStorage | None = None,
     ) -> None:
         self.estimator = estimator
         self.param_distributions = param_distributions
@@ -181,9 +182,10 @@ class OptunaSearchCV(BaseSearch):
                 f"enable_pruning needs the folds one by one, and {type(backend).__name__} scores "
                 "them all in one call."
             )
-        state = {k: v for k, v in getattr(backend, "__dict__", {}).items() if not k.endswith("_")}
-        identity = type(backend), state or backend
-        return ThroughBackend(backend, bool(self.return_train_score)), identity
+        state: Any = backend
+        if hasattr(backend, "__dict__"):  # less what a refit has left in it
+            state = {name: value for name, value in vars(backend).items() if name[-1] != "_"}
+        return ThroughBackend(backend, bool(self.return_train_score)), (type(backend), state)
 
     def _refuse_for_backend(self, data: dict[str, Any]) -> None:
         settings = data | {"cv": self.cv, "scoring": self.scoring}
