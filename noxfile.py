@@ -62,6 +62,11 @@ def build(session: nox.Session) -> None:
     shutil.rmtree(DIST, ignore_errors=True)
     session.install("uv")
     for folder in session.posargs or NEEDS:
+        if folder.endswith("-rs"):
+            # An sdist's files have a fixed, old date, so Cargo would reuse any earlier build.
+            session.run(
+                "cargo", "clean", "--quiet", "--release", "-p", f"tune-{folder}", external=True
+            )
         session.run(
             *("uv", "build", "--quiet", f"packages/tune-{folder}", "--out-dir", str(DIST)),
             env={"MATURIN_PEP517_ARGS": "--compatibility pypi"},
