@@ -19,6 +19,7 @@ use crate::grow::Growth;
 use crate::matrix::{Floats, Matrix};
 use crate::random::RandomState;
 use crate::sampling::{Bootstrap, Sampling};
+use crate::sort::Sorting;
 use crate::tree::{Forest, Tree};
 use crate::workers::{Outcome, Stop, Workers};
 
@@ -49,6 +50,9 @@ fn run<T: Send>(
                 Stop::Interrupted => raised
                     .take()
                     .unwrap_or_else(|| PyKeyboardInterrupt::new_err(())),
+                Stop::NoRows => PyValueError::new_err(
+                    "A tree drew only rows whose sample_weight is 0. Leave those rows out.",
+                ),
                 Stop::OutOfMemory => PyMemoryError::new_err("The trees do not fit in memory."),
                 Stop::NoThreads => PyRuntimeError::new_err(format!(
                     "Cannot start {threads} threads. Lower n_jobs."
@@ -174,8 +178,10 @@ impl PySettings {
             },
             ccp_alpha: self.ccp_alpha,
             sampling,
-            stable_when_short: self.stable_when_short,
-            level: Level::new(),
+            sorting: Sorting {
+                stable_when_short: self.stable_when_short,
+                level: Level::new(),
+            },
             shortcuts: true,
         })
     }
@@ -268,6 +274,11 @@ impl Trees {
 
     fn __len__(&self) -> usize {
         self.0.trees.len()
+    }
+
+    #[getter]
+    fn features(&self) -> usize {
+        self.0.features
     }
 
     #[getter]

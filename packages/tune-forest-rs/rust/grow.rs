@@ -37,17 +37,19 @@ struct Bud {
     bounds: [f64; 2],
 }
 
-struct Split {
-    cut: Cut,
+struct Split<Edge> {
+    cut: Cut<Edge>,
     gain: f64,
     sides: [Bud; 2],
 }
 
 /// The tree so far, and its rows: each node owns a slice of them.
-struct Sapling {
+struct Sapling<Edge> {
     tree: Tree,
     rows: Vec<u32>,
     weight: f64,
+    /// The nodes that were split, with their cuts and children.
+    cuts: Vec<(usize, Cut<Edge>, [usize; 2])>,
 }
 
 impl<S: Splitter, C: Criterion> Grower<'_, S, C> {
@@ -63,6 +65,7 @@ impl<S: Splitter, C: Criterion> Grower<'_, S, C> {
             tree: Tree::default(),
             rows,
             weight: 0.0,
+            cuts: Vec::new(),
         };
         let root = Bud {
             rows: 0..len,
@@ -75,15 +78,32 @@ impl<S: Splitter, C: Criterion> Grower<'_, S, C> {
             None => self.depth_first(&mut sapling, root, pulse)?,
             Some(max_leaves) => self.best_first(&mut sapling, root, max_leaves, pulse)?,
         }
-        Ok(sapling.tree)
+        // Thresholds may lie far apart in memory, and fetched together their waits overlap.
+        let Sapling { mut tree, cuts, .. } = sapling;
+        for (id, cut, children) in cuts {
+            let threshold = self.splitter.threshold(&cut);
+            tree.branches[id] = Branch::new(
+                children.map(|id| id as u32),
+                cut.feature,
+                threshold,
+                cut.missing_left,
+            );
+            tree.details[id].threshold = threshold;
+        }
+        Ok(tree)
     }
 
-    fn depth_first(&mut self, sapling: &mut Sapling, root: Bud, pulse: &mut Pulse) -> Outcome<()> {
+    fn depth_first(
+        &mut self,
+        sapling: &mut Sapling<S::Edge>,
+        root: Bud,
+        pulse: &mut Pulse,
+    ) -> Outcome<()> {
         let mut stack: Vec<(Bud, Option<usize>)> = vec![(root, None)];
         while let Some((bud, right_of)) = stack.pop() {
             let id = sapling.tree.len();
-            if let Some(parent) = right_of {
-                sapling.tree.branches[parent].children[1] = id as u32;
+            if let Some(parent_cut) = right_of {
+                sapling.cuts[parent_cut].2[1] = id;
             }
             if let Some(Split {
                 cut,
@@ -91,8 +111,9 @@ impl<S: Splitter, C: Criterion> Grower<'_, S, C> {
                 ..
             }) = self.add(sapling, bud, pulse)?
             {
-                attach(&mut sapling.tree, id, &cut, [id as u32 + 1, 0]);
-                stack.extend([(right, Some(id)), (left, None)]);
+                stack.push((right, Some(sapling.cuts.len())));
+                stack.push((left, None));
+                sapling.cuts.push((id, cut, [id + 1, 0]));
             }
         }
         Ok(())
@@ -100,7 +121,7 @@ impl<S: Splitter, C: Criterion> Grower<'_, S, C> {
 
     fn best_first(
         &mut self,
-        sapling: &mut Sapling,
+        sapling: &mut Sapling<S::Edge>,
         root: Bud,
         max_leaves: usize,
         pulse: &mut Pulse,
@@ -130,8 +151,8 @@ impl<S: Splitter, C: Criterion> Grower<'_, S, C> {
                 return Ok(());
             };
             if let Some(Split { cut, sides, .. }) = split {
-                let left = sapling.tree.len() as u32;
-                attach(&mut sapling.tree, id, &cut, [left, left + 1]);
+                let left = sapling.tree.len();
+                sapling.cuts.push((id, cut, [left, left + 1]));
                 buds.extend(sides);
                 leaves += 1;
             }
@@ -142,10 +163,10 @@ impl<S: Splitter, C: Criterion> Grower<'_, S, C> {
     #[inline(always)]
     fn add(
         &mut self,
-        sapling: &mut Sapling,
+        sapling: &mut Sapling<S::Edge>,
         mut bud: Bud,
         pulse: &mut Pulse,
-    ) -> Outcome<Option<Split>> {
+    ) -> Outcome<Option<Split<S::Edge>>> {
         let rows = &mut sapling.rows[bud.rows.clone()];
         pulse.beat(rows.len())?;
         self.criterion.start(Order::of_rows(rows));
@@ -185,7 +206,7 @@ impl<S: Splitter, C: Criterion> Grower<'_, S, C> {
         rows: &mut [u32],
         tree_weight: f64,
         pulse: &mut Pulse,
-    ) -> Outcome<Option<Split>> {
+    ) -> Outcome<Option<Split<S::Edge>>> {
         let criterion = &mut self.criterion;
         let mut node = Node {
             start: bud.rows.start,
@@ -213,7 +234,7 @@ impl<S: Splitter, C: Criterion> Grower<'_, S, C> {
             return Ok(None);
         }
         if bud.depth + 1 < self.growth.max_depth {
-            self.splitter.descend(&node, &cut, &self.features);
+            self.splitter.descend(&node, cut.position, &self.features);
         }
 
         let [low, high] = bud.bounds;
@@ -244,12 +265,6 @@ impl<S: Splitter, C: Criterion> Grower<'_, S, C> {
         ];
         Ok(Some(Split { cut, gain, sides }))
     }
-}
-
-#[inline]
-fn attach(tree: &mut Tree, id: usize, cut: &Cut, children: [u32; 2]) {
-    tree.branches[id] = Branch::new(children, cut.feature, cut.threshold, cut.missing_left);
-    tree.details[id].threshold = cut.threshold;
 }
 
 /// A max-heap by gain. Among equal gains it yields what the reference's C++ heap does on Linux,

@@ -1,15 +1,49 @@
 //! A row and its rank in some column, packed into one integer so that they move together.
 
+use fearless_simd::{Simd, SimdIntElement, prelude::*, u32x8};
+
+/// The CPU's widest vector of keys.
+pub type Vector<S, K> = <K as SimdIntElement>::Native<S>;
+
 /// The rank sits above the low `shift` bits, which hold the row.
-pub trait Key: Copy + Ord + Default + Send + Sync {
+pub trait Key: SimdIntElement + Ord + Default + Send + Sync {
+    /// Holds any rank that fits in a key beside its row.
+    type Rank: Copy + Default + Ord + Into<u32> + Send + Sync;
+
+    /// Drops the bits of `rank` that do not fit.
+    fn stored(rank: u32) -> Self::Rank;
     fn pack(rank: u32, row: u32, shift: u32) -> Self;
     fn rank(self, shift: u32) -> u32;
     fn row(self, shift: u32) -> usize;
-    /// The keys themselves, if they have the width that the vector kernels take.
-    fn narrow(keys: &mut [Self]) -> Option<&mut [u32]>;
+    fn low_bits(self) -> u32;
+    /// The bits that hold the rank.
+    fn rank_bits(shift: u32) -> u32;
+    /// The least and the greatest key of a rank.
+    fn range_of(rank: u32, shift: u32) -> (Self, Self);
+    /// A key whose bytes are the indices of those of `lane`, for shuffling vectors.
+    fn byte_indices(lane: usize) -> Self;
+
+    /// The ranks of eight keys.
+    #[inline(always)]
+    fn ranks<S: Simd>(simd: S, keys: &[Self], shift: u32) -> u32x8<S> {
+        u32x8::from_fn(simd, |lane| keys[lane].rank(shift))
+    }
+
+    /// The keys at the positions that the low four bits of `tags` give.
+    #[inline(always)]
+    fn pick<S: Simd>(_: S, keys: &[Self; 16], tags: u32x8<S>) -> [Self; 8] {
+        std::array::from_fn(|lane| keys[tags[lane] as usize % 16])
+    }
 }
 
 impl Key for u32 {
+    /// A rank never needs more bits than a row.
+    type Rank = u16;
+
+    fn stored(rank: u32) -> u16 {
+        rank as u16
+    }
+
     #[inline(always)]
     fn pack(rank: u32, row: u32, shift: u32) -> Self {
         rank << shift | row
@@ -25,13 +59,49 @@ impl Key for u32 {
         (self & ((1 << shift) - 1)) as usize
     }
 
-    fn narrow(keys: &mut [Self]) -> Option<&mut [u32]> {
-        Some(keys)
+    #[inline(always)]
+    fn low_bits(self) -> u32 {
+        self
+    }
+
+    fn rank_bits(shift: u32) -> u32 {
+        32 - shift
+    }
+
+    #[inline(always)]
+    fn range_of(rank: u32, shift: u32) -> (Self, Self) {
+        (rank << shift, rank << shift | ((1 << shift) - 1))
+    }
+
+    #[inline(always)]
+    fn byte_indices(lane: usize) -> Self {
+        0x0302_0100 + 0x0404_0404 * lane as u32
+    }
+
+    #[inline(always)]
+    fn ranks<S: Simd>(simd: S, keys: &[Self], shift: u32) -> u32x8<S> {
+        u32x8::from_slice(simd, keys) >> shift
+    }
+
+    #[inline(always)]
+    fn pick<S: Simd>(simd: S, keys: &[Self; 16], tags: u32x8<S>) -> [Self; 8] {
+        let (low, high) = (
+            u32x8::from_slice(simd, &keys[..8]),
+            u32x8::from_slice(simd, &keys[8..]),
+        );
+        let indices = (tags & 15) * 0x0404_0404 + 0x0302_0100;
+        low.concat_swizzle_dyn(high, indices.to_bytes()).into()
     }
 }
 
 /// Wide keys have room for any row, and ignore `shift`.
 impl Key for u64 {
+    type Rank = u32;
+
+    fn stored(rank: u32) -> u32 {
+        rank
+    }
+
     #[inline(always)]
     fn pack(rank: u32, row: u32, _: u32) -> Self {
         u64::from(rank) << 32 | u64::from(row)
@@ -47,8 +117,23 @@ impl Key for u64 {
         self as u32 as usize
     }
 
-    fn narrow(_: &mut [Self]) -> Option<&mut [u32]> {
-        None
+    #[inline(always)]
+    fn low_bits(self) -> u32 {
+        self as u32
+    }
+
+    fn rank_bits(_: u32) -> u32 {
+        32
+    }
+
+    #[inline(always)]
+    fn range_of(rank: u32, _: u32) -> (Self, Self) {
+        (Self::pack(rank, 0, 32), Self::pack(rank, u32::MAX, 32))
+    }
+
+    #[inline(always)]
+    fn byte_indices(lane: usize) -> Self {
+        0x0706_0504_0302_0100 + 0x0808_0808_0808_0808 * lane as u64
     }
 }
 
@@ -95,5 +180,32 @@ impl<K: Key> Order<'_, K> {
         self.keys[positions]
             .iter()
             .map(move |key| key.row(self.shift))
+    }
+}
+
+/// One entry per row, looked up by key with no bounds check.
+pub struct ByRow<T> {
+    /// Its length is a power of two.
+    entries: Box<[T]>,
+}
+
+impl<T: Copy + Default> ByRow<T> {
+    /// `rows` must be the number that the keys' shift was made for.
+    pub fn new(rows: usize) -> Self {
+        Self {
+            entries: vec![T::default(); rows.next_power_of_two()].into(),
+        }
+    }
+
+    #[inline(always)]
+    pub fn set(&mut self, row: u32, entry: T) {
+        self.entries[row as usize] = entry;
+    }
+
+    #[inline(always)]
+    pub fn reader<K: Key>(&self) -> impl Fn(K) -> T + Copy {
+        let (entries, mask) = (&*self.entries, self.entries.len() - 1);
+        // SAFETY: `entries` is not empty, and masking leaves an index of at most `len - 1`.
+        move |key| unsafe { *entries.get_unchecked(key.low_bits() as usize & mask) }
     }
 }

@@ -18,5 +18,6 @@ mod ranks;
 mod sampling;
 mod sort;
 mod split;
+mod table;
 mod tree;
 mod workers;

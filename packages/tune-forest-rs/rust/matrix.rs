@@ -51,9 +51,11 @@ pub fn near(low: f32, high: f32) -> bool {
 #[inline]
 pub fn round_down(threshold: f64) -> f32 {
     let rounded = threshold as f32;
-    if f64::from(rounded) > threshold {
-        rounded.next_down()
-    } else {
+    // `next_down`, without the branch on which way the cast happened to round.
+    let step = if rounded.is_sign_negative() { 1 } else { -1 };
+    f32::from_bits(
         rounded
-    }
+            .to_bits()
+            .wrapping_add_signed(step * i32::from(f64::from(rounded) > threshold)),
+    )
 }

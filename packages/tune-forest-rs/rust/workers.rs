@@ -16,6 +16,8 @@ pub enum Stop {
     Interrupted,
     OutOfMemory,
     NoThreads,
+    /// A bootstrap drew only rows that weigh nothing.
+    NoRows,
 }
 
 pub type Outcome<T> = Result<T, Stop>;
@@ -83,10 +85,15 @@ impl<'a> Workers<'a> {
         let Some(pool) = &self.pool else {
             let poll = || self.poll();
             let mut pulse = Pulse::new(&poll);
-            return items
+            let results = items
                 .into_iter()
                 .map(|item| job(item, &mut pulse))
-                .collect();
+                .collect::<Outcome<_>>()?;
+            return if self.poll() {
+                Err(Stop::Interrupted)
+            } else {
+                Ok(results)
+            };
         };
         let items: Vec<I> = items.into_iter().collect();
         let stop = AtomicBool::new(false);

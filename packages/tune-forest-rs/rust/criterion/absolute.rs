@@ -1,8 +1,8 @@
 //! Absolute error, under which a node predicts its weighted median.
 
 use super::{Criterion, Targets};
-use crate::key::{Key, Order, bits_for};
-use crate::sort::Sorter;
+use crate::key::{Key, Order};
+use crate::sort::{Padded, Sorter, Sorting};
 
 /// For each output, each row's rank among the distinct targets.
 pub struct TargetRanks(Vec<Vec<u32>>);
@@ -33,7 +33,8 @@ pub struct AbsoluteError<'a> {
     targets: Targets<'a>,
     ranks: &'a TargetRanks,
     weights: &'a [f64],
-    sorter: Sorter,
+    sorter: Sorter<u64>,
+    keys: Padded<u64>,
     weight: f64,
     left_weight: f64,
     position: usize,
@@ -53,13 +54,14 @@ impl<'a> AbsoluteError<'a> {
         targets: Targets<'a>,
         ranks: &'a TargetRanks,
         weights: &'a [f64],
-        sorter: Sorter,
+        sorting: Sorting,
     ) -> Self {
         Self {
             targets,
             ranks,
             weights,
-            sorter,
+            sorter: Sorter::new(sorting, targets.rows()),
+            keys: Padded::new(targets.rows()),
             weight: 0.0,
             left_weight: 0.0,
             position: 0,
@@ -72,18 +74,16 @@ impl<'a> AbsoluteError<'a> {
         }
     }
 
-    fn sort_targets<Place: Key, K: Key>(&mut self, order: Order<K>, output: usize) {
-        let (ranks, shift) = (&self.ranks.0[output], bits_for(order.len()));
-        let rows = order.rows(0..order.len()).zip(0..);
-        let mut keys: Vec<_> = rows
-            .map(|(row, at)| Place::pack(ranks[row], at, shift))
-            .collect();
-        self.sorter.sort(&mut keys, shift);
+    fn sort_targets<K: Key>(&mut self, order: Order<K>, output: usize) {
+        let ranks = &self.ranks.0[output];
+        self.keys
+            .fill((0..order.len()).map(|at| u64::pack(ranks[order.row(at)], at as u32, 32)));
+        self.sorter.sort(&mut self.keys, order.len(), 32);
         self.sorted_targets.clear();
-        for (key, place) in keys.iter().zip(0..) {
-            self.places[key.row(shift)] = place;
+        for (key, place) in self.keys.iter().zip(0..) {
+            self.places[key.row(32)] = place;
             self.sorted_targets
-                .push(self.targets.of(order.row(key.row(shift)))[output]);
+                .push(self.targets.of(order.row(key.row(32)))[output]);
         }
     }
 
@@ -146,11 +146,7 @@ impl Criterion for AbsoluteError<'_> {
             sides.resize(order.len(), Side::default());
         }
         for output in 0..self.targets.outputs {
-            if bits_for(self.weights.len()) + bits_for(order.len()) <= 32 {
-                self.sort_targets::<u32, K>(order, output);
-            } else {
-                self.sort_targets::<u64, K>(order, output);
-            }
+            self.sort_targets(order, output);
             self.running.clear(order.len());
             for position in 0..order.len() {
                 let Side { error, median } = self.include(order, position);

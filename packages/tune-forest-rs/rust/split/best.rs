@@ -4,7 +4,7 @@
 //! could score. Only those that might win are scanned, exactly as the reference scans them, in
 //! the row order that the [`Chain`] supplies. Without a screen, that is all of them.
 
-use fearless_simd::Level;
+use fearless_simd::{Level, dispatch};
 
 use super::chain::{Chain, Link, SMALL};
 use super::presorted::Presorted;
@@ -13,20 +13,24 @@ use super::{Cut, FeatureDraw, Limits, Node, Splitter};
 use crate::criterion::Criterion;
 use crate::key::{Key, Order};
 use crate::ranks::Ranks;
-use crate::sort::{RIGHT, Sorter};
+use crate::sort::{Padded, RIGHT, Sorter, Sorting};
+use crate::table::Ranges;
 use crate::workers::{Outcome, Pulse};
 
-pub struct BestSplitter<'a, K> {
-    ranks: &'a Ranks<'a>,
+pub struct BestSplitter<'a, K: Key> {
+    ranks: &'a Ranks<'a, K>,
     chain: Chain<'a, K>,
     screen: Option<Screen<'a>>,
+    partitioner: Sorter<u32>,
+    marked: Padded<u32>,
+    ranges: Ranges<K::Rank>,
 }
 
 /// The best cut so far, which lies between the rows `low` and `high`.
 #[derive(Clone, Copy, Default)]
 struct Best {
     score: f64,
-    feature: usize,
+    link: usize,
     position: usize,
     low: usize,
     high: usize,
@@ -42,26 +46,70 @@ enum Spread {
 
 impl<'a, K: Key> BestSplitter<'a, K> {
     pub fn new(
-        ranks: &'a Ranks,
+        ranks: &'a Ranks<'a, K>,
         weights: &[f64],
-        sorter: Sorter,
+        sorting: Sorting,
         order_free: bool,
         pulse: &mut Pulse,
     ) -> Outcome<Self> {
         let len = weights.iter().filter(|&&weight| weight != 0.0).count();
-        let presorted =
-            (ranks.presorted && len > SMALL).then(|| Presorted::new(ranks, weights, len, pulse));
-        let chain = Chain::new(ranks, presorted.transpose()?, sorter, order_free);
+        let presorted = (ranks.presorted && len > SMALL)
+            .then(|| Presorted::new(ranks, weights, len, sorting.level, pulse));
+        let chain = Chain::new(
+            ranks,
+            presorted.transpose()?,
+            Sorter::new(sorting, len),
+            order_free,
+        );
         Ok(Self {
             ranks,
             chain,
             screen: None,
+            partitioner: Sorter::new(sorting, len),
+            marked: Padded::new(len),
+            ranges: Ranges::new(ranks.columns.len()),
         })
     }
 
     /// Screens features by their squared error. The weights must be whole numbers.
     pub fn enable_screen(&mut self, targets: &'a [f64], weights: &'a [f64], level: Level) {
         self.screen = Some(Screen::new(targets, weights, level));
+    }
+
+    /// Makes a link of each drawn feature whose sort would move any row.
+    #[inline]
+    fn draw_links(&mut self, rows: &[u32], features: &mut FeatureDraw) -> Outcome<()> {
+        let ranks = self.ranks;
+        let ranged = ranks.presorted && rows.len() <= SMALL;
+        if ranged {
+            let bounds = [K::stored(0), K::stored(u32::MAX)];
+            dispatch!(self.partitioner.sorting.level, _ => ranks.table.ranges(rows, &mut self.ranges, bounds));
+        }
+        self.chain.links.clear();
+        features.draw(|feature, _| {
+            let gap = match ranged {
+                true => {
+                    let [low, high] = self.ranges.of(feature);
+                    Some(high.into() - low.into())
+                }
+                false => self
+                    .chain
+                    .list_of(feature)
+                    .map(|list| list.rank(list.len() - 1) - list.rank(0)),
+            };
+            let (varies, bound) = match spread(ranks, feature, rows, gap) {
+                Spread::Equal => return Ok(false),
+                Spread::Near => (false, NO_CUT),
+                Spread::Varied => (true, f32::INFINITY),
+            };
+            self.chain.links.push(Link {
+                feature,
+                varies,
+                untied: false,
+                bound,
+            });
+            Ok(varies)
+        })
     }
 
     /// Sets what bounds can be had without sorting. Says whether the screen can be used.
@@ -109,7 +157,8 @@ impl<'a, K: Key> BestSplitter<'a, K> {
             let column = &self.ranks.columns[link.feature];
             link.untied = true;
             if link.varies && column.missing.is_none() && limits.direction(link.feature) == 0 {
-                let seen = &mut seen[usize::from(column.ranks[rows[0]] < column.ranks[rows[1]])];
+                let [first, second] = rows.map(|row| self.ranks.of(link.feature)(row));
+                let seen = &mut seen[usize::from(first < second)];
                 link.bound = if *seen { NO_CUT } else { f32::INFINITY };
                 *seen = true;
             }
@@ -165,7 +214,7 @@ impl<'a, K: Key> BestSplitter<'a, K> {
                     let (low, high) = (order.row(position - 1), order.row(position));
                     best = Best {
                         score,
-                        feature,
+                        link,
                         position,
                         low,
                         high,
@@ -183,7 +232,6 @@ impl<'a, K: Key> BestSplitter<'a, K> {
         criterion: &mut impl Criterion,
         pulse: &mut Pulse,
     ) -> Outcome<Best> {
-        self.chain.restart(node.start, node.rows);
         let screened = self.bound_links(node, criterion, pulse)?;
         let Some(screen) = self.screen.as_ref().filter(|_| screened) else {
             return self.scan_links(node, criterion, 0.0, false, pulse);
@@ -214,62 +262,55 @@ impl<'a, K: Key> BestSplitter<'a, K> {
         if !self.chain.order_free {
             self.chain.sort_through(self.chain.links.len() - 1, pulse)?;
             self.chain.move_missing_first();
+        } else if let Some(list) = self.chain.list(best.link)
+            && best.missing_left != Some(true)
+        {
+            rows.iter_mut()
+                .zip(list.rows(0..list.len()))
+                .for_each(|(slot, row)| *slot = row as u32);
+            return Ok(());
         }
-        let column = &self.ranks.columns[best.feature];
-        let highest_left = column.ranks[best.low];
+        let feature = self.chain.links[best.link].feature;
+        let (column, ranks) = (&self.ranks.columns[feature], self.ranks.of(feature));
+        let highest_left = ranks(best.low);
         let missing_left = column
             .missing
             .filter(|_| best.missing_left == Some(true))
             .unwrap_or(u32::MAX);
         let order = self.chain.order();
-        for (marked, row) in rows.iter_mut().zip(order.rows(0..order.len())) {
-            let rank = column.ranks[row];
-            *marked =
-                row as u32 | (RIGHT * u32::from((rank > highest_left) & (rank != missing_left)));
-        }
-        self.chain.sorter.partition(rows);
+
+        self.marked.fill(order.keys.iter().map(|key| {
+            let row = key.row(order.shift);
+            row as u32
+                | (RIGHT * u32::from((ranks(row) > highest_left) & (ranks(row) != missing_left)))
+        }));
+        self.partitioner.partition(&mut self.marked);
+        rows.copy_from_slice(&self.marked);
         Ok(())
     }
 }
 
 impl<K: Key> Splitter for BestSplitter<'_, K> {
+    /// The rows on either side of the cut.
+    type Edge = [u32; 2];
+
     fn split(
         &mut self,
         node: &mut Node,
         criterion: &mut impl Criterion,
         features: &mut FeatureDraw,
         pulse: &mut Pulse,
-    ) -> Outcome<Option<Cut>> {
-        let (ranks, links) = (self.ranks, &mut self.chain.links);
-        links.clear();
-        features.draw(|feature, _| {
-            let (varies, bound) = match spread(ranks, feature, node.rows) {
-                Spread::Equal => return Ok(false),
-                Spread::Near => (false, NO_CUT),
-                Spread::Varied => (true, f32::INFINITY),
-            };
-            links.push(Link {
-                feature,
-                varies,
-                untied: false,
-                bound,
-            });
-            Ok(varies)
-        })?;
+    ) -> Outcome<Option<Cut<[u32; 2]>>> {
+        self.chain.restart(node.start, node.rows);
+        self.draw_links(node.rows, features)?;
         let best = self.search(node, criterion, pulse)?;
         if best.position == 0 {
             return Ok(None);
         }
         self.partition(node.rows, &best, pulse)?;
-        let [low, high] =
-            [best.low, best.high].map(|row| f64::from(ranks.matrix.get(row, best.feature)));
         Ok(Some(Cut {
-            feature: best.feature,
-            threshold: if high.is_nan() {
-                f64::INFINITY
-            } else {
-                low / 2.0 + high / 2.0
-            },
+            feature: self.chain.links[best.link].feature,
+            edge: [best.low as u32, best.high as u32],
             missing_left: best
                 .missing_left
                 .unwrap_or(2 * best.position > node.rows.len()),
@@ -277,21 +318,43 @@ impl<K: Key> Splitter for BestSplitter<'_, K> {
         }))
     }
 
-    fn descend(&mut self, node: &Node, cut: &Cut, features: &FeatureDraw) {
-        let larger = cut.position.max(node.rows.len() - cut.position);
+    #[inline]
+    fn threshold(&self, cut: &Cut<[u32; 2]>) -> f64 {
+        let [low, high] = cut
+            .edge
+            .map(|row| f64::from(self.ranks.matrix.get(row as usize, cut.feature)));
+        if high.is_nan() {
+            f64::INFINITY
+        } else {
+            low / 2.0 + high / 2.0
+        }
+    }
+
+    fn descend(&mut self, node: &Node, position: usize, features: &FeatureDraw) {
+        let larger = position.max(node.rows.len() - position);
         if let Some(presorted) = &mut self.chain.presorted
             && larger > SMALL
             && larger >= 2 * node.limits.min_rows
         {
-            presorted.divide(node.start, node.rows, cut.position, features.varying());
+            presorted.divide(node.start, node.rows, position, features.varying());
         }
     }
 }
 
+/// `gap` is the difference between the rows' highest and lowest ranks, if that is at hand.
 #[inline(always)]
-fn spread(ranks: &Ranks, feature: usize, rows: &[u32]) -> Spread {
+fn spread<K: Key>(ranks: &Ranks<K>, feature: usize, rows: &[u32], gap: Option<u32>) -> Spread {
+    match (gap, ranks.columns[feature].reach) {
+        (Some(gap), reach) if gap > reach => Spread::Varied,
+        (Some(_), 0) => Spread::Equal,
+        _ => spread_by_rows(ranks, feature, rows),
+    }
+}
+
+fn spread_by_rows<K: Key>(ranks: &Ranks<K>, feature: usize, rows: &[u32]) -> Spread {
     let column = &ranks.columns[feature];
-    let ranked = |row: &u32| (column.ranks[*row as usize], *row as usize);
+    let by_row = ranks.of(feature);
+    let ranked = |row: &u32| (by_row(*row as usize), *row as usize);
     let first = ranked(&rows[0]).0;
     let mut gaps = rows[1..].iter().map(|row| ranked(row).0.abs_diff(first));
     if gaps.any(|gap| gap > column.reach) {
@@ -312,20 +375,22 @@ fn spread(ranks: &Ranks, feature: usize, rows: &[u32]) -> Spread {
 /// The highest score among the allowed cuts at `positions`, and the first position that has it.
 #[inline(always)]
 fn scan<K: Key>(
-    ranks: &Ranks,
+    ranks: &Ranks<K>,
     feature: usize,
     order: Order<K>,
     positions: std::ops::Range<usize>,
     limits: &Limits,
     criterion: &mut impl Criterion,
 ) -> (f64, usize) {
-    let (reach, direction) = (ranks.columns[feature].reach, limits.direction(feature));
+    let (column, direction) = (&ranks.columns[feature], limits.direction(feature));
     let (mut best, mut from) = ((f64::NEG_INFINITY, 0), 0);
     criterion.rewind(order);
     for position in positions {
-        let gap = order.rank(position) - order.rank(position - 1);
-        if gap <= reach
-            && (gap == 0 || ranks.near(feature, order.row(position - 1), order.row(position)))
+        let (low, high) = (order.rank(position - 1), order.rank(position));
+        if low == high
+            || (high - low <= column.reach
+                && column.is_crowded(low)
+                && ranks.near(feature, order.row(position - 1), order.row(position)))
         {
             continue;
         }

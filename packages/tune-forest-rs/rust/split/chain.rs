@@ -9,7 +9,7 @@ use std::ops::Range;
 use super::presorted::Presorted;
 use crate::key::{Key, Order};
 use crate::ranks::Ranks;
-use crate::sort::{Sorter, move_missing_last};
+use crate::sort::{MAX_RANK_BITS, Padded, SHORT, Sorter, move_missing_last};
 use crate::workers::{Outcome, Pulse};
 
 /// Nodes with more rows than this use the presorted lists.
@@ -26,15 +26,15 @@ pub struct Link {
     pub bound: f32,
 }
 
-pub struct Chain<'a, K> {
+pub struct Chain<'a, K: Key> {
     pub links: Vec<Link>,
     pub presorted: Option<Presorted<K>>,
-    pub sorter: Sorter,
+    sorter: Sorter<K>,
     /// Whether every sum is exact, so that the order of tied rows has no effect.
     pub order_free: bool,
-    ranks: &'a Ranks<'a>,
+    ranks: &'a Ranks<'a, K>,
     node: Range<usize>,
-    keys: Vec<K>,
+    keys: Padded<K>,
     /// `keys` holds the order after this many links.
     applied: usize,
     /// How many NaN rows are at the end of `keys`, waiting to be moved to its front.
@@ -43,12 +43,12 @@ pub struct Chain<'a, K> {
 
 impl<'a, K: Key> Chain<'a, K> {
     pub fn new(
-        ranks: &'a Ranks,
+        ranks: &'a Ranks<'a, K>,
         presorted: Option<Presorted<K>>,
-        sorter: Sorter,
+        sorter: Sorter<K>,
         order_free: bool,
     ) -> Self {
-        let (links, keys) = (Vec::new(), Vec::new());
+        let (links, keys) = (Vec::new(), Padded::new(ranks.matrix.rows));
         Self {
             links,
             presorted,
@@ -66,9 +66,8 @@ impl<'a, K: Key> Chain<'a, K> {
     #[inline]
     pub fn restart(&mut self, start: usize, rows: &[u32]) {
         self.node = start..start + rows.len();
-        self.keys.clear();
         self.keys
-            .extend(rows.iter().map(|&row| K::pack(0, row, self.ranks.shift)));
+            .fill(rows.iter().map(|&row| K::pack(0, row, self.ranks.shift)));
         (self.applied, self.missing) = (0, 0);
     }
 
@@ -86,10 +85,16 @@ impl<'a, K: Key> Chain<'a, K> {
         let Link {
             feature, varies, ..
         } = self.links[link];
+        self.list_of(feature).filter(|_| varies)
+    }
+
+    /// The list of a feature that is constant here may hold the rows of an ancestor.
+    #[inline(always)]
+    pub fn list_of(&self, feature: usize) -> Option<Order<'_, K>> {
         let presorted = self
             .presorted
             .as_ref()
-            .filter(|_| varies && self.node.len() > SMALL)?;
+            .filter(|_| self.node.len() > SMALL)?;
         Some(Order {
             keys: presorted.list(feature, self.node.clone()),
             shift: self.ranks.shift,
@@ -103,9 +108,10 @@ impl<'a, K: Key> Chain<'a, K> {
         while first > self.applied && !self.stands_alone(first) {
             first -= 1;
         }
-        for link in first.max(self.applied)..=last {
+        let mut next = first.max(self.applied);
+        while next <= last {
             self.move_missing_first();
-            self.apply(link);
+            next += self.apply(next..last + 1);
             pulse.beat(self.keys.len())?;
         }
         self.applied = last + 1;
@@ -127,32 +133,61 @@ impl<'a, K: Key> Chain<'a, K> {
         self.order_free || self.links[link].untied || self.list(link).is_some_and(untied)
     }
 
+    /// Applies the first of `links`, or several at once, and says how many.
     #[inline]
-    fn apply(&mut self, link: usize) {
+    fn apply(&mut self, links: Range<usize>) -> usize {
         let Link {
             feature, varies, ..
-        } = self.links[link];
-        let (column, shift) = (&self.ranks.columns[feature], self.ranks.shift);
+        } = self.links[links.start];
+        let (column, shift, len) = (
+            &self.ranks.columns[feature],
+            self.ranks.shift,
+            self.keys.len(),
+        );
         if let Some(presorted) = &self.presorted
             && varies
-            && self.node.len() > SMALL
-            && self.stands_alone(link)
+            && len > SMALL
+            && self.stands_alone(links.start)
         {
             self.keys
                 .copy_from_slice(presorted.list(feature, self.node.clone()));
             let is_missing = |key: &&K| Some(key.rank(shift)) == column.missing;
             self.missing = self.keys.iter().rev().take_while(is_missing).count();
-            return;
+            return 1;
         }
-        for key in &mut self.keys {
+        let ranks = self.ranks.of(feature);
+        for key in self.keys.iter_mut() {
             let row = key.row(shift);
-            *key = K::pack(column.ranks[row], row as u32, shift);
+            *key = K::pack(ranks(row), row as u32, shift);
         }
-        self.missing = column
-            .missing
-            .map_or(0, |rank| move_missing_last(&mut self.keys, shift, rank));
-        let numbers = self.keys.len() - self.missing;
-        self.sorter.sort(&mut self.keys[..numbers], shift);
+        let mut applied = 1;
+        if let Some(rank) = column.missing {
+            self.missing = move_missing_last(&mut self.keys, shift, rank);
+        } else if len <= SHORT && self.sorter.sorting.stable_when_short {
+            applied += self.prefix_ranks(column.bits, links.start + 1..links.end - 1);
+        }
+        self.sorter.sort(&mut self.keys, len - self.missing, shift);
+        applied
+    }
+
+    /// Stable sorts in a row equal one sort by their ranks written side by side, the latest first.
+    /// Puts the ranks of as many `links` as fit before the `bits` in use, and counts those links.
+    #[inline]
+    fn prefix_ranks(&mut self, mut bits: u32, links: Range<usize>) -> usize {
+        let shift = self.ranks.shift;
+        let room = K::rank_bits(shift).min(MAX_RANK_BITS);
+        for link in links.clone() {
+            let column = &self.ranks.columns[self.links[link].feature];
+            if column.missing.is_some() || bits + column.bits > room {
+                return link - links.start;
+            }
+            let ranks = self.ranks.of(self.links[link].feature);
+            for key in self.keys.iter_mut() {
+                *key |= K::pack(ranks(key.row(shift)) << bits, 0, shift);
+            }
+            bits += column.bits;
+        }
+        links.len()
     }
 }
 

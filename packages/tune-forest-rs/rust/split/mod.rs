@@ -15,9 +15,9 @@ use crate::criterion::Criterion;
 use crate::workers::{Outcome, Pulse};
 
 #[derive(Clone, Copy)]
-pub struct Cut {
+pub struct Cut<Edge> {
     pub feature: usize,
-    pub threshold: f64,
+    pub edge: Edge,
     pub missing_left: bool,
     /// The number of rows that go left.
     pub position: usize,
@@ -66,6 +66,9 @@ pub struct Node<'a> {
 }
 
 pub trait Splitter {
+    /// What a cut's threshold follows from.
+    type Edge: Copy;
+
     /// Finds the node's cut, and partitions its rows by it.
     fn split(
         &mut self,
@@ -73,8 +76,10 @@ pub trait Splitter {
         criterion: &mut impl Criterion,
         features: &mut FeatureDraw,
         pulse: &mut Pulse,
-    ) -> Outcome<Option<Cut>>;
+    ) -> Outcome<Option<Cut<Self::Edge>>>;
+
+    fn threshold(&self, cut: &Cut<Self::Edge>) -> f64;
 
     /// Says that the two sides of the cut just found will be searched too.
-    fn descend(&mut self, _node: &Node, _cut: &Cut, _features: &FeatureDraw) {}
+    fn descend(&mut self, _node: &Node, _position: usize, _features: &FeatureDraw) {}
 }

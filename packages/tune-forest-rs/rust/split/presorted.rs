@@ -2,41 +2,52 @@
 
 use std::ops::Range;
 
-use crate::key::Key;
+use fearless_simd::{Level, Simd, dispatch, prelude::*};
+
+use crate::key::{ByRow, Key, Vector};
 use crate::ranks::Ranks;
+use crate::sort::{PADDING, has_wide_vectors};
 use crate::workers::{Outcome, Pulse};
 
 pub struct Presorted<K> {
-    /// One list after another, each `len` long.
+    /// One list after another, each `len` long, and then padding.
     keys: Vec<K>,
     len: usize,
-    shift: u32,
-    goes_right: Vec<u8>,
+    level: Level,
+    goes_right: ByRow<bool>,
     right: Vec<K>,
 }
 
 impl<K: Key> Presorted<K> {
     /// Lists the `len` rows whose weight is not zero.
-    pub fn new(ranks: &Ranks, weights: &[f64], len: usize, pulse: &mut Pulse) -> Outcome<Self> {
+    pub fn new(
+        ranks: &Ranks<K>,
+        weights: &[f64],
+        len: usize,
+        level: Level,
+        pulse: &mut Pulse,
+    ) -> Outcome<Self> {
         let in_tree: Vec<u8> = weights
             .iter()
             .map(|&weight| u8::from(weight != 0.0))
             .collect();
-        let mut keys = vec![K::default(); ranks.columns.len() * len + 1];
+        let mut keys = vec![K::default(); ranks.columns.len() * len + PADDING];
         let mut filled = 0;
         for column in &ranks.columns {
-            for &row in &column.sorted_rows {
-                keys[filled] = K::pack(column.ranks[row as usize], row, ranks.shift);
+            for (rank, row) in column.sorted() {
+                keys[filled] = K::pack(rank, row, ranks.shift);
                 filled += usize::from(in_tree[row as usize]);
             }
             pulse.beat(weights.len())?;
         }
+
+        let right = vec![K::default(); len + PADDING];
         Ok(Self {
             keys,
             len,
-            shift: ranks.shift,
-            goes_right: in_tree,
-            right: vec![K::default(); len],
+            level,
+            goes_right: ByRow::new(weights.len()),
+            right,
         })
     }
 
@@ -48,27 +59,69 @@ impl<K: Key> Presorted<K> {
     /// Divides the lists of a node whose first `position` rows go left, keeping their order.
     pub fn divide(&mut self, start: usize, rows: &[u32], position: usize, features: &[u32]) {
         let (left, right) = rows.split_at(position);
-        left.iter()
-            .for_each(|&row| self.goes_right[row as usize] = 0);
-        right
-            .iter()
-            .for_each(|&row| self.goes_right[row as usize] = 1);
-        for &feature in features {
-            let list = &mut self.keys[feature as usize * self.len + start..][..rows.len()];
-            divide(list, &mut self.right, &self.goes_right, self.shift);
-        }
+        left.iter().for_each(|&row| self.goes_right.set(row, false));
+        right.iter().for_each(|&row| self.goes_right.set(row, true));
+        let goes_right = self.goes_right.reader();
+        dispatch!(self.level, simd => for &feature in features {
+            let list = &mut self.keys[feature as usize * self.len + start..];
+            match has_wide_vectors(simd) {
+                true => divide_vectors(simd, list, rows.len(), &mut self.right, goes_right),
+                false => divide(&mut list[..rows.len()], &mut self.right, goes_right),
+            }
+        });
     }
 }
 
-#[inline(never)]
-fn divide<K: Key>(list: &mut [K], right: &mut [K], goes_right: &[u8], shift: u32) {
+#[inline(always)]
+fn divide<K: Key>(list: &mut [K], right: &mut [K], goes_right: impl Fn(K) -> bool) {
     let mut moved = 0;
     for position in 0..list.len() {
         let key = list[position];
         list[position - moved] = key;
         right[moved] = key;
-        moved += usize::from(goes_right[key.row(shift)]);
+        moved += usize::from(goes_right(key));
     }
     let kept = list.len() - moved;
     list[kept..].copy_from_slice(&right[..moved]);
+}
+
+/// `divide` for the first `len` keys of `list`. It restores what it overwrites after them.
+#[inline(always)]
+fn divide_vectors<S: Simd, K: Key>(
+    simd: S,
+    list: &mut [K],
+    len: usize,
+    right: &mut [K],
+    goes_right: impl Fn(K) -> bool,
+) {
+    let lanes = Vector::<S, K>::LEN;
+
+    let beyond = Vector::<S, K>::from_slice(simd, &list[len..len + lanes]);
+    let (mut at, mut moved) = (0, 0);
+    while at < len {
+        let keys = &list[at..at + lanes];
+
+        let bits = keys
+            .iter()
+            .rev()
+            .fold(0, |bits, &key| 2 * bits + u64::from(goes_right(key)));
+        let (vector, mask) = (
+            Vector::<S, K>::from_slice(simd, keys),
+            SimdMask::from_bitmask(simd, bits),
+        );
+        vector
+            .compress(mask)
+            .store_slice(&mut right[moved..moved + lanes]);
+        vector
+            .compress(!mask)
+            .store_slice(&mut list[at - moved..][..lanes]);
+        moved += (bits & ((1 << lanes.min(len - at)) - 1)).count_ones() as usize;
+        at += lanes;
+    }
+    let mut at = 0;
+    while at < moved {
+        list[len - moved + at..][..lanes].copy_from_slice(&right[at..at + lanes]);
+        at += lanes;
+    }
+    beyond.store_slice(&mut list[len..len + lanes]);
 }

@@ -14,7 +14,7 @@
 use fearless_simd::{Level, Simd, dispatch, f32x8, i32x8, prelude::*};
 
 use super::chain::{Link, SMALL};
-use crate::key::{Key, Order, bits_for};
+use crate::key::{ByRow, Key, Order, bits_for};
 use crate::ranks::Ranks;
 
 const RELATIVE_ERROR: f64 = 1e-5;
@@ -28,7 +28,7 @@ pub struct Screen<'a> {
     weights: &'a [f64],
     level: Level,
     /// For a large node, by row: the distance in the high half, the weight in the low half.
-    terms: Vec<i64>,
+    terms: ByRow<i64>,
     prefixes: Vec<i64>,
     /// For a small node, by position: the distance above the weight above a count of 1.
     small_terms: [i32; SMALL],
@@ -49,7 +49,7 @@ impl<'a> Screen<'a> {
             targets,
             weights,
             level,
-            terms: vec![0; weights.len()],
+            terms: ByRow::new(weights.len()),
             prefixes: vec![0; weights.len()],
             small_terms: [0; SMALL],
             small_ranks: [[0; 8]; SMALL],
@@ -111,7 +111,7 @@ impl<'a> Screen<'a> {
         } else {
             for (&row, (distance, weight)) in rows.iter().zip(terms) {
                 let term = (i64::from(distance) << 32) + i64::from(weight);
-                self.terms[row as usize] = term;
+                self.terms.set(row, term);
                 total += term;
             }
         }
@@ -138,15 +138,15 @@ impl<'a> Screen<'a> {
     /// The highest merit among the cuts of a large node in sorted order.
     pub fn bound<K: Key>(&mut self, order: Order<K>, min_rows: usize) -> f32 {
         let prefixes = &mut self.prefixes[..order.len()];
-        let (terms, total) = (&self.terms[..], self.total);
+        let (terms, total) = (self.terms.reader(), self.total);
         dispatch!(self.level, simd => bound_sorted(simd, order, terms, total, prefixes, min_rows))
     }
 
     /// Bounds the links of a small node, eight at a time, and notes which of them have no ties.
-    pub fn bound_small(
+    pub fn bound_small<K: Key>(
         &mut self,
         links: &mut [Link],
-        ranks: &Ranks,
+        ranks: &Ranks<K>,
         rows: &[u32],
         min_rows: usize,
     ) {
@@ -155,11 +155,11 @@ impl<'a> Screen<'a> {
 
     /// Needs no sort: the left side of the cut after a row is every row that ranks no higher.
     #[inline(always)]
-    fn bound_unsorted<S: Simd>(
+    fn bound_unsorted<S: Simd, K: Key>(
         &mut self,
         simd: S,
         links: &mut [Link],
-        ranks: &Ranks,
+        ranks: &Ranks<K>,
         rows: &[u32],
         min_rows: usize,
     ) {
@@ -170,9 +170,9 @@ impl<'a> Screen<'a> {
         let weight_mask = splat((1 << distance_shift) - 1);
         for links in links.chunks_mut(8) {
             for (lane, link) in links.iter().enumerate() {
-                let column = &ranks.columns[link.feature].ranks[..];
+                let column = ranks.of(link.feature);
                 for (lanes, &row) in block.iter_mut().zip(rows) {
-                    lanes[lane] = column[row as usize] as i32;
+                    lanes[lane] = column(row as usize) as i32;
                 }
             }
             let (mut bounds, mut pairs) = (f32x8::splat(simd, NO_CUT), splat(0));
@@ -222,14 +222,14 @@ where
 fn bound_sorted<S: Simd, K: Key>(
     _: S,
     order: Order<K>,
-    terms: &[i64],
+    term: impl Fn(K) -> i64,
     total: i64,
     prefixes: &mut [i64],
     min_rows: usize,
 ) -> f32 {
     let mut sum = 0;
-    for (prefix, key) in prefixes.iter_mut().zip(order.keys) {
-        sum += terms[key.row(order.shift)];
+    for (prefix, &key) in prefixes.iter_mut().zip(order.keys) {
+        sum += term(key);
         *prefix = sum;
     }
     // Merits are not negative, so they compare as their bits do, and that maximum vectorises.

@@ -22,6 +22,10 @@ MAX_SPARSE_CELLS = 2**28
 _FLOAT32_OVERFLOW = 2.0**128 - 2.0**103
 
 
+class NotNumbersError(ValueError, TypeError):
+    """Input holds other things than numbers. scikit-learn's checks expect a TypeError for some."""
+
+
 def _is_sparse(data: object) -> bool:
     return hasattr(type(data), "tocsr")
 
@@ -51,10 +55,8 @@ def _as_floats(data: Any, name: str, otherwise: type[np.floating[Any]]) -> Float
     try:
         with np.errstate(over="ignore"):
             return array.astype(otherwise)
-    except (ValueError, OverflowError) as error:
-        raise ValueError(f"{name} must hold numbers: {error}. Encode it first.") from None
-    except TypeError as error:
-        raise TypeError(f"{name} must hold numbers: {error}. Encode it first.") from None
+    except (OverflowError, TypeError, ValueError) as error:
+        raise NotNumbersError(f"{name} must hold numbers: {error}. Encode it first.") from None
 
 
 def _require_finite(array: Floats, name: str) -> None:
@@ -183,7 +185,7 @@ def as_weights(sample_weight: Any, rows: int) -> Floats | None:
     weights = _as_floats(sample_weight, "sample_weight", np.float64)
     if weights.shape not in ((), (rows,)):
         raise ValueError(
-            f"sample_weight must be a number or have shape ({rows},), but has shape {weights.shape}."
+            f"sample_weight must be a number or have shape ({rows},). Got shape {weights.shape}."
         )
     _require_finite(weights, "sample_weight")
     if not weights.any():

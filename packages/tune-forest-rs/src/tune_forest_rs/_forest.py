@@ -337,6 +337,8 @@ class Forest(BaseEstimator, ABC):
                 f"This pickled forest has format version {state.get('_format')}. "
                 "It is damaged, or needs a newer tune-forest-rs."
             )
+        if "_trees" in state and not _is_consistent(state):
+            raise ValueError("This pickled forest is damaged: its attributes contradict its trees.")
         vars(self).update(state)
         del vars(self)["_format"]
 
@@ -349,3 +351,16 @@ class Forest(BaseEstimator, ABC):
         tags.input_tags.allow_nan = self.compat != SKLEARN_1_8
         tags.target_tags.multi_output = True
         return tags
+
+
+def _is_consistent(state: dict[str, Any]) -> bool:
+    try:
+        trees, counts = state["_trees"], state["_class_counts"]
+        return bool(
+            len(trees) == len(state["_seeds"]) == len(state["_tree_params"])
+            and trees.features == state["n_features_in_"]
+            and len(counts) == state["n_outputs_"]
+            and trees.width == len(counts) * max(counts)
+        )
+    except (AttributeError, KeyError, TypeError):
+        return False

@@ -32,10 +32,12 @@ def tree_seeds(random_state: int | np.random.RandomState | None, count: int) -> 
 
 def plan_sampling(params: Mapping[str, Any], rows: int, weights: Floats | None) -> Sampling:
     """scikit-learn 1.9 draws rows by their weight, where 1.8 draws evenly and then weighs."""
-    if weights is not None and not 0 < weights.sum() < np.inf:
+    with np.errstate(over="ignore"):
+        total = rows if weights is None else weights.sum()
+    if not 0 < total < np.inf:
         raise ValueError(
             "sample_weight and class_weight must give the rows a positive, finite total weight, "
-            f"but it is {weights.sum()}."
+            f"but it is {total}."
         )
     doubles = None if weights is None else weights.astype(np.float64)
     if not params["bootstrap"]:
@@ -45,7 +47,7 @@ def plan_sampling(params: Mapping[str, Any], rows: int, weights: Floats | None) 
         single_precision = weights is not None and weights.dtype == np.float32
         draws = _draws_in_1_8(params["max_samples"], rows)
         return Sampling(draws, None, doubles, single_precision, balance_classes)
-    draws = _draws_in_1_9(params["max_samples"], rows, weights)
+    draws = _draws_in_1_9(params["max_samples"], rows, total)
     return Sampling(draws, _cumulative(weights), balance_classes=balance_classes)
 
 
@@ -73,10 +75,9 @@ def _draws_in_1_8(max_samples: Any, rows: int) -> int:
     return int(max_samples) if is_int(max_samples) else max(round(rows * max_samples), 1)
 
 
-def _draws_in_1_9(max_samples: Any, rows: int, weights: Floats | None) -> int:
+def _draws_in_1_9(max_samples: Any, rows: int, total: Any) -> int:
     if max_samples is None:
         return rows
-    total = rows if weights is None else weights.sum()
     draws = max_samples if is_int(max_samples) else max(max_samples * total, 1)
     if draws > UNLIMITED:
         raise ValueError(f"max_samples={max_samples!r} draws over {UNLIMITED:,} rows. Lower it.")
@@ -106,7 +107,7 @@ def apply_class_weight(
     codes: NDArray[np.intp],
     weights: Floats | None,
 ) -> Floats | None:
-    """The rows' weights times their classes'. `codes` has one column of class numbers per output."""
+    """The rows' weights times their classes'. `codes` has a column of class numbers per output."""
     class_weight = params["class_weight"]
     if isinstance(class_weight, str) and params["warm_start"]:
         warnings.warn(

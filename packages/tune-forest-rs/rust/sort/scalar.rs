@@ -1,81 +1,20 @@
-//! The reference's introsort and partition, which must leave tied rows exactly where it does.
+//! The steps of the sort, one key at a time.
 
 use std::hint::select_unpredictable as select;
 
-use fearless_simd::Level;
-
+use super::{RIGHT, SHORT};
 use crate::key::Key;
 
-/// Marks a row that goes right, in the input of [`Sorter::partition`].
-pub const RIGHT: u32 = 1 << 31;
-
-/// The longest range that scikit-learn 1.9 sorts by insertion.
-const SHORT: usize = 15;
-
-pub struct Sorter {
-    /// Whether short ranges get a stable sort (1.9) or are partitioned further (1.8).
-    pub stable_when_short: bool,
-    pub level: Level,
-}
-
-impl Sorter {
-    pub fn new(stable_when_short: bool, level: Level) -> Self {
-        Self {
-            stable_when_short,
-            level,
-        }
-    }
-
-    /// Sorts by rank.
-    #[inline]
-    pub fn sort<K: Key>(&mut self, keys: &mut [K], shift: u32) {
-        if keys.len() > 1 {
-            self.introsort(keys, shift, 2 * keys.len().ilog2());
-        }
-    }
-
-    fn introsort<K: Key>(&mut self, mut keys: &mut [K], shift: u32, mut budget: u32) {
-        let longest_left = if self.stable_when_short { SHORT } else { 1 };
-        while keys.len() > longest_left {
-            if budget == 0 {
-                return heapsort(keys, shift);
-            }
-            budget -= 1;
-            let (smaller, larger) = sweep(keys, shift, pivot(keys, shift));
-            self.introsort(&mut keys[..smaller], shift, budget);
-            keys = &mut keys[larger..];
-        }
-        stable_sort(keys, shift);
-    }
-
-    /// Moves the rows marked [`RIGHT`] to the end, unmarks them, and counts the others.
-    pub fn partition(&mut self, rows: &mut [u32]) -> usize {
-        let (mut cursor, mut end) = (0, rows.len());
-        let Some(&(mut row)) = rows.first() else {
-            return 0;
-        };
-        while cursor + 1 < end {
-            let (next, last) = (rows[cursor + 1], rows[end - 1]);
-            let right = row >= RIGHT;
-            rows[select(right, end - 1, cursor)] = row & !RIGHT;
-            row = select(right, last, next);
-            cursor += usize::from(!right);
-            end -= usize::from(right);
-        }
-        rows[cursor] = row & !RIGHT;
-        cursor + usize::from(row < RIGHT)
-    }
-}
-
+/// The median of the first, middle and last ranks.
 #[inline(always)]
-fn pivot<K: Key>(keys: &[K], shift: u32) -> u32 {
+pub fn pivot<K: Key>(keys: &[K], shift: u32) -> u32 {
     let (a, b, c) = (keys[0], keys[keys.len() / 2], keys[keys.len() - 1]);
     a.min(b).max(a.max(b).min(c)).rank(shift)
 }
 
 /// Dijkstra's three-way partition. Returns where the keys equal to the pivot start and end.
 #[inline]
-fn sweep<K: Key>(keys: &mut [K], shift: u32, pivot: u32) -> (usize, usize) {
+pub fn sweep<K: Key>(keys: &mut [K], shift: u32, pivot: u32) -> (usize, usize) {
     let (mut low, mut cursor, mut top) = (0, 0, keys.len());
     let mut key = keys[0];
     while cursor < top {
@@ -83,7 +22,7 @@ fn sweep<K: Key>(keys: &mut [K], shift: u32, pivot: u32) -> (usize, usize) {
         let (next, last) = (keys[(cursor + 1).min(top - 1)], keys[top - 1]);
         let (smaller, larger) = (key.rank(shift) < pivot, key.rank(shift) > pivot);
         let target = select(larger, top - 1, select(smaller, low, cursor));
-        keys[cursor] = keys[select(smaller, low, top - 1)];
+        keys[cursor] = keys[low];
         keys[target] = key;
         key = select(larger, last, next);
         low += usize::from(smaller);
@@ -93,9 +32,36 @@ fn sweep<K: Key>(keys: &mut [K], shift: u32, pivot: u32) -> (usize, usize) {
     (low, top)
 }
 
+/// The two-way form of [`sweep`], for at least one row.
+#[inline]
+pub fn partition(rows: &mut [u32]) -> usize {
+    let (mut cursor, mut end, mut row) = (0, rows.len(), rows[0]);
+    while cursor + 1 < end {
+        let (next, last) = (rows[cursor + 1], rows[end - 1]);
+        let right = row >= RIGHT;
+        rows[select(right, end - 1, cursor)] = row & !RIGHT;
+        row = select(right, last, next);
+        cursor += usize::from(!right);
+        end -= usize::from(right);
+    }
+    rows[cursor] = row & !RIGHT;
+    cursor + usize::from(row < RIGHT)
+}
+
+/// The whole of scikit-learn 1.8's sort, which sweeps even the shortest ranges.
+pub fn quicksort<K: Key>(keys: &mut [K], shift: u32, budget: u32) {
+    if keys.len() > 1 && budget == 0 {
+        heapsort(keys, shift);
+    } else if keys.len() > 1 {
+        let (low, top) = sweep(keys, shift, pivot(keys, shift));
+        quicksort(&mut keys[..low], shift, budget - 1);
+        quicksort(&mut keys[top..], shift, budget - 1);
+    }
+}
+
 /// Places each of at most `SHORT` keys by counting those that an insertion sort puts before it.
 #[inline]
-fn stable_sort<K: Key>(keys: &mut [K], shift: u32) {
+pub fn stable_sort<K: Key>(keys: &mut [K], shift: u32) {
     if keys.len() < 2 {
         return;
     }
@@ -116,7 +82,7 @@ fn stable_sort<K: Key>(keys: &mut [K], shift: u32) {
     }
 }
 
-fn heapsort<K: Key>(keys: &mut [K], shift: u32) {
+pub fn heapsort<K: Key>(keys: &mut [K], shift: u32) {
     let sift_down = |heap: &mut [K], mut parent: usize| loop {
         let mut largest = parent;
         for child in [2 * parent + 1, 2 * parent + 2] {

@@ -1,8 +1,9 @@
 //! Fitting a forest: the work that its trees share, and each tree's splitter and criterion.
 
-use std::sync::Arc;
+#[cfg(test)]
+mod tests;
 
-use fearless_simd::Level;
+use std::sync::Arc;
 
 use crate::criterion::{
     AbsoluteError, ClassCounts, Criterion, Impurity, Loss, Means, TargetRanks, Targets,
@@ -14,13 +15,13 @@ use crate::prune::prune;
 use crate::random::{RandomState, XorShift};
 use crate::ranks::Ranks;
 use crate::sampling::{Sampling, numpy_sum};
-use crate::sort::Sorter;
+use crate::sort::{MAX_RANK_BITS, Sorting};
 use crate::split::{BestSplitter, FeatureDraw, Limits, RandomSplitter, Splitter};
+use crate::table::Table;
 use crate::tree::{Forest, Tree};
-use crate::workers::{Outcome, Pulse, Workers};
+use crate::workers::{Outcome, Pulse, Stop, Workers};
 
-/// The sort packs a rank and four more bits into an `i32`.
-pub const MAX_ROWS: usize = 1 << 27;
+pub const MAX_ROWS: usize = 1 << MAX_RANK_BITS;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Objective {
@@ -40,16 +41,15 @@ pub struct Settings<'a> {
     pub growth: Growth,
     pub ccp_alpha: f64,
     pub sampling: Sampling<'a>,
-    /// Sort as scikit-learn 1.9 does, rather than as 1.8 does.
-    pub stable_when_short: bool,
-    pub level: Level,
+    pub sorting: Sorting,
     /// Without shortcuts, every drawn feature is sorted and scanned. Tests compare the two.
     pub shortcuts: bool,
 }
 
 enum Features<'a> {
-    Ranked(Ranks<'a>),
-    Columns(Vec<Vec<f32>>),
+    NarrowRanks(Ranks<'a, u32>),
+    WideRanks(Ranks<'a, u64>),
+    Values(Table<f32>),
 }
 
 struct Shared<'a> {
@@ -69,17 +69,27 @@ pub fn fit(
     seeds: &[u32],
     workers: &Workers,
 ) -> Outcome<Forest> {
+    // Presorted lists pay for every feature at every split, drawn or not, and take as much memory as X.
+    let reads_most_features = matrix.features <= 512.min(8 * settings.max_features);
     let features = if settings.random_cuts {
-        let column = |feature, pulse: &mut Pulse| {
-            pulse
-                .beat(matrix.rows)
-                .map(|()| matrix.column(feature).collect())
-        };
-        Features::Columns(workers.map(0..matrix.features, column)?)
+        let column = |feature| (matrix.column(feature).collect(), ());
+        Features::Values(
+            Table::new(
+                [matrix.rows, matrix.features],
+                reads_most_features,
+                workers,
+                column,
+            )?
+            .0,
+        )
     } else {
-        // Lists pay for every feature at every split, drawn or not, and take as much memory as X.
-        let presort = settings.shortcuts && matrix.features <= 512.min(8 * settings.max_features);
-        Features::Ranked(Ranks::new(matrix, presort, workers)?)
+        let presort = reads_most_features && settings.shortcuts;
+        match Ranks::new(matrix, presort, workers)? {
+            Some(ranks) => Features::NarrowRanks(ranks),
+            None => Features::WideRanks(
+                Ranks::new(matrix, presort, workers)?.expect("wide keys hold any rank"),
+            ),
+        }
     };
     let shared = Shared {
         settings,
@@ -127,6 +137,9 @@ impl Shared<'_> {
             .settings
             .sampling
             .row_weights(&self.targets, &mut random, pulse)?[..];
+        if weights.iter().all(|&weight| weight == 0.0) {
+            return Err(Stop::NoRows);
+        }
         let job = Job {
             shared: self,
             weights,
@@ -135,7 +148,7 @@ impl Shared<'_> {
         let (targets, values) = (self.targets, self.targets.values);
         let mut tree = match (self.settings.objective, &self.target_ranks) {
             (_, Some(ranks)) => job.grow(
-                AbsoluteError::new(targets, ranks, weights, self.sorter()),
+                AbsoluteError::new(targets, ranks, weights, self.settings.sorting),
                 pulse,
             ),
             (Objective::Classes(impurity), _) => {
@@ -156,10 +169,6 @@ impl Shared<'_> {
         tree.shrink_to_fit();
         Ok(tree)
     }
-
-    fn sorter(&self) -> Sorter {
-        Sorter::new(self.settings.stable_when_short, self.settings.level)
-    }
 }
 
 /// One tree to grow.
@@ -172,21 +181,19 @@ struct Job<'a> {
 impl Job<'_> {
     fn grow(&self, criterion: impl Criterion, pulse: &mut Pulse) -> Outcome<Tree> {
         match &self.shared.features {
-            Features::Columns(columns) => self.grow_with(
-                RandomSplitter::new(columns, self.shared.sorter()),
+            Features::Values(table) => self.grow_with(
+                RandomSplitter::new(table, self.weights.len(), self.shared.settings.sorting),
                 criterion,
                 pulse,
             ),
-            Features::Ranked(ranks) if ranks.fit_narrow_keys() => {
-                self.grow_best::<u32>(ranks, criterion, pulse)
-            }
-            Features::Ranked(ranks) => self.grow_best::<u64>(ranks, criterion, pulse),
+            Features::NarrowRanks(ranks) => self.grow_best(ranks, criterion, pulse),
+            Features::WideRanks(ranks) => self.grow_best(ranks, criterion, pulse),
         }
     }
 
     fn grow_best<K: Key>(
         &self,
-        ranks: &Ranks,
+        ranks: &Ranks<K>,
         criterion: impl Criterion,
         pulse: &mut Pulse,
     ) -> Outcome<Tree> {
@@ -204,10 +211,15 @@ impl Job<'_> {
                 .iter()
                 .all(|&weight| weight == f64::from(weight as u32));
         let order_free = whole && total < *exact_below;
-        let mut splitter =
-            BestSplitter::<K>::new(ranks, self.weights, self.shared.sorter(), order_free, pulse)?;
+        let mut splitter = BestSplitter::<K>::new(
+            ranks,
+            self.weights,
+            self.shared.settings.sorting,
+            order_free,
+            pulse,
+        )?;
         if whole && criterion.is_squared_error() {
-            splitter.enable_screen(targets.values, self.weights, settings.level);
+            splitter.enable_screen(targets.values, self.weights, settings.sorting.level);
         }
         self.grow_with(splitter, criterion, pulse)
     }

@@ -1,0 +1,168 @@
+"""Random forests on awkward data equal those of the installed scikit-learn."""
+
+import numpy as np
+import pytest
+import sklearn
+from forest_cases import TREE_ARRAYS, heapsort_column
+from sklearn import ensemble
+
+import tune_forest_rs
+
+COMPAT = "sklearn-1.8" if sklearn.__version__.startswith("1.8") else "sklearn-1.9"
+
+pytestmark = [pytest.mark.exact, pytest.mark.filterwarnings("ignore::UserWarning")]
+
+
+def bits(array):
+    """The sign of a NaN, which a negative weight can cause, is up to the system's logarithm."""
+    return np.where(np.isnan(array), np.nan, array).tobytes()
+
+
+def assert_same_forest(name, params, X, y, weights=None):
+    theirs = getattr(ensemble, name)(**params).fit(X, y, weights)
+    ours = getattr(tune_forest_rs, name)(**params, compat=COMPAT).fit(X, y, weights)
+    for our_tree, their_tree in zip(ours.estimators_, theirs.estimators_, strict=True):
+        assert our_tree.get_depth() == their_tree.get_depth()
+        for array in TREE_ARRAYS:
+            our_bits, their_bits = (bits(getattr(t.tree_, array)) for t in (our_tree, their_tree))
+            assert our_bits == their_bits, (name, params, array)
+    unseen = np.random.default_rng(0).permuted(X, axis=0)
+    np.testing.assert_array_equal(ours.predict(unseen), theirs.predict(unseen), strict=True)
+    np.testing.assert_array_equal(ours.feature_importances_, theirs.feature_importances_)
+
+
+def pick(random, *options):
+    return options[random.integers(len(options))]
+
+
+def awkward_table(random, rows):
+    def column():
+        normal = random.normal(size=rows)
+        return pick(
+            random,
+            normal,
+            normal,
+            normal.round(random.integers(3)),
+            normal * (random.random(rows) < 0.1),
+            random.integers(random.integers(1, 13), size=rows),
+            random.integers(6, size=rows) * 6e-8,
+            1 + random.integers(30, size=rows) * 2.0**-23,
+            np.minimum(np.arange(rows), np.arange(rows)[::-1]),
+        )
+
+    X = np.column_stack([column() for _ in range(random.integers(1, pick(random, 6, 24)))]) * 1.0
+    if random.random() < 0.3:
+        X[:, -1] = X[:, 0]
+    return X
+
+
+def awkward_targets(random, signal, params):
+    if params["criterion"] in ("gini", "entropy"):
+        return (np.floor(signal) % pick(random, 2, 2, 3, 9)).astype(int)
+    whole, offset = np.round(3 * signal), pick(random, 1e3, 1e6, 1e9)
+    y = pick(
+        random, signal, signal, whole, whole / 4, signal + offset, whole + offset, signal * 1e20
+    )
+    return np.abs(y) + (y == y.max()) if params["criterion"] == "poisson" else y
+
+
+def random_params(random, classifier):
+    criteria = ["gini", "gini", "entropy"] if classifier else ["poisson", "absolute_error"]
+    params = {
+        "criterion": pick(random, *criteria, *["squared_error"] * (0 if classifier else 4)),
+        "max_features": pick(random, 1.0, 1.0, "sqrt", 1, 0.5),
+        "bootstrap": bool(random.random() < 0.7),
+    }
+    limits = {
+        "max_depth": (1, 3, 8),
+        "min_samples_leaf": (2, 5, 20, 0.05),
+        "min_samples_split": (3, 10, 0.1),
+        "min_weight_fraction_leaf": (0.01, 0.1),
+        "max_leaf_nodes": (2, 10, 100),
+        "min_impurity_decrease": (1e-3, 0.02),
+        "ccp_alpha": (1e-3, 0.02),
+    }
+    if classifier:
+        limits["class_weight"] = ("balanced", "balanced_subsample")
+    if params["bootstrap"]:
+        limits["max_samples"] = (0.5, 0.83)
+    return params | {name: pick(random, *v) for name, v in limits.items() if random.random() < 0.15}
+
+
+def check_random_case(seed, rows):
+    random = np.random.default_rng([seed, rows])
+    X = awkward_table(random, rows)
+    classifier, outputs = random.random() < 0.35, pick(random, 1, 1, 1, 1, 2, 3)
+    params = {"n_estimators": 2, "random_state": seed, **random_params(random, classifier)}
+    signal = X[:, :1] / (X[:, 0].std() + 1e-9 * abs(X[0, 0]) + 1e-30) + random.normal(
+        size=(rows, outputs)
+    )
+    y = awkward_targets(random, signal if outputs > 1 else signal[:, 0], params)
+    if outputs == 1 and (not classifier or len(set(y)) == 2) and random.random() < 0.15:
+        params["monotonic_cst"] = random.integers(-1, 2, X.shape[1])
+    if COMPAT == "sklearn-1.9" and random.random() < 0.25:
+        X[
+            (random.random(X.shape) < pick(random, 0.02, 0.3, 0.9))
+            & (random.random(X.shape[1]) < 0.6)
+        ] = np.nan
+    counts = random.integers(1, pick(random, 4, 4000), size=rows)
+    weights = pick(random, None, None, None, None, counts, random.random(rows) + 0.01)
+    family = pick(random, "RandomForest", "RandomForest", "RandomForest", "ExtraTrees")
+    assert_same_forest(
+        family + ("Classifier" if classifier else "Regressor"), params, X, y, weights
+    )
+
+
+@pytest.mark.parametrize("rows", [*range(1, 18), 25, 33, 60, 150, 400, 1000])
+def test_awkward_data_and_random_parameters(rows):
+    for seed in range(15 if rows < 18 else 60):
+        check_random_case(seed, rows)
+
+
+@pytest.mark.parametrize("rows", [64, 200, 1500])
+@pytest.mark.parametrize("criterion", ["squared_error", "absolute_error"])
+def test_columns_that_reach_the_heapsort(rows, criterion):
+    random = np.random.RandomState(rows)
+    X, y = heapsort_column(rows, random)[:, np.newaxis], random.normal(size=rows)
+    params = {"n_estimators": 1, "random_state": 0, "bootstrap": False, "criterion": criterion}
+    assert_same_forest("RandomForestRegressor", params, X, y)
+
+
+def test_rows_and_ranks_that_overflow_32_bits_together():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(70_000, 3))
+    X[:, 1], X[:, 2] = X[:, 1].round(1), X[:, 2] > 0
+    y = X[:, 0] * X[:, 1] + random.normal(size=len(X))
+    assert_same_forest("RandomForestRegressor", {"n_estimators": 1, "random_state": 0}, X, y)
+
+
+@pytest.mark.parametrize("name", ["RandomForestRegressor", "ExtraTreesRegressor"])
+@pytest.mark.parametrize("max_features", [1.0, "sqrt"])
+def test_wide_data(name, max_features):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(120, 600)).round(1)
+    params = {"n_estimators": 1, "random_state": 0, "max_features": max_features}
+    assert_same_forest(name, params, X, X[:, 0] + random.normal(size=len(X)))
+
+
+@pytest.mark.parametrize("criterion", ["squared_error", "poisson"])
+def test_negative_and_zero_weights_without_a_bootstrap(criterion):
+    random = np.random.default_rng(0)
+    X, y = awkward_table(random, 200), random.random(200)
+    weights = random.integers(-1, 6, size=200) * 0.7
+    params = {"n_estimators": 3, "random_state": 0, "bootstrap": False, "criterion": criterion}
+    assert_same_forest("RandomForestRegressor", params, X, y, weights)
+
+
+def test_a_shared_random_state_advances_as_in_scikit_learn():
+    X, y = np.random.default_rng(0).random((2, 40, 2))
+    our_state, their_state = np.random.RandomState(3), np.random.RandomState(3)
+    ours = tune_forest_rs.ExtraTreesRegressor(
+        warm_start=True, random_state=our_state, compat=COMPAT
+    )
+    theirs = ensemble.ExtraTreesRegressor(warm_start=True, random_state=their_state)
+    for trees in (2, 5):
+        for forest in (ours, theirs):
+            forest.set_params(n_estimators=trees).fit(X, y)
+        np.testing.assert_array_equal(ours.predict(X[::-1] / 2), theirs.predict(X[::-1] / 2))
+    assert our_state.random() == their_state.random()

@@ -1,0 +1,119 @@
+"""The forests as scikit-learn estimators, and their export."""
+
+import inspect
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import sklearn
+from sklearn import ensemble
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import cross_validate
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.tree import export_text
+from sklearn.utils import estimator_checks, get_tags
+
+import tune_forest_rs
+from tune_forest_rs import RandomForestClassifier, RandomForestRegressor
+
+each_forest = pytest.mark.parametrize("name", tune_forest_rs.__all__)
+RANDOM = np.random.default_rng(0)
+X = RANDOM.normal(size=(80, 4))
+Y = (X[:, 0] + RANDOM.normal(size=80) > 0).astype(int)
+
+
+def checks_with_status(forest, status):
+    results = estimator_checks.check_estimator(forest, on_fail=None, on_skip=None)
+    return {r["check_name"]: r["exception"] for r in results if r["status"] == status}
+
+
+@each_forest
+@pytest.mark.filterwarnings("ignore")
+def test_passes_the_estimator_checks_that_scikit_learns_forest_passes(name):
+    failed = checks_with_status(getattr(tune_forest_rs, name)(5), "failed")
+    # A bootstrap cannot treat a weight of two as a repeated row, in scikit-learn's forests either.
+    expected = {f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse")}
+    assert set(failed) == (expected if name.startswith("RandomForest") else set()), failed
+    estimator_checks.check_dataframe_column_names_consistency(
+        name, getattr(tune_forest_rs, name)(5)
+    )
+
+
+@each_forest
+def test_has_scikit_learns_parameters_and_tags(name):
+    ours, theirs = getattr(tune_forest_rs, name), getattr(ensemble, name)
+    our_parameters, their_parameters = (
+        [(p.name, p.kind, p.default) for p in inspect.signature(forest).parameters.values()]
+        for forest in (ours, theirs)
+    )
+    assert our_parameters[:-1] == their_parameters
+    assert get_tags(ours()) == get_tags(theirs())
+
+
+@each_forest
+@pytest.mark.filterwarnings("ignore:Some inputs do not have OOB")
+def test_to_sklearn_is_an_equal_forest_with_the_same_attributes(name):
+    params = {"n_estimators": 4, "bootstrap": True, "oob_score": True, "random_state": 0}
+    weights = np.arange(len(X)) % 3 + 1
+    ours = getattr(tune_forest_rs, name)(**params).fit(X, Y, weights)
+    exported = pickle.loads(pickle.dumps(ours.to_sklearn()))
+    theirs = getattr(ensemble, name)(**params).fit(X, Y, weights)
+
+    assert type(exported) is type(theirs)
+    assert exported.get_params() == theirs.get_params()
+    assert vars(exported).keys() == vars(theirs).keys()
+    assert vars(exported[0]).keys() == vars(theirs[0]).keys()
+    assert exported[3].get_params() == theirs[3].get_params()
+    assert export_text(exported[1]) == export_text(ours[1]) == export_text(theirs[1])
+    np.testing.assert_array_equal(exported.predict(X / 2), ours.predict(X / 2))
+    np.testing.assert_array_equal(exported.estimators_samples_, theirs.estimators_samples_)
+
+
+def test_estimators_follow_a_refit_and_stay_out_of_pickles():
+    forest = RandomForestRegressor(2, random_state=0).fit(X, Y)
+    size = len(pickle.dumps(forest))
+    assert forest.estimators_ is forest.estimators_
+    assert len(pickle.dumps(forest)) == size
+    forest.set_params(n_estimators=3, max_depth=1, warm_start=True).fit(X, Y)
+    assert [tree.max_depth for tree in forest] == [None, None, 1]
+
+
+def test_an_unfitted_forest_raises_scikit_learns_error():
+    for use in (lambda f: f.predict(X), lambda f: f.to_sklearn(), lambda f: f.estimators_):
+        with pytest.raises(NotFittedError):
+            use(RandomForestClassifier())
+
+
+def test_metadata_routing_carries_weights_through_a_pipeline():
+    weights = RANDOM.random(len(X))
+    scores = []
+    with sklearn.config_context(enable_metadata_routing=True):
+        for module in (tune_forest_rs, ensemble):
+            forest = module.RandomForestRegressor(5, random_state=0)
+            forest.set_fit_request(sample_weight=True).set_score_request(sample_weight=True)
+            scaler = StandardScaler().set_fit_request(sample_weight=False)
+            pipeline = clone(make_pipeline(scaler, forest))
+            result = cross_validate(pipeline, X, Y, params={"sample_weight": weights})
+            scores.append(result["test_score"])
+    np.testing.assert_allclose(*scores, rtol=1e-12)
+
+
+def test_a_pickle_made_beside_scikit_learn_loads_without_it(tmp_path):
+    forest = RandomForestClassifier(3, random_state=0).fit(X, Y)
+    assert len(forest.estimators_) == 3
+    (tmp_path / "forest.pkl").write_bytes(pickle.dumps((forest, X, forest.predict_proba(X))))
+    script = """
+import pickle, sys
+sys.modules["sklearn"] = None
+forest, X, expected = pickle.load(open("forest.pkl", "rb"))
+assert (forest.predict_proba(X) == expected).all()
+forest.to_sklearn()
+"""
+    run = subprocess.run(
+        [sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert "ImportError: to_sklearn() and estimators_ need scikit-learn" in run.stderr
