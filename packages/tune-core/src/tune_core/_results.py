@@ -68,7 +68,7 @@ class Levels:
     """A parameter seen as categories: every choice and value that the trials show, with labels.
 
     Attributes:
-        labels: Distinct text for each category, choices first and in their order.
+        labels: Distinct text for each category, choices first and in their order, numbers last.
     """
 
     def __init__(self, name: str, trials: Iterable[TrialRecord]) -> None:
@@ -78,7 +78,8 @@ class Levels:
         for distribution in dict.fromkeys(trial.distributions[name] for trial in having):
             if isinstance(distribution, Categorical):
                 values |= zip(distribution._keys, distribution.choices, strict=True)
-        values |= ((self._key(trial), trial.param(name)) for trial in having)
+        seen = {self._key(trial): trial.param(name) for trial in having}
+        values |= sorted(seen.items(), key=lambda e: e[1] if is_number(e[1]) else -math.inf)
         self._indexes = {key: index for index, key in enumerate(values)}
         self.labels = labels(values.values())
 

@@ -1,6 +1,7 @@
 import io
 import math
 import random
+import sys
 
 import matplotlib
 import matplotlib.pyplot as plt
@@ -41,7 +42,7 @@ def messy(n_objectives=1, n_trials=60):
             trial.report(math.nan if step == trial.number else x + 1 / (1 + step), step)
         if trial.number % 10 == 7:
             raise tune_core.TrialPruned
-        value = {1: math.nan, 2: math.inf}.get(trial.number, x)
+        value = {1: math.nan, 2: math.inf, 3: sys.float_info.max}.get(trial.number, x)
         return [value, trial.number % 7, -x][:n_objectives]
 
     directions = ["minimize", "maximize", "minimize"][:n_objectives]
@@ -94,8 +95,9 @@ def test_an_empty_or_tiny_study_renders(name, n_trials):
     "distribution",
     [
         Float(2.5, 2.5),
-        Float(1e-100, 1e100, log=True),
         Float(-1e300, 1e300),
+        Float(-1e308, 1e308),
+        Float(1e-300, 1e300, log=True),
         Int(2**62 + 1, 2**62 + 10),
         Categorical(range(500)),
         Categorical(["long " * 99, math.nan]),
@@ -121,6 +123,16 @@ def test_a_parameter_that_changes_kind_or_leaves_its_range_is_still_shown():
     labels = [label.get_text() for label in p.get_xticklabels()]
     assert [(labels[int(x)], y) for x, y in dots(p)[0]] == [("None", 0), ("1", 1), ("a", 2)]
     assert (q.get_xscale(), dots(q)) == ("linear", [[[0, 0], [1, 1], [1, 2]]])
+
+
+@pytest.mark.parametrize(("high", "n_dots"), [(12, 61), (1000, 60)])
+def test_numbers_stay_in_order_beside_an_enqueued_none(high, n_dots):
+    study = create_study(sampler="random", random_state=0)
+    study.enqueue_trial({"depth": None})
+    study.optimize(lambda trial: trial.suggest("depth", Int(1, high)) or 0, 61)
+    shown = sorted(dot for dot in dots(plots.plot_slice(study))[0] if None not in dot)
+    assert len(shown) == n_dots
+    assert [y for _, y in shown] == sorted(y for _, y in shown)
 
 
 def test_the_best_line_skips_infeasible_trials_and_follows_the_direction():

@@ -86,7 +86,7 @@ def plot_parallel_coordinate(
     target: Target | None = None,
     target_name: str = _OBJECTIVE,
 ) -> Any:
-    """A Plotly figure with a line for each trial that has all of `params`."""
+    """A Plotly figure with a line for each trial, through its value and its parameters."""
     return _of_params("plot_parallel_coordinate", study, params, target, target_name)
 
 

@@ -20,6 +20,8 @@ COLOURS = {
 AS_WRITTEN: dict[str, Any] = {"parse_math": False, "usetex": False}
 """For every text that comes from a user, in which a dollar sign is just that."""
 
+NO_TRIALS = "No complete trials with a finite value"
+
 _MAX_CHARACTERS = 48
 
 
@@ -41,7 +43,7 @@ def new_axes(title: str, width: float = 7.2, height: float = 4.6) -> Axes:
     return axes
 
 
-def blank(axes: Axes, reason: str = "No complete trials with a finite value") -> Axes:
+def blank(axes: Axes, reason: str = NO_TRIALS) -> Axes:
     """Say why there is nothing to see."""
     axes.text(0.5, 0.5, reason, transform=axes.transAxes, ha="center", va="center", color="0.4")
     return axes

@@ -13,6 +13,7 @@ from ._canvas import Axes, add_colour_bar, blank, dot_size, new_axes, new_figure
 from ._data import OBJECTIVE, Floats, Outcomes, Scale
 
 _MAX_PARAMS = 16
+_MAX_CATEGORIES = 100
 _CELLS = 40
 _N_LEVELS = 16
 
@@ -72,6 +73,11 @@ class _Side:
             used, self.cells[self.cells >= 0] = np.unique(
                 self.cells[self.cells >= 0], return_inverse=True
             )
+            if len(used) > _MAX_CATEGORIES:
+                raise ValueError(
+                    f"{name!r} has {len(used)} categories, and a contour can show "
+                    f"{_MAX_CATEGORIES}. Choose others with params."
+                )
             self.distances = np.where(np.eye(len(used)), 0, math.inf)
             # Each category is a band of its own, and a blank cell keeps the bands apart.
             self.marks = np.add.outer(used, [-0.48, 0.48, 0.5]).ravel()
@@ -86,7 +92,7 @@ class _Side:
         self.cells = np.where(np.isnan(along), -1, nearest)
         self.drawn_cells = np.arange(_CELLS)
         self.distances = (np.subtract.outer(self.drawn_cells, self.drawn_cells) / _CELLS) ** 2
-        self.marks = np.exp(grid) if scale.log else grid
+        self.marks = np.exp(grid.clip(-700, 700)) if scale.log else grid
 
 
 def _surface(x: _Side, y: _Side, values: Floats) -> Floats:

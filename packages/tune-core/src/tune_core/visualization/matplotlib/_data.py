@@ -13,13 +13,18 @@ from ..._record import TrialRecord, TrialState
 from ..._results import Levels, Target, chosen_names, is_number, records, target_values
 from ..._study import Study
 from ...distributions import Float, Int
-from ._canvas import AS_WRITTEN, colouring, name_axis, shortened
+from ._canvas import AS_WRITTEN, NO_TRIALS, colouring, name_axis, shortened
 
 OBJECTIVE = "Objective Value"
 Floats = NDArray[np.float64]
 
 _MAX_TICKS = 20
 _MAX_TICK_CHARACTERS = 24
+
+
+def drawable(value: Any) -> bool:
+    """Whether `value` is a number that an axis can span. Near the largest float none can."""
+    return is_number(value) and abs(value) <= 1e300
 
 
 class Outcomes:
@@ -44,8 +49,8 @@ class Outcomes:
             values = [trial.values[0] for trial in self._complete if trial.values]
             self.name = objective_names(study, target_name)[0]
             self.sign = -1 if study.direction is StudyDirection.MAXIMIZE else 1
-        self.trials = [t for t, v in zip(self._complete, values, strict=True) if math.isfinite(v)]
-        self.values = np.array(list(filter(math.isfinite, values)))
+        self.trials = [t for t, v in zip(self._complete, values, strict=True) if drawable(v)]
+        self.values = np.array(list(filter(drawable, values)))
         self.numbers = np.array([trial.number for trial in self.trials], int)
         self.feasible = np.array([trial.feasible for trial in self.trials], bool)
 
@@ -57,6 +62,10 @@ class Outcomes:
                 f"This plot shows {limit} parameters at most, not {len(names)}. Choose with params."
             )
         return names
+
+    def why_blank(self) -> str:
+        """What is lacking, if `names` gives none."""
+        return "No parameters to show" if self.trials else NO_TRIALS
 
     def colours(self) -> Any:
         """A colouring of the values, dark for the best."""
@@ -82,16 +91,26 @@ class Scale:
         distributions = {trial.distributions[name] for trial in having}
         ranges = [each for each in distributions if isinstance(each, Float | Int)]
         values = [trial.param(name) for trial in having]
-        numeric = len(ranges) == len(distributions) and all(map(is_number, values))
+        numbers = set(filter(is_number, values))
+        # An enqueued None has no place among numbers. It is left out if they are too many to label.
+        numeric = len(ranges) == len(distributions) and (
+            all(map(is_number, values)) or len(numbers) > _MAX_TICKS
+        )
         self.levels = None if numeric else Levels(name, having)
-        self.log = numeric and min(values, default=0) > 0 and all(each.log for each in ranges)
+        self._extremes = float(min(numbers, default=0)), float(max(numbers, default=0))
+        self.log = numeric and self._extremes[0] > 0 and all(each.log for each in ranges)
         self.whole = numeric and all(isinstance(each, Int) for each in ranges)
 
     def positions(self, trials: Sequence[TrialRecord]) -> Floats:
         """Where each trial lies, or NaN if it lacks the parameter."""
-        name = self.name
-        place = self.levels.index if self.levels else lambda trial: trial.param(name)
-        return np.array([place(t) if name in t.codes else math.nan for t in trials], float)
+        return np.array(list(map(self._position, trials)), float)
+
+    def _position(self, trial: TrialRecord) -> Any:
+        if self.name not in trial.codes:
+            return math.nan
+        if self.levels:
+            return self.levels.index(trial)
+        return value if drawable(value := trial.param(self.name)) else math.nan
 
     def labelled_levels(self) -> dict[int, str]:
         """As many of the categories' labels as can be read, by position."""
@@ -110,6 +129,12 @@ class Scale:
             axis.set_ticks(list(ticks), list(ticks.values()), **style, **AS_WRITTEN)
             axes.set(**{f"{side}lim": (-0.5, len(self.levels.labels) - 0.5)})
         elif self.log:
+            low, high = np.log10(self._extremes).clip(-300, 300)
+            if vast := max(-low, high) > 100:  # matplotlib's own margins and ticks would overflow
+                axes.set(**{f"{side}lim": (10 ** (low - 1), 10 ** (high + 1))})
             axes.set(**{f"{side}scale": "log"})
+            if vast:
+                axis.set_ticks(10 ** np.linspace(low, high, 5).round())
+                axis.set_ticks([], minor=True)
         elif self.whole:
             axes.locator_params(side, integer=True, min_n_ticks=1)

@@ -11,6 +11,7 @@ from ._canvas import AS_WRITTEN, COLOURS, Axes, add_colour_bar, blank, library, 
 from ._data import OBJECTIVE, Floats, Outcomes, Scale
 
 _MAX_PARAMS = 100
+_N_STRESSED = 10  # the best lines stay opaque however many there are
 _ABSENT = -0.1
 _LABEL: dict[str, Any] = {
     "fontsize": 8,
@@ -38,7 +39,7 @@ def plot_parallel_coordinate(
     names = run.names(params, _MAX_PARAMS)
     axes = new_axes("Parallel Coordinates", max(7.2, 2.5 + 1.2 * len(names)), 5.2)
     if not names:
-        return blank(axes)
+        return blank(axes, run.why_blank())
     columns = [_numbers(run.values), *(_column(Scale(name, run.trials), run) for name in names)]
     heights = np.nan_to_num(np.array([column for column, _ in columns]).T, nan=_ABSENT)
     lines = np.stack(np.broadcast_arrays(np.arange(len(columns)), heights), axis=2)
@@ -46,11 +47,9 @@ def plot_parallel_coordinate(
     tints = colours.to_rgba(run.values)
     tints[~run.feasible] = library("colors").to_rgba(COLOURS["Infeasible"])
     order = np.lexsort((-run.sign * run.values, run.feasible))
-    opacity = min(0.8, max(0.08, 7 / len(order) ** 0.5))
+    tints[order[:-_N_STRESSED], 3] = min(0.8, max(0.08, 7 / len(order) ** 0.5))
     axes.add_collection(
-        library("collections").LineCollection(
-            lines[order], colors=tints[order], alpha=opacity, linewidth=1
-        )
+        library("collections").LineCollection(lines[order], colors=tints[order], linewidth=1)
     )
     for place, (column, ticks) in enumerate(columns):
         axes.plot([place, place], [0, 1], color="black", linewidth=0.8)
@@ -85,9 +84,10 @@ def _numbers(values: Floats, log: bool = False, whole: bool = False) -> tuple[Fl
         return values * 0 + 0.5, [(0.5, f"{low:g}")]
     ticker = library("ticker")
     locator = ticker.MaxNLocator(6, integer=whole)
-    if log and high > 10 * low:
-        locator = ticker.LogLocator(subs=(1,) if high > 1000 * low else (1, 3), numticks=9)
-    marks = [mark for mark in locator.tick_values(low, high) if low <= mark <= high]
+    if log and high / 10 > low:
+        locator = ticker.LogLocator(subs=(1,) if high / 1000 > low else (1, 3), numticks=9)
+    with np.errstate(over="ignore"):  # ticks past the ends may overflow, and are dropped anyway
+        marks = [mark for mark in locator.tick_values(low, high) if low <= mark <= high]
 
     def height(value: Any) -> Any:
         return (warp(value) - warp(low)) / (warp(high) - warp(low))

@@ -12,7 +12,7 @@ from ..._record import TrialState
 from ..._results import records
 from ..._study import Study
 from ._canvas import COLOURS, Axes, add_legend, dot_size, name_axis, new_figure
-from ._data import OBJECTIVE, objective_names
+from ._data import OBJECTIVE, drawable, objective_names
 
 
 def plot_pareto_front(
@@ -54,6 +54,7 @@ def plot_pareto_front(
     table = np.array(points, float).reshape(len(points), len(names))
     best = np.isin([t.number for t in trials], [t.number for t in pareto_front(trials)])
     feasible = np.array([trial.feasible for trial in trials], bool)
+    in_sight = np.array([all(map(drawable, point)) for point in points], bool)
     groups = [
         ("Infeasible", ~feasible, COLOURS["Infeasible"]),
         ("Dominated", feasible & ~best, COLOURS["Complete"]),
@@ -61,7 +62,7 @@ def plot_pareto_front(
     ]
     entries = []
     for label, members, colour in groups if include_dominated_trials else groups[-1:]:
-        shown = table[members & np.isfinite(table).all(axis=1)]
+        shown = table[members & in_sight]
         if len(shown):
             size = dot_size(len(shown) if label == "Best" else len(table))
             entries.append((axes.scatter(*shown.T, s=size, c=colour, lw=0), label))

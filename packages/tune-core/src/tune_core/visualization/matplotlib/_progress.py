@@ -23,7 +23,7 @@ from ._canvas import (
     name_axis,
     new_axes,
 )
-from ._data import OBJECTIVE, Floats, Outcomes
+from ._data import OBJECTIVE, Floats, Outcomes, drawable
 
 _KINDS = {TrialState.PRUNED: "Pruned", TrialState.FAIL: "Failed", TrialState.RUNNING: "Running"}
 _TIME_UNITS = {"Days": 86_400, "Hours": 3600, "Minutes": 60, "Seconds": 1}
@@ -128,7 +128,7 @@ def plot_intermediate_values(study: Study) -> Axes:
 
 
 def _curve(trial: TrialRecord) -> list[tuple[int, float]]:
-    return sorted(point for point in trial.intermediate_values.items() if math.isfinite(point[1]))
+    return sorted(point for point in trial.intermediate_values.items() if drawable(point[1]))
 
 
 def plot_timeline(study: Study, n_recent_trials: int | None = None) -> Axes:

@@ -39,7 +39,7 @@ def plot_slice(
     run = Outcomes(study, target, target_name)
     names = run.names(params, _MAX_PARAMS)
     if not names:
-        return blank(new_axes("Slices"))
+        return blank(new_axes("Slices"), run.why_blank())
     n_rows = math.ceil(len(names) / _MAX_COLUMNS)
     n_columns = math.ceil(len(names) / n_rows)
     figure = new_figure("Slices", 2 + 3 * n_columns, 0.6 + 3.2 * n_rows)
