@@ -48,9 +48,9 @@ class Export:
         self.study_name = study.study_name
         self.directions: list[Any] = direction_names(study.directions)
         self.trials = [self._trial(trial, translators) for trial in trials]
-        self.user_attrs = self._attributes("the study's attribute", study.user_attrs)
+        self.user_attrs = self._attributes("study attribute", study.user_attrs)
         with study._engine.lock:
-            self.notes = self._attributes("the study's note", study._history().system_attrs)
+            self.notes = self._attributes("study system attribute", study._history().system_attrs)
         if "metric_names" in self.notes:
             self.notes[METRIC_NAMES] = self.notes.pop("metric_names")
 
@@ -80,7 +80,7 @@ class Export:
     def _trial(self, record: TrialRecord, translators: Mapping[str, Translate]) -> TheirTrial:
         trial = their_trial(record, {name: translators[name](record) for name in record.codes})
         trial.user_attrs = self._attributes("trial attribute", trial.user_attrs)
-        trial.system_attrs = self._attributes("trial note", trial.system_attrs)
+        trial.system_attrs = self._attributes("trial system attribute", trial.system_attrs)
         return trial
 
     def _attributes(self, kind: str, attributes: Mapping[str, Any]) -> dict[str, Any]:
@@ -88,9 +88,6 @@ class Export:
         for key, value in attributes.items():
             changed: list[Any] = []
             converted[key] = _as_json(value, changed)
-            # Samplers' own notes are read back as lists just as well.
-            if kind.endswith("note") and key != "fixed_params":
-                changed = [part for part in changed if type(part) is not tuple]
             if changed:
                 self.problems.setdefault(f"{kind} {key!r}", f"JSON cannot hold {changed[0]!r:.60}")
         return converted
