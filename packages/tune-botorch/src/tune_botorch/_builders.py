@@ -22,6 +22,7 @@ from botorch.acquisition.multi_objective.objective import GenericMCMultiOutputOb
 from botorch.acquisition.objective import GenericMCObjective
 from botorch.sampling import ListSampler, SobolQMCNormalSampler
 from botorch.utils.multi_objective.box_decompositions import NondominatedPartitioning
+from botorch.utils.multi_objective.pareto import is_non_dominated
 from botorch.utils.multi_objective.scalarization import get_chebyshev_scalarization
 from botorch.utils.objective import compute_smoothed_feasibility_indicator
 from torch import Tensor
@@ -73,9 +74,26 @@ class Problem:
         return (self.y[:, self.n_objectives :] <= 0).all(dim=1)
 
     @property
+    def on_front(self) -> Tensor:
+        """Marks the feasible observations that no other feasible one dominates."""
+        marks = self.feasible
+        marks[self.feasible] = is_non_dominated(self.objectives[self.feasible])
+        return marks
+
+    @property
     def reference_point(self) -> Tensor:
-        """The corner from which hypervolume is measured."""
-        return self.objectives.amin(dim=0) - 1e-8
+        """The corner from which hypervolume is measured.
+
+        Optuna takes the worst observations, which pays for extending the front far more than for
+        filling it in. So by default every other point has the corner just beyond the front's ends.
+        """
+        worst, best = self.objectives.aminmax(dim=0)
+        turn = len(self.x) + (0 if self.pending is None else len(self.pending))
+        if turn % 2 and not self.compat and self.n_objectives > 1 and self.feasible.any():
+            ends = self.objectives[self.on_front].amin(dim=0)
+            worst = torch.maximum(worst, ends - 0.1 * (best - worst))
+        corner: Tensor = worst - 1e-8
+        return corner
 
     def best_feasible(self, values: Tensor) -> Tensor:
         """The best of `values` among the feasible observations; with none, the worst of all."""

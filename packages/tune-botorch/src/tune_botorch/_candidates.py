@@ -1,22 +1,16 @@
 """Fit a model, build an acquisition from the table, and optimise it: as Optuna does, or our way."""
 
-import contextlib
 import functools
 import warnings
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import torch
-from botorch.exceptions.warnings import BotorchWarning, NumericsWarning
 from botorch.fit import fit_gpytorch_mll
 from botorch.models import ModelListGP, SingleTaskGP
 from botorch.optim import optimize_acqf
-from botorch.utils.multi_objective.pareto import is_non_dominated
 from gpytorch.mlls import ExactMarginalLogLikelihood
-from linear_operator.utils.warnings import NumericalWarning
-from scipy.optimize import OptimizeWarning
 from threadpoolctl import ThreadpoolController
 from torch import Tensor
 
@@ -90,9 +84,11 @@ class Planner:
 
     def next_point(self, pending: Array, fixed: Array) -> Array:
         """The best free point, given those `pending` and the columns that are `fixed`."""
-        region = Region(self._cube, fixed, self._seen.spent, pending, self._seen.setbacks)
+        region = Region(self._cube, fixed, pending, self._seen)
         device = self._problem.x.device
-        with _quiet():
+        # BoTorch advises on settings that users cannot change, and reports trouble that `maximise`
+        # absorbs. Some of that it forces past the filters, so it is recorded too.
+        with warnings.catch_warnings(record=True, action="ignore"):
             problem = self._allowing_for(torch.as_tensor(pending, device=device))
             score = self._score(_weighted(self._acquisition, problem))
             return maximise(score, region, self._leaders, device)
@@ -114,10 +110,9 @@ class Planner:
         if acquisition.direct is not None:
             return acquisition.direct(DirectPosterior(gaussian_process(*data)), problem)
         if acquisition.looks_ahead:
-            # It scores no point on its own, so the free point nearest to its choice wins.
             function = acquisition.build(separate_processes(*data), problem)
             choice = _optimise(function, problem.x, 4, 128, _LOOK_AHEAD_OPTIONS)
-            return lambda points: -(points[:, 0] - choice).square().sum(dim=-1)
+            return _nearness(choice, DirectPosterior(gaussian_process(*data)), problem.n_objectives)
         function = acquisition.build(gaussian_process(*data), problem)
         if acquisition.vanishes:  # its logarithm keeps a slope that L-BFGS-B does not take for zero
             return lambda points: (function(points) + 1e-100).log()
@@ -138,6 +133,19 @@ def _optimise(
     return points[0].detach()
 
 
+def _nearness(choice: Tensor, model: DirectPosterior, n_objectives: int) -> Score:
+    """Stands in for a knowledge gradient, which cannot score a point on its own.
+
+    The free point nearest to its `choice` wins, unless it is unlikely to be feasible.
+    """
+
+    def score(points: Tensor) -> Tensor:
+        log_chance = model.posterior(points).log_chance_feasible(n_objectives)
+        return (log_chance - 10 * (points - choice).square().sum(dim=-1))[:, 0]
+
+    return score
+
+
 def _most_probable_warp(x: Tensor, objective: Array) -> tuple[Tensor, Fit]:
     """The view of the objective under which the observations are likeliest, and its fit."""
     contenders = []
@@ -155,7 +163,7 @@ def _leaders(problem: Problem) -> Tensor:
         return problem.x[problem.y[:, problem.n_objectives :].amax(dim=1).argsort()[:3]]
     if problem.n_objectives == 1:
         return x[objectives[:, 0].argsort(descending=True)[:3]]
-    return x[is_non_dominated(objectives)]
+    return problem.x[problem.on_front]
 
 
 _thread_pools = functools.cache(ThreadpoolController)  # finding the libraries takes milliseconds
@@ -164,13 +172,3 @@ _thread_pools = functools.cache(ThreadpoolController)  # finding the libraries t
 def _one_blas_thread() -> Any:
     """SciPy's idle BLAS threads spin between the steps of L-BFGS-B, and starve torch's."""
     return _thread_pools().select(internal_api="openblas").limit(limits=1)
-
-
-@contextlib.contextmanager
-def _quiet() -> Iterator[None]:
-    """Hide advice on settings that users cannot change, and trouble that `maximise` absorbs."""
-    with warnings.catch_warnings():
-        for category in BotorchWarning, NumericsWarning, NumericalWarning, OptimizeWarning:
-            warnings.simplefilter("ignore", category)
-        warnings.filterwarnings("ignore", "Optimization failed")
-        yield

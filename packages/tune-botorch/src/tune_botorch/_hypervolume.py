@@ -42,12 +42,11 @@ def log_expected_gain(model: DirectPosterior, problem: Problem, *, noisy: bool) 
     ends = torch.nn.utils.rnn.pad_sequence(boxes, batch_first=True).permute(2, 0, 1, 3)[:, None]
 
     def log_gain(points: Tensor) -> Tensor:
-        mean, variance = model.posterior(points)
-        spread = variance.sqrt()
-        excess = _expected_excess((mean[..., None, :m] - ends) / spread[..., None, :m])
-        gain = (excess[0] - excess[1]).clamp_min(0).prod(dim=-1).sum(dim=-1)
-        log_chance: Tensor = torch.special.log_ndtr(-mean[..., m:] / spread[..., m:]).sum(dim=-1)
-        by_front = (gain + 1e-250).log() + spread[..., :m].log().sum(dim=-1) + log_chance
+        moments = model.posterior(points)
+        mean, spread = moments.mean[..., :m], moments.variance[..., :m].sqrt()
+        excess = _expected_excess((mean.unsqueeze(-2) - ends) / spread.unsqueeze(-2))
+        gain = (excess[0] - excess[1]).clamp_min(0).prod(dim=-1).sum(dim=-1) * spread.prod(dim=-1)
+        by_front = (gain + 1e-250).log() + moments.log_chance_feasible(m)
         return by_front.logsumexp(dim=-1) - math.log(len(boxes))
 
     chunk = max(1, _MAX_ELEMENTS // ends.numel())

@@ -13,6 +13,7 @@ from torch.quasirandom import SobolEngine
 from ._builders import Score
 from ._cube import Array, Cube, Mask
 from ._model import NUMERICAL_ERRORS
+from ._observations import Observations
 
 _MAX_GRID = 2048
 _N_GLOBAL, _N_LOCAL = 512, 256
@@ -30,16 +31,14 @@ class Region:
     Attributes:
         cube: The whole space.
         fixed: The values of the columns that are not to be chosen; NaN in the others.
-        spent: Points that are not to be repeated.
         pending: Points to keep well away from.
-        setbacks: Points to keep a little away from.
+        seen: The finished trials.
     """
 
     cube: Cube
     fixed: Array
-    spent: Array
     pending: Array
-    setbacks: Array
+    seen: Observations
 
     def snap(self, points: Array) -> Array:
         """The nearest configurations that have the fixed values."""
@@ -49,10 +48,18 @@ class Region:
         """How much speaks against each point: a repeat counts for more than being close."""
         to_pending = _distance(points, self.pending)
         radius = min(_PENDING_RADIUS, 0.25 / max(1, len(self.pending)) ** (1 / self.cube.width))
-        close = (to_pending < radius) | (_distance(points, self.setbacks) < _SETBACK_RADIUS)
-        repeat = np.minimum(to_pending, _distance(points, self.spent)) < _SAME
+        close = (to_pending < radius) | self._among_setbacks(points)
+        repeat = np.minimum(to_pending, _distance(points, self.seen.spent)) < _SAME
         objections: Array = 2.0 * repeat + close
         return objections
+
+    def _among_setbacks(self, points: Array) -> Mask:
+        """Marks points right beside a setback, or nearer to two than to any complete trial."""
+        distances = np.sort(cdist(points, self.seen.setbacks), axis=1)
+        beside = (distances[:, :1] < _SETBACK_RADIUS).any(axis=1)
+        among = (distances[:, 1:2] < _distance(points, self.seen.points)[:, None]).any(axis=1)
+        marks: Mask = beside | among
+        return marks
 
 
 def _distance(points: Array, others: Array) -> Array:
@@ -126,7 +133,7 @@ class _Contest:
                 lambda points: self._score(torch.where(free, points, points.detach())),
                 lower_bounds=0.0,
                 upper_bounds=1.0,
-                options={"maxiter": 50, "factr": 1e10},
+                options={"maxiter": 25, "factr": 1e11},
             )
             self.enter(peaks[:, 0].cpu().numpy())
 

@@ -64,11 +64,12 @@ def fit(x: Tensor, y: Tensor) -> Fit:
         loss += ((logs - centre) ** 2 / (2 * variance) + logs).sum()
         if loss < best.loss:
             best = Fit(lengthscales, noise, mean, loss)
-        return loss, slope + (logs - centre) / variance + 1
+        # Per observation, or else the first step is so long that it leaves the basin.
+        return loss / len(x), (slope + (logs - centre) / variance + 1) / len(x)
 
     with contextlib.suppress(*NUMERICAL_ERRORS):
         bounds = [(floor, 15.0) for floor in floors]
-        minimize(loss_and_slope, mode, jac=True, bounds=bounds, method="L-BFGS-B", tol=1e-6)
+        minimize(loss_and_slope, mode, jac=True, bounds=bounds, method="L-BFGS-B", tol=1e-5)
     return best
 
 
@@ -128,6 +129,12 @@ class Moments(NamedTuple):
 
     mean: Tensor
     variance: Tensor
+
+    def log_chance_feasible(self, n_objectives: int) -> Tensor:
+        """The log probability that every outcome after the objectives is at or below zero."""
+        margins = -self.mean[..., n_objectives:] / self.variance[..., n_objectives:].sqrt()
+        log_chances: Tensor = torch.special.log_ndtr(margins)
+        return log_chances.sum(dim=-1)
 
 
 class DirectPosterior(Model):  # type: ignore[misc]

@@ -90,8 +90,9 @@ class Observer:
     def point_of(self, trial: TrialRecord) -> Array:
         """Where `trial` lies or is planned to lie, with NaN in the columns that are unknown."""
         plan = trial.system_attrs.get(PLAN_KEY, {})
-        if self._compat and not trial.codes and trial.proposal:
-            plan = trial.proposal.codes  # an executor's worker has yet to report them
+        if trial.proposal and not self._compat:  # an executor's driver plans start-up trials too
+            space, planned = trial.proposal
+            plan = {n: code for n, code in planned.items() if space[n] == self.cube.space.get(n)}
         codes = {
             name: _code_of(trial, name, d) if name in trial.codes else d._checked(plan.get(name))
             for name, d in self.cube.space.items()

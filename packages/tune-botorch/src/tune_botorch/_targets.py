@@ -18,14 +18,9 @@ def training_set(seen: Observations) -> tuple[Array, Array]:
     A failed or pruned trial counts as the worst in every outcome, unless its point has also been
     completed.
     """
-    columns = []
-    for index, column in enumerate(seen.outcomes.T):
-        column = _finite(column)
-        columns.append(
-            _without_cliffs(column - column.max() if index < seen.n_objectives else column)
-        )
-    outcomes = np.column_stack(columns)
     m = seen.n_objectives
+    columns = [*map(_below_best, seen.outcomes.T[:m]), *np.nan_to_num(seen.outcomes.T[m:])]
+    outcomes = np.column_stack([_without_cliffs(column) for column in columns])
     worst = np.append(outcomes[:, :m].min(axis=0), outcomes[:, m:].max(axis=0))
     worst[:m][worst[:m] == 0] = -1  # to be worse than equal values
     setbacks = seen.setbacks[cdist(seen.setbacks, seen.points).all(axis=1)]
@@ -47,14 +42,15 @@ def warps(objective: Array) -> Iterator[tuple[Array, float]]:
         yield warped / spread, -np.log((knee - objective) * spread).sum()
 
 
-def _finite(values: Array) -> Array:
-    """`values` shrunk so that differences cannot overflow, with infinities just past the rest."""
-    finite = values[np.isfinite(values)] / 16
+def _below_best(values: Array) -> Array:
+    """`values` less their best, with infinities put just past the finite ones."""
+    values = values / 16  # so that no difference overflows
+    finite = values[np.isfinite(values)]
     low, high = (finite.min(), finite.max()) if len(finite) else (0.0, 0.0)
     margin = (high - low) / 4 or abs(high) or 1.0
-    # An infinite constraint keeps its sign.
-    above, below = high + margin, low - margin
-    return np.nan_to_num(values / 16, posinf=max(above, margin), neginf=min(below, -margin))
+    values = values.clip(low - margin, high + margin)
+    gaps: Array = values - values.max()
+    return gaps
 
 
 def _without_cliffs(values: Array) -> Array:
@@ -64,8 +60,9 @@ def _without_cliffs(values: Array) -> Array:
     rises = np.diff(logs, prepend=logs[:1])
     cliffs = (rises > np.log(_CLIFF)) & (np.arange(len(logs)) > len(logs) / 5)
     levels = np.where(cliffs, np.log(2), rises).cumsum()
+    sizes = np.exp((levels - levels[-1:]).clip(min=-100))  # none may underflow to zero
     result = np.zeros_like(values)
-    result[nonzero] = np.sign(values[nonzero]) * np.exp(levels - levels[-1:])[rank]
+    result[nonzero] = np.sign(values[nonzero]) * sizes[rank]
     return result
 
 
