@@ -9,6 +9,8 @@ from sklearn.base import BaseEstimator, TransformerMixin, clone, is_classifier
 from sklearn.compose import ColumnTransformer
 from sklearn.datasets import load_iris
 from sklearn.dummy import DummyRegressor
+from sklearn.ensemble import VotingClassifier
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegressionCV, Ridge
 from sklearn.model_selection import cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
@@ -139,6 +141,10 @@ def test_both_ends_of_every_built_in_range_can_be_fitted(name):
         (SVC(kernel="poly"), ["C", "degree"]),
         (KNeighborsClassifier(metric="cosine"), ["n_neighbors", "weights"]),
         (make_pipeline(StandardScaler(), SVC()), ["svc__C", "svc__gamma"]),
+        (
+            VotingClassifier([("done", FrozenEstimator(SVC().fit(X, y))), ("svc", SVC())]),
+            ["svc__C", "svc__gamma"],
+        ),
     ],
 )
 def test_built_in_ranges_follow_the_estimators_settings(estimator, names):

@@ -41,7 +41,7 @@ def statuses(estimator):
         (Ridge(), {"alpha": [0.1, 1.0]}, np.nan),
         (LogisticRegression(), {"C": [0.1, 1.0]}, "raise"),
         (make_pipeline(PCA(), Ridge()), {"ridge__alpha": [0.1, 1.0]}, "raise"),
-        (KMeans(2, n_init=1), {"tol": [0.001, 0.01]}, "raise"),
+        (KMeans(2, n_init=1, random_state=0), {"tol": [0.001, 0.01]}, "raise"),
     ],
     ids=["regressor", "classifier", "pipeline", "transformer"],
 )
@@ -49,7 +49,7 @@ def test_every_check_that_grid_search_passes_is_passed(estimator, grid, error_sc
     options = {"cv": 2, "error_score": error_score}
     theirs = GridSearchCV(estimator, grid, **options)
     # GridSearchCV has a transformer's methods without its tags, so no check can run on it.
-    expected = statuses(theirs)[0] if not hasattr(estimator, "transform") else None
+    their_passes, their_failures = (set(), {}) if hasattr(theirs, "transform") else statuses(theirs)
     options |= {"n_trials": 2, "random_state": 0}
     searches = [OptunaSearchCV(estimator, grid, **options)]
     if isinstance(estimator, Ridge | LogisticRegression):
@@ -57,7 +57,8 @@ def test_every_check_that_grid_search_passes_is_passed(estimator, grid, error_sc
     for search in searches:
         passed, failed = statuses(search)
         assert len(passed) > 35
-        assert {k: v for k, v in failed.items() if expected is None or k in expected} == {}
+        assert their_passes <= passed
+        assert {name: error for name, error in failed.items() if name not in their_failures} == {}
 
 
 @pytest.mark.parametrize(

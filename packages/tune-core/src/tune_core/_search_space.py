@@ -6,7 +6,7 @@ import inspect
 import sys
 import types
 import typing
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Annotated, Any, ForwardRef, Union, get_args, get_origin
 
 from .distributions import BaseDistribution, Categorical, Float, Int
@@ -25,13 +25,23 @@ def search_space(estimator: object) -> dict[str, BaseDistribution]:
     >>> search_space(Model())
     {'depth': Int(low=1, high=8, log=False, step=1)}
     """
+    return collect(estimator, declared_ranges)
+
+
+def collect(
+    estimator: object, ranges_of: Callable[[Any], Mapping[str, BaseDistribution]]
+) -> dict[str, BaseDistribution]:
+    """The ranges that `ranges_of` gives for the estimator and for each one nested in it."""
     space: dict[str, BaseDistribution] = {}
-    for prefix, member in members(estimator):
-        space |= {prefix + name: declared for name, declared in declared_ranges(member).items()}
+    for prefix, member in _members(estimator):
+        space |= {prefix + name: found for name, found in ranges_of(member).items()}
+    if hasattr(estimator, "get_params"):
+        settable = estimator.get_params(deep=True)  # a frozen member's parameters are not
+        space = {name: found for name, found in space.items() if name in settable}
     return without_replaced(space, space)
 
 
-def members(estimator: object) -> Iterator[tuple[str, Any]]:
+def _members(estimator: object) -> Iterator[tuple[str, Any]]:
     """The estimator and each one nested in it, with the prefix of its parameters' names."""
     if isinstance(estimator, type):
         raise TypeError(f"Expected an instance, got the class {estimator.__name__}. Call it first.")
@@ -45,7 +55,7 @@ def members(estimator: object) -> Iterator[tuple[str, Any]]:
             value = getattr(estimator, field.name, None)
             nested = hasattr(value, "get_params") or dataclasses.is_dataclass(value)
             if nested and field.init and not isinstance(value, type):
-                yield from ((f"{field.name}__{p}", member) for p, member in members(value))
+                yield from ((f"{field.name}__{p}", member) for p, member in _members(value))
 
 
 def without_replaced(space: Mapping[str, Any], searched: Mapping[str, Any]) -> dict[str, Any]:

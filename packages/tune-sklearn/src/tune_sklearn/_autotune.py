@@ -9,7 +9,7 @@ from sklearn.utils import get_tags
 
 from tune_core import Study, samplers
 from tune_core._checks import check_int
-from tune_core._search_space import declared_ranges, members, without_replaced
+from tune_core._search_space import collect, declared_ranges, without_replaced
 from tune_core.samplers import BaseSampler
 from tune_core.storages import BaseStorage
 from tune_core.trial import FrozenTrial
@@ -110,16 +110,13 @@ class AutoTune(BaseSearch):
         return Space("search_space", self._branches(), self.estimator.get_params(deep=True))
 
     def _branches(self) -> list[dict[str, Any]]:
-        found: dict[str, Any] = {}
-        for prefix, member in members(self.estimator):
-            ranges = declared_ranges(member) or builtin_ranges(member)
-            found |= {prefix + name: value for name, value in ranges.items()}
+        found = collect(self.estimator, lambda part: declared_ranges(part) or builtin_ranges(part))
         if not hasattr(self.estimator, "get_params"):
             raise TypeError(f"estimator must be a scikit-learn estimator, got {self.estimator!r}.")
         overrides = branches_of(
             "search_space", {} if self.search_space is None else self.search_space
         )
-        branches = [without_replaced(found, found | dict(o)) | dict(o) for o in overrides]
+        branches = [without_replaced(found, o) | dict(o) for o in overrides]
         kind, known = type(self.estimator).__name__, self.estimator.get_params(deep=True)
         # What belongs to a member that is itself chosen can be checked only once it is chosen.
         unknown = {n for b in branches for n in without_replaced(b, b) if n not in known}

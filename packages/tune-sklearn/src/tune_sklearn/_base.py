@@ -170,7 +170,7 @@ class BaseSearch(Forwarding, ABC):
         seed = int(rng.randint(0, 2**31 - 1))
         if self.storage is None:
             return Journal(self._sampler(), seed)
-        search_id = fingerprint(identity(), space.branches, space.given)
+        search_id = fingerprint(identity(), space.identity())
         return StoredJournal(self._sampler(), seed, self.storage, search_id)
 
     def _start(self, space: Space, journal: Journal) -> tuple[int | None, list[Callback]]:

@@ -102,9 +102,6 @@ def _names(code: types.CodeType) -> set[str]:
 
 def _object_parts(value: Any) -> Iterator[Any]:
     """What pickle would keep of the object, or its repr if pickle would refuse it."""
-    if type(value).__module__.startswith("scipy.stats") and hasattr(value, "dist"):
-        yield value.dist.name, value.args, value.kwds  # its state includes the global generator
-        return
     try:
         recipe = value.__reduce_ex__(4)
     except Exception:

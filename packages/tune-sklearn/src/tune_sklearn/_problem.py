@@ -1,5 +1,6 @@
 """What is searched over: an estimator, its data, its folds and its metrics."""
 
+import inspect
 from collections.abc import Iterable, Mapping
 from numbers import Integral, Real
 from typing import Any
@@ -42,6 +43,10 @@ class Problem:
         if not hasattr(estimator, "fit"):
             raise TypeError(f"estimator must have a fit method, got {estimator!r}.")
         self.estimator = clone(estimator)
+        target = inspect.signature(estimator.fit).parameters.get("y")
+        if X is not None and y is None and target and target.default is target.empty:
+            name = type(estimator).__name__
+            raise ValueError(f"{name} requires y to be passed, but the target y is None.")
         self.scoring = Scoring(self.estimator, scoring, error_score)
         self.X, self.y = indexable(X, y)
         n_rows = count_rows(self.X)

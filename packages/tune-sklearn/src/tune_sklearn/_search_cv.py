@@ -143,7 +143,7 @@ class OptunaSearchCV(BaseSearch):
             return super()._journal(space, rng, identity)
         seed = int(rng.randint(0, 2**31 - 1))
         return SuppliedJournal(
-            self.study, seed, fingerprint(identity()), fingerprint(space.branches)
+            self.study, seed, fingerprint(identity()), fingerprint(space.identity())
         )
 
     def _search(self, space: Space, plan: Plan, journal: Journal, monitor: Monitor) -> None:

@@ -36,6 +36,14 @@ class _Dimension:
         drawn = trial.suggest(self.key, self.distribution)
         return drawn if self.convert is None or drawn is None else self.convert(drawn)
 
+    def identity(self) -> tuple[Any, ...]:
+        """A scipy distribution is known by its values: its state includes the global generator."""
+        if self.convert is None:
+            return self.key, self.distribution
+        probes = range(9) if self.distribution is _SEEDS else np.linspace(0.01, 0.99, 9)
+        values = map(self.convert, probes)
+        return self.key, [f"{v:.9g}" if isinstance(v, float) else v for v in values]
+
 
 class Space:
     """One or more branches, each of which maps parameter names to distributions.
@@ -80,6 +88,10 @@ class Space:
         fixed = {d.key: None if d.convert else given.get(n) for n, d in self.branches[0].items()}
         return ({_BRANCH: 0} if len(self.branches) > 1 else {}) | fixed, {_AS_GIVEN: True}
 
+    def identity(self) -> tuple[Any, ...]:
+        """What tells this space from another."""
+        return [[d.identity() for d in branch.values()] for branch in self.branches], self.given
+
     def size(self) -> float:
         """How many configurations there are."""
         return sum(
@@ -105,12 +117,8 @@ def branches_of(argument: str, space: Any) -> list[Mapping[str, Any]]:
 
 def _with_distinct_keys(branches: list[dict[str, _Dimension]]) -> list[dict[str, _Dimension]]:
     """A name that means different things in two branches is sampled apart in each."""
-    clashes = {
-        name
-        for branch in branches
-        for name, dimension in branch.items()
-        if any(other.get(name, dimension) != dimension for other in branches)
-    }
+    last = {name: dimension for branch in branches for name, dimension in branch.items()}
+    clashes = {name for branch in branches for name in branch if branch[name] != last[name]}
     return [
         {n: replace(d, key=f"{d.key}[{i}]") if n in clashes else d for n, d in branch.items()}
         for i, branch in enumerate(branches)
@@ -172,7 +180,8 @@ def _at_quantile(distribution: Any, quantile: float) -> Any:
     value = float(inverse(quantile))
     if math.isnan(value):
         raise ValueError("the distribution has invalid parameters.")
-    discrete = isinstance(getattr(distribution, "dist", distribution), stats.rv_discrete)
+    kinds = type(getattr(distribution, "dist", distribution)).__mro__
+    discrete = any(kind.__name__ in ("rv_discrete", "DiscreteDistribution") for kind in kinds)
     return int(value) if discrete and value.is_integer() else value
 
 
