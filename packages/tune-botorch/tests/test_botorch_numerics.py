@@ -42,7 +42,7 @@ def probes(n):
     return torch.rand(n, 1, 3, dtype=torch.float64)
 
 
-@pytest.mark.parametrize(("n", "noise"), [(8, 0.1), (30, 0.3), (80, 0.0)])
+@pytest.mark.parametrize(("n", "noise"), [(8, 0.1), (30, 0.3), (80, 0.05)])
 def test_botorchs_own_optimiser_cannot_improve_on_the_fit(n, noise):
     # The posterior may have several peaks, so BoTorch starts from ours.
     x, y = data(n, 1, noise)
@@ -51,6 +51,12 @@ def test_botorchs_own_optimiser_cannot_improve_on_the_fit(n, noise):
     ours = n * mll(model(x), y[:, 0]).item()
     result = fit_gpytorch_mll_scipy(mll)
     assert ours == pytest.approx(-n * result.fval, abs=1e-2)
+
+
+@pytest.mark.parametrize(("noise", "least", "most"), [(0, 0, 2e-6), (0.03, 5e-4, 0.01)])
+def test_only_exact_data_are_modelled_without_noise(noise, least, most):
+    x, y = data(80, 1, noise)
+    assert least < fit(x, y[:, 0]).noise < most
 
 
 @pytest.mark.parametrize("n_outcomes", [1, 3])

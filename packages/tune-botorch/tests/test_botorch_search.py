@@ -98,6 +98,12 @@ def test_it_solves_a_mixed_space():
     assert study.best_params["drop"] == 0.3
 
 
+def test_a_long_tail_of_bad_values_does_not_blind_the_model():
+    study = make_study()
+    study.optimize(lambda trial: math.expm1(20 * bowls(trial)[0]), 24)
+    assert study.best_value < 0.02
+
+
 @pytest.mark.parametrize("odd", [math.inf, 1e200, sys.float_info.max, 1e6])
 def test_a_huge_value_does_not_blind_the_model(odd):
     study = make_study()
@@ -153,6 +159,12 @@ def test_compat_goes_on_after_a_failed_fit(monkeypatch, caplog):
     monkeypatch.setattr(_candidates, "fit_gpytorch_mll", broken)
     make_study(compat="optuna-5").optimize(bowls, 11)
     assert "Trial 10 cannot be replayed" in caplog.text
+
+
+def test_compat_goes_on_where_the_reference_point_is_lost_to_rounding(caplog):
+    study = make_study(2, candidates_func="ehvi", n_startup_trials=4, compat="optuna-5")
+    study.optimize(lambda trial: [bowls(trial)[0], 1e12], 5)
+    assert "Trial 4 cannot be replayed" in caplog.text
 
 
 def test_a_model_that_breaks_down_hands_over_to_the_independent_sampler(monkeypatch, caplog):

@@ -7,7 +7,8 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import torch
-from botorch.acquisition import qExpectedImprovement, qLogExpectedImprovement
+from botorch.acquisition.logei import qLogExpectedImprovement
+from botorch.acquisition.monte_carlo import qExpectedImprovement
 from botorch.utils.sampling import sample_simplex
 from torch import Tensor
 

@@ -9,18 +9,22 @@ from operator import itemgetter
 from typing import Any
 
 import torch
-from botorch.acquisition import qKnowledgeGradient, qNoisyExpectedImprovement
 from botorch.acquisition.analytic import LogConstrainedExpectedImprovement, LogExpectedImprovement
-from botorch.acquisition.multi_objective import (
-    ExpectedHypervolumeImprovement,
-    qExpectedHypervolumeImprovement,
+from botorch.acquisition.knowledge_gradient import qKnowledgeGradient
+from botorch.acquisition.monte_carlo import qNoisyExpectedImprovement
+from botorch.acquisition.multi_objective.analytic import ExpectedHypervolumeImprovement
+from botorch.acquisition.multi_objective.hypervolume_knowledge_gradient import (
     qHypervolumeKnowledgeGradient,
+)
+from botorch.acquisition.multi_objective.logei import (
     qLogExpectedHypervolumeImprovement,
     qLogNoisyExpectedHypervolumeImprovement,
 )
+from botorch.acquisition.multi_objective.monte_carlo import qExpectedHypervolumeImprovement
 from botorch.acquisition.multi_objective.objective import GenericMCMultiOutputObjective
 from botorch.acquisition.objective import GenericMCObjective
-from botorch.sampling import ListSampler, SobolQMCNormalSampler
+from botorch.sampling.list_sampler import ListSampler
+from botorch.sampling.normal import SobolQMCNormalSampler
 from botorch.utils.multi_objective.box_decompositions import NondominatedPartitioning
 from botorch.utils.multi_objective.pareto import is_non_dominated
 from botorch.utils.multi_objective.scalarization import get_chebyshev_scalarization
@@ -108,7 +112,7 @@ def logei(model: Any, problem: Problem) -> Any:
     best = problem.best_feasible(problem.y[:, 0])
     if not problem.constraints:
         return LogExpectedImprovement(model, best)
-    limits = dict.fromkeys(problem.constraint_columns, (None, 0.0))
+    limits: dict[int, Any] = dict.fromkeys(problem.constraint_columns, (None, 0.0))
     return LogConstrainedExpectedImprovement(model, best, 0, limits).to(problem.x.device)
 
 
@@ -138,7 +142,7 @@ def ehvi(model: Any, problem: Problem) -> Any:
 def qehvi(model: Any, problem: Problem) -> Any:
     """Monte Carlo expected hypervolume improvement."""
     boxes = _boxes(problem)
-    kind = qExpectedHypervolumeImprovement  # only this form copes with an approximation of no boxes
+    kind: Any = qExpectedHypervolumeImprovement  # the log form fails if no boxes are left
     if boxes.get_hypercell_bounds().shape[-2]:
         load_hypervolume_kernel()
         kind = qLogExpectedHypervolumeImprovement
@@ -211,7 +215,7 @@ def _scalar_objective(problem: Problem) -> Any:
     if problem.weights is None:
         return GenericMCObjective(lambda samples, X: samples[..., 0])
     scalarise = get_chebyshev_scalarization(problem.weights, problem.objectives)
-    return GenericMCObjective(lambda samples, X: scalarise(samples[..., : problem.n_objectives]))
+    return GenericMCObjective(lambda samples, X: scalarise(samples[..., : problem.n_objectives], X))
 
 
 def _vector_objective(problem: Problem) -> Any:
@@ -225,7 +229,7 @@ def _feasible_worth(problem: Problem) -> Callable[..., Tensor]:
     def worth(samples: Tensor, X: Tensor | None = None) -> Tensor:
         # A fat tail leaves a slope towards the feasible region.
         met: Tensor = compute_smoothed_feasibility_indicator(
-            problem.constraints, samples, eta=1e-2, fat=True
+            problem.constraints or [], samples, eta=1e-2, fat=True
         )
         return floor + (samples[..., : problem.n_objectives] - floor).clamp_min(0) * met[..., None]
 

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 import torch
 from botorch.fit import fit_gpytorch_mll
-from botorch.models import ModelListGP, SingleTaskGP
-from botorch.optim import optimize_acqf
+from botorch.models.gp_regression import SingleTaskGP
+from botorch.models.model_list_gp_regression import ModelListGP
+from botorch.optim.optimize import optimize_acqf
 from gpytorch.mlls import ExactMarginalLogLikelihood
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped]
 from torch import Tensor
 
 from ._acquisitions import Acquisition
@@ -45,7 +46,7 @@ def replay(
     x, y = (torch.as_tensor(array, device=device) for array in (seen.points, seen.outcomes))
     pending_x = None if pending is None else torch.as_tensor(pending, device=device)
     problem = _weighted(acquisition, Problem(x, y, seen.n_objectives, pending_x, compat=True))
-    outputs = y.split(1, dim=1) if acquisition.looks_ahead else [y]
+    outputs = torch.split(y, 1, dim=1) if acquisition.looks_ahead else [y]
     models = [SingleTaskGP(x, output.contiguous()) for output in outputs]
     for model in models:
         fit_gpytorch_mll(ExactMarginalLogLikelihood(model.likelihood, model))
@@ -126,7 +127,7 @@ def _weighted(acquisition: Acquisition, problem: Problem) -> Problem:
 
 
 def _optimise(
-    function: Score, like: Tensor, restarts: int, raw_samples: int, options: dict[str, Any]
+    function: Any, like: Tensor, restarts: int, raw_samples: int, options: dict[str, Any]
 ) -> Tensor:
     bounds = torch.stack([torch.zeros_like(like[0]), torch.ones_like(like[0])])
     points: Tensor = optimize_acqf(function, bounds, 1, restarts, raw_samples, options)[0]

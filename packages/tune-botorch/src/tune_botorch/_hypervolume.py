@@ -50,7 +50,7 @@ def log_expected_gain(model: DirectPosterior, problem: Problem, *, noisy: bool) 
         return by_front.logsumexp(dim=-1) - math.log(len(boxes))
 
     chunk = max(1, _MAX_ELEMENTS // ends.numel())
-    return lambda points: torch.cat([log_gain(part) for part in points.split(chunk)])
+    return lambda points: torch.cat([log_gain(part) for part in torch.split(points, chunk)])
 
 
 def _expected_excess(z: Tensor) -> Tensor:

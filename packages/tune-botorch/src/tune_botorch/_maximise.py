@@ -58,8 +58,7 @@ class Region:
         distances = np.sort(cdist(points, self.seen.setbacks), axis=1)
         beside = (distances[:, :1] < _SETBACK_RADIUS).any(axis=1)
         among = (distances[:, 1:2] < _distance(points, self.seen.points)[:, None]).any(axis=1)
-        marks: Mask = beside | among
-        return marks
+        return np.asarray(beside | among)
 
 
 def _distance(points: Array, others: Array) -> Array:
@@ -78,7 +77,8 @@ def maximise(score: Score, region: Region, leaders: Array, device: torch.device)
         contest.enter(cube.grid())
         return contest.winner
     generator = np.random.default_rng(int(torch.randint(2**62, (), device="cpu")))
-    sobol = SobolEngine(cube.width, scramble=True).draw(_N_GLOBAL, dtype=torch.float64).numpy()
+    engine = SobolEngine(cube.width, scramble=True)  # type: ignore[no-untyped-call]
+    sobol = engine.draw(_N_GLOBAL, dtype=torch.float64).numpy()
     radii = 10 ** generator.uniform(-2.5, -0.5, (_N_LOCAL, 1))
     offsets = radii * generator.standard_normal((_N_LOCAL, cube.width))
     starts = [
@@ -111,7 +111,8 @@ class _Contest:
         """Snap and score `points`, and return them best first."""
         points = self._region.snap(points)
         with torch.no_grad():
-            scores = torch.cat([self._score(part) for part in self._tensor(points).split(_CHUNK)])
+            parts = torch.split(self._tensor(points), _CHUNK)
+            scores = torch.cat([self._score(part) for part in parts])
         losses = np.nan_to_num(-scores.cpu().numpy(), nan=np.inf)
         objections = self._region.objections(points)
         order = np.lexsort((losses, objections))
@@ -126,11 +127,15 @@ class _Contest:
         if not columns.any():
             return
         free = torch.as_tensor(columns, device=self._device)
+
+        def score(points: Tensor) -> Tensor:
+            return self._score(torch.where(free, points, points.detach()))
+
         # If the gradient breaks down, the points already entered stand.
         with contextlib.suppress(*NUMERICAL_ERRORS):
             peaks, _ = gen_candidates_scipy(
                 self._tensor(starts),
-                lambda points: self._score(torch.where(free, points, points.detach())),
+                score,  # type: ignore[arg-type]
                 lower_bounds=0.0,
                 upper_bounds=1.0,
                 options={"maxiter": 25, "factr": 1e11},

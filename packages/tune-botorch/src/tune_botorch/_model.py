@@ -12,8 +12,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from botorch.exceptions.errors import BotorchError, ModelFittingError, OptimizationGradientError
-from botorch.models import ModelListGP, SingleTaskGP
+from botorch.models.gp_regression import SingleTaskGP
 from botorch.models.model import Model
+from botorch.models.model_list_gp_regression import ModelListGP
 from botorch.settings import validate_input_scaling
 from botorch.utils.sampling import draw_sobol_normal_samples
 from linear_operator.utils.errors import NanError, NotPSDError
@@ -35,6 +36,23 @@ NUMERICAL_ERRORS = (
 _JITTER = 1e-8
 
 
+class _LogNormal(NamedTuple):
+    """A prior, by the mean and variance of its logarithm, and the least value allowed."""
+
+    centre: float
+    variance: float
+    floor: float
+
+    @property
+    def mode(self) -> float:
+        return math.exp(self.centre - self.variance)
+
+
+_NOISE = _LogNormal(-4.0, 1.0, 1e-4)  # SingleTaskGP's, as is the prior for the lengthscales
+_NO_NOISE = _LogNormal(math.log(1e-6) + 1, 1.0, 1e-6)
+_NO_NOISE_HANDICAP = 2.0  # in nats
+
+
 class Fit(NamedTuple):
     """The hyperparameters for one outcome, and their negative log posterior."""
 
@@ -47,29 +65,37 @@ class Fit(NamedTuple):
 def fit(x: Tensor, y: Tensor) -> Fit:
     """The most probable hyperparameters for the outcome `y`, which should have unit variance.
 
-    The search starts at the prior's mode. If it breaks down, the best values so far stand.
+    BoTorch's prior blurs differences of a few percent of the spread, even in exact data. So where
+    the data push the noise down, the same model without noise competes.
     """
-    n_columns = x.shape[1]
-    # SingleTaskGP's log-normal priors and floors, for the lengthscales and then the noise.
-    centre = np.append(np.full(n_columns, math.sqrt(2) + math.log(n_columns) / 2), -4.0)
-    variance = np.append(np.full(n_columns, 3.0), 1.0)
-    floors = np.log(np.append(np.full(n_columns, 0.025), 1e-4))
-    mode = centre - variance
-    best = Fit(np.exp(mode[:-1]), math.exp(mode[-1]), y.mean().item(), math.inf)
+    lengthscale_prior = _LogNormal(math.sqrt(2) + math.log(x.shape[1]) / 2, 3.0, 0.025)
+    priors = [lengthscale_prior] * x.shape[1]
+    noisy = _descend(x, y, [*priors, _NOISE], [prior.mode for prior in (*priors, _NOISE)])
+    if noisy.noise > _NOISE.mode / 2:
+        return noisy
+    exact = _descend(x, y, [*priors, _NO_NOISE], [*noisy.lengthscales, _NO_NOISE.mode])
+    return exact if exact.loss + _NO_NOISE_HANDICAP < noisy.loss else noisy
+
+
+def _descend(x: Tensor, y: Tensor, priors: list[_LogNormal], start: list[float]) -> Fit:
+    """Search over the lengthscales and the noise. If that breaks down, the best so far stand."""
+    centres, variances, floors = np.array(priors).T
+    log_modes = centres - variances
+    best = Fit(np.array(start[:-1]), start[-1], y.mean().item(), math.inf)
 
     def loss_and_slope(logs: Array) -> tuple[float, Array]:
         nonlocal best
         lengthscales, noise = np.exp(logs[:-1]), math.exp(logs[-1])
         loss, mean, slope = _likelihood(x / x.new_tensor(lengthscales), y, noise)
-        loss += ((logs - centre) ** 2 / (2 * variance) + logs).sum()
+        loss += ((logs - log_modes) ** 2 / variances).sum() / 2
         if loss < best.loss:
             best = Fit(lengthscales, noise, mean, loss)
         # Per observation, or else the first step is so long that it leaves the basin.
-        return loss / len(x), (slope + (logs - centre) / variance + 1) / len(x)
+        return loss / len(x), (slope + (logs - log_modes) / variances) / len(x)
 
     with contextlib.suppress(*NUMERICAL_ERRORS):
-        bounds = [(floor, 15.0) for floor in floors]
-        minimize(loss_and_slope, mode, jac=True, bounds=bounds, method="L-BFGS-B", tol=1e-5)
+        bounds = [(math.log(floor), 15.0) for floor in floors]
+        minimize(loss_and_slope, np.log(start), jac=True, bounds=bounds, tol=1e-5)
     return best
 
 
@@ -137,7 +163,7 @@ class Moments(NamedTuple):
         return log_chances.sum(dim=-1)
 
 
-class DirectPosterior(Model):  # type: ignore[misc]
+class DirectPosterior(Model):
     """The posterior of a `gaussian_process` at single points, from one Cholesky factor."""
 
     def __init__(self, model: Any) -> None:
@@ -156,7 +182,7 @@ class DirectPosterior(Model):  # type: ignore[misc]
         """How many outcomes there are."""
         return len(self._mean)
 
-    def posterior(self, X: Tensor, **unused: None) -> Moments:
+    def posterior(self, X: Tensor, **unused: None) -> Moments:  # type: ignore[override]
         """The moments at `X`, of shape (batch, 1, columns), as (batch, samples, outcomes).
 
         There is one sample until `sample_at` is called, which is the shape that BoTorch expects.

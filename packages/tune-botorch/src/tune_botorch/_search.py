@@ -122,7 +122,7 @@ class BoTorchSearch(Search):
         if settings.compat and can_replay(acquisition, seen):
             try:
                 return [self._replay(trials[0], acquisition, seen, pending)]
-            except NUMERICAL_ERRORS as error:
+            except (*NUMERICAL_ERRORS, RuntimeError, ValueError) as error:
                 _logger.warning("Trial %d cannot be replayed: %r", trials[0].number, error)
         try:
             return self._plan(trials, acquisition, seen, pending)

@@ -36,7 +36,8 @@ def warps(objective: Array) -> Iterator[tuple[Array, float]]:
     """
     yield objective, 0.0
     gaps = -objective[objective < 0]
-    for knee in np.quantile(gaps, [0.5, 0.25]) if len(gaps) > 2 else ():
+    knees = np.quantile(gaps, [0.5, 0.25]) if len(gaps) > 2 else gaps[:0]
+    for knee in knees[knees < gaps.max(initial=0) / 4]:  # others are too gentle to be worth a fit
         warped = -np.log1p(-objective / knee)
         spread = _spread(warped)
         yield warped / spread, -np.log((knee - objective) * spread).sum()
