@@ -142,21 +142,26 @@ impl Model {
     }
 
     /// Fits both estimators, and samples the good one.
-    fn draw_candidates(&mut self, ranking: &Ranking, ranks: &[usize], stream: Stream) -> Vec<Cell> {
-        rule::fit_by_gaps(self.level, &mut self.bad, true);
-        match stream {
-            Stream::Replayed(uniforms) => {
-                rule::fit_by_gaps(self.level, &mut self.good, false);
-                self.good.sample(uniforms, self.n_candidates)
+    fn draw_candidates(
+        &mut self,
+        ranking: &Ranking,
+        ranks: &[usize],
+        mut stream: Stream,
+    ) -> Vec<Cell> {
+        let (good, bad) = (&mut self.good, &mut self.bad);
+        match &mut stream {
+            Stream::Keyed(random) if ranking.n_objectives() == 1 => {
+                rule::fit_default(self.level, (good, bad), ranks, ranking.count(), random);
             }
+            // A Pareto front is wanted whole, so nothing is focused with several objectives.
+            _ => {
+                rule::fit_bad(self.level, bad, 1.0);
+                rule::fit_broadly(self.level, good);
+            }
+        }
+        match stream {
+            Stream::Replayed(uniforms) => self.good.sample(uniforms, self.n_candidates),
             Stream::Keyed(mut random) => {
-                rule::fit_good(
-                    self.level,
-                    &mut self.good,
-                    ranks,
-                    ranking.count(),
-                    &mut random,
-                );
                 let uniforms: Vec<_> = (0..self.n_uniforms()).map(|_| random.uniform()).collect();
                 self.good.sample(&uniforms, self.n_candidates)
             }

@@ -13,8 +13,9 @@ pub struct Neighbours {
     values: Vec<f64>,
     /// Laid out as `values`: the distance that a kernel's bandwidth is taken from.
     gaps: Vec<f64>,
-    /// For each numeric dimension, the slots by value and then by number.
-    sorted: Vec<(usize, Vec<u32>)>,
+    /// For each numeric dimension, the slots by value and then by number. Each has its value beside
+    /// it, rounded, which spares a search most of its jumps through memory.
+    sorted: Vec<(usize, Vec<(f32, u32)>)>,
     /// The (slot, dimension) pairs that are new or have a new gap. The reader empties it.
     pub changed: Vec<(u32, u32)>,
 }
@@ -47,6 +48,13 @@ impl Neighbours {
         self.values[slot * self.width + d]
     }
 
+    /// The members' values in one dimension, in the order of their numbers.
+    pub fn values(&self, d: usize) -> impl Iterator<Item = f64> {
+        self.members
+            .iter()
+            .map(move |&(_, slot)| self.value(slot as usize, d))
+    }
+
     /// The larger distance to the two neighbours. The outermost points use their inner one, and a
     /// lone point its farther bound.
     pub fn gap(&self, slot: usize, d: usize) -> f64 {
@@ -74,7 +82,8 @@ impl Neighbours {
             .extend((0..self.width as u32).map(|d| (slot, d)));
         for column in 0..self.sorted.len() {
             if let Some(place) = self.place(column, slot) {
-                self.sorted[column].1.insert(place, slot);
+                let (d, slots) = &mut self.sorted[column];
+                slots.insert(place, (point[*d] as f32, slot));
                 self.measure(column, place.saturating_sub(1)..place + 2);
             }
         }
@@ -102,7 +111,10 @@ impl Neighbours {
         let (d, slots) = &self.sorted[column];
         let (value, number) = (self.value(slot as usize, *d), self.numbers[slot as usize]);
         (!value.is_nan()).then(|| {
-            slots.partition_point(|&other| {
+            slots.partition_point(|&(rounded, other)| {
+                if rounded != value as f32 {
+                    return rounded < value as f32;
+                }
                 let theirs = self.value(other as usize, *d);
                 if theirs == value {
                     self.numbers[other as usize] < number
@@ -117,14 +129,14 @@ impl Neighbours {
         let (d, slots) = &self.sorted[column];
         let last = slots.len().saturating_sub(1);
         for place in places.start..places.end.min(slots.len()) {
-            let at = |place: usize| self.values[slots[place] as usize * self.width + d];
+            let at = |place: usize| self.values[slots[place].1 as usize * self.width + d];
             let (left, right) = match last {
                 0 => (0.0, 1.0),
                 _ => (at(place.saturating_sub(1)), at(last.min(place + 1))),
             };
-            self.gaps[slots[place] as usize * self.width + d] =
+            self.gaps[slots[place].1 as usize * self.width + d] =
                 (at(place) - left).max(right - at(place));
-            self.changed.push((slots[place], *d as u32));
+            self.changed.push((slots[place].1, *d as u32));
         }
     }
 }

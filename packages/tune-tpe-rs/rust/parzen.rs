@@ -18,6 +18,8 @@ pub struct Parzen {
     weights: Vec<f64>,
     smoothing: f64,
     narrowest: f64,
+    /// Whether the last fit was `fit_gaps`, which the next one can build on.
+    by_gaps: bool,
     /// How many kernels are centred outside the range, vacant slots included.
     outside: usize,
     screen: Screen,
@@ -32,6 +34,7 @@ impl Parzen {
             weights: Vec::new(),
             smoothing: 1.0,
             narrowest: 1.0,
+            by_gaps: false,
             outside: 0,
             screen: Screen::new(dimensions),
         }
@@ -66,12 +69,15 @@ impl Parzen {
     /// Gives each kernel its gap as its sigma, but at least `floor`. Only a new floor costs more
     /// than the few kernels that have changed.
     pub fn fit_gaps(&mut self, floor: f64) {
-        let kernel = |_, mu, gap: f64| Kernel {
-            mu,
-            sigma: gap.clamp(floor, 1.0),
+        let kernel = |_, mu, gap: f64| {
+            Some(Kernel {
+                mu,
+                sigma: gap.clamp(floor, 1.0),
+            })
         };
-        if floor != self.narrowest {
-            return self.fit_all(floor, kernel);
+        if !self.by_gaps || floor != self.narrowest {
+            self.fit_all(floor, kernel);
+            self.by_gaps = true;
         }
         self.reserve();
         while let Some((slot, d)) = self.points.changed.pop() {
@@ -79,12 +85,12 @@ impl Parzen {
         }
     }
 
-    /// Sets each numeric kernel to `kernel(dimension, value, gap)`, with a sigma of `narrowest` or
-    /// more.
-    pub fn fit_all(&mut self, narrowest: f64, kernel: impl Fn(usize, f64, f64) -> Kernel) {
+    /// Sets each kernel to `kernel(dimension, value, gap)`, with a sigma of `narrowest` or more,
+    /// or to the prior for None. A categorical kernel keeps its choice.
+    pub fn fit_all(&mut self, narrowest: f64, kernel: impl Fn(usize, f64, f64) -> Option<Kernel>) {
         self.reserve();
         self.points.changed.clear();
-        self.narrowest = narrowest;
+        (self.narrowest, self.by_gaps) = (narrowest, false);
         for slot in 0..self.points.n_slots() {
             for d in 0..self.dimensions.len() {
                 self.fit_one(slot, d, &kernel);
@@ -99,16 +105,25 @@ impl Parzen {
     }
 
     #[inline]
-    fn fit_one(&mut self, slot: usize, d: usize, kernel: &impl Fn(usize, f64, f64) -> Kernel) {
+    fn fit_one(
+        &mut self,
+        slot: usize,
+        d: usize,
+        kernel: &impl Fn(usize, f64, f64) -> Option<Kernel>,
+    ) {
         let (dimension, value) = (&self.dimensions[d], self.points.value(slot, d));
-        let new = match (dimension.is_categorical(), value.is_nan()) {
-            (false, false) => kernel(d, value, self.points.gap(slot, d)),
-            (false, true) => Kernel::NUMERIC_PRIOR,
-            (true, false) => Kernel {
+        let fitted = if value.is_nan() {
+            None
+        } else {
+            kernel(d, value, self.points.gap(slot, d))
+        };
+        let new = match (dimension.is_categorical(), fitted) {
+            (false, fitted) => fitted.unwrap_or(Kernel::NUMERIC_PRIOR),
+            (true, Some(_)) => Kernel {
                 mu: value,
                 sigma: 1.0,
             },
-            (true, true) => Kernel::CATEGORICAL_PRIOR,
+            (true, None) => Kernel::CATEGORICAL_PRIOR,
         };
         let old = std::mem::replace(&mut self.kernels[slot * self.dimensions.len() + d], new);
         if old != new {

@@ -19,10 +19,18 @@ const NEGLIGIBLE: f32 = 30.0;
 /// Sixteen kernels in one dimension.
 #[derive(Clone, Copy)]
 struct Kernels {
-    /// Measured from the middle of the range, where `f32` is twice as fine; or a choice's index.
     centre: Lanes,
     /// `1 / (sigma * sqrt(2))`.
     scale: Lanes,
+}
+
+/// A number is measured from the middle of its range, which makes `f32` twice as fine.
+fn centred(dimension: &Dimension, value: f64) -> f32 {
+    (if dimension.is_categorical() {
+        value
+    } else {
+        value - 0.5
+    }) as f32
 }
 
 pub struct Screen {
@@ -95,12 +103,7 @@ impl Screen {
     pub fn set_kernel(&mut self, slot: usize, d: usize, mu: f64, sigma: f64) {
         let (block, lane) = (slot / LANES, slot % LANES);
         let index = block * self.dimensions.len() + d;
-        let middle = if self.dimensions[d].is_categorical() {
-            0.0
-        } else {
-            0.5
-        };
-        self.kernels[index].centre.0[lane] = (mu - middle) as f32;
+        self.kernels[index].centre.0[lane] = centred(&self.dimensions[d], mu);
         self.kernels[index].scale.0[lane] = (FRAC_1_SQRT_2 / sigma) as f32;
         self.stale[index] = true;
         self.stale_blocks[block] = true;
@@ -153,15 +156,15 @@ impl Screen {
         }
     }
 
-    /// `candidate` as `log_density` takes it: a centre and a half width for each dimension.
-    pub fn probe(&self, candidate: &[Cell]) -> impl Iterator<Item = [f32; 2]> {
-        candidate
-            .iter()
-            .zip(&self.dimensions)
-            .map(|(cell, dimension)| {
-                let middle = if dimension.is_categorical() { 0.0 } else { 0.5 };
-                [(cell.centre - middle) as f32, cell.half as f32]
-            })
+    /// `candidates` as `log_density` takes them: a row of centres and half widths for each.
+    pub fn probes(&self, candidates: &[&[Cell]]) -> Vec<[f32; 2]> {
+        let mut probes = Vec::with_capacity(candidates.len() * self.dimensions.len());
+        for cells in candidates {
+            let probe =
+                |(cell, dimension): (&Cell, _)| [centred(dimension, cell.centre), cell.half as f32];
+            probes.extend(cells.iter().zip(&self.dimensions).map(probe));
+        }
+        probes
     }
 
     /// The logarithm of what the kernels in `blocks` add to the density at `probe`.

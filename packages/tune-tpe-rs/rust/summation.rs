@@ -13,8 +13,10 @@ pub fn pairwise_sum(range: Range<usize>, term: &impl Fn(usize) -> f64) -> f64 {
     }
     let whole = end - len % 8;
     let mut lanes = [0.0; 8];
-    for index in start..whole {
-        lanes[(index - start) % 8] += term(index);
+    for run in (start..whole).step_by(8) {
+        for (lane, sum) in lanes.iter_mut().enumerate() {
+            *sum += term(run + lane);
+        }
     }
     let [a, b, c, d, e, f, g, h] = lanes;
     (whole..end).fold(((a + b) + (c + d)) + ((e + f) + (g + h)), |sum, index| {

@@ -15,18 +15,22 @@ from ._groups import Groups
 from ._native import Model, Ranking
 from ._search import MAX_CACHED_MODELS, Settings, TPESearch, add_to_ranking
 
+# A branch or a new range has a short start-up of its own.
+_TRIALS_BEFORE_MODELLING = 5
+
 
 class _GroupModel:
     """Models some parameters on the trials that have them, which are ranked among themselves."""
 
     def __init__(
-        self, space: Space, history: History, stream: KeyedStream, n_candidates: int, joint: bool
+        self, space: Space, history: History, stream: KeyedStream, settings: Settings, joint: bool
     ) -> None:
         self._history = history
         self._coordinates = Coordinates(space, compat=False)
         self._ranking = Ranking(len(history.directions))
         self._cursor = 0
-        self._is_empty = True
+        self._trials_lacking = max(1, min(settings.n_startup_trials, _TRIALS_BEFORE_MODELLING))
+        n_candidates = settings.n_ei_candidates
         names, ranges = list(space), self._coordinates.ranges
         parts = [slice(None)] if joint else [slice(i, i + 1) for i in range(len(names))]
         self._factors = [
@@ -39,9 +43,9 @@ class _GroupModel:
     def sample(
         self, number: int, evidence: list[TrialRecord], others: Sequence[TrialRecord], fresh: bool
     ) -> dict[str, Any] | None:
-        """The codes for trial `number`, or None if no finished trial has these parameters."""
+        """The codes for trial `number`, or None if too few trials have had these parameters."""
         self._catch_up(evidence)
-        if self._is_empty:
+        if self._trials_lacking > 0:
             return None
         running = [
             (other.number, point)
@@ -62,7 +66,7 @@ class _GroupModel:
         for trial in evidence[self._cursor :]:
             # A trial that was cut short still speaks for the parameters that it reached.
             if point := self._coordinates.point(trial, whole=trial.state is TrialState.COMPLETE):
-                self._is_empty = False
+                self._trials_lacking -= 1
                 add_to_ranking(self._ranking, trial, self._history)
                 for part, model, _ in self._factors:
                     model.observe(trial.number, point[part])
@@ -79,7 +83,7 @@ class DefaultSearch(TPESearch):
         stream, joint = KeyedStream(seed), self._joint
 
         def model(space: Space) -> _GroupModel:
-            return _GroupModel(space, history, stream, settings.n_ei_candidates, joint)
+            return _GroupModel(space, history, stream, settings, joint)
 
         self._model_of_group = lru_cache(MAX_CACHED_MODELS)(lambda group: model(group.space))
         self._model_of_newcomer = lru_cache(MAX_CACHED_MODELS)(lambda name, d: model({name: d}))
@@ -90,6 +94,11 @@ class DefaultSearch(TPESearch):
 
     def propose(self, trial: TrialRecord) -> Proposal | None:
         if self._is_starting_up() or (group := self._groups.shared) is None:
+            return None
+        # A proposal would hold a parameter to its old range. Once the trial before has shown a new
+        # one, `draw` is left to see what is asked for.
+        before = self._history.trials[trial.number - 1].distributions
+        if before != group.space and any(before.get(n, d) != d for n, d in group.space.items()):
             return None
         # Only a candidate that is a whole configuration can be known for a repeat.
         fresh = self._tried is not None and self._joint and self._groups.is_static
