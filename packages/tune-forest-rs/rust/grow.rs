@@ -8,6 +8,9 @@ use crate::split::{Cut, FeatureDraw, Limits, Node, Splitter};
 use crate::tree::{Branch, Details, Tree};
 use crate::workers::{Outcome, Pulse};
 
+/// A tree starts with room for this many cuts, so that a small one never grows its lists.
+const RESERVED: usize = 512;
+
 /// When to stop splitting.
 #[derive(Clone, Copy)]
 pub struct Growth {
@@ -62,10 +65,10 @@ impl<S: Splitter, C: Criterion> Grower<'_, S, C> {
         }
         rows.truncate(len);
         let mut sapling = Sapling {
-            tree: Tree::default(),
+            tree: Tree::with_capacity(2 * len.min(RESERVED)),
             rows,
             weight: 0.0,
-            cuts: Vec::new(),
+            cuts: Vec::with_capacity(len.min(RESERVED)),
         };
         let root = Bud {
             rows: 0..len,

@@ -7,6 +7,8 @@ use crate::workers::{Outcome, Pulse, Workers};
 
 /// This many rows go down a tree together.
 const GROUP: usize = 128;
+/// They go down this many levels before those that have arrived are dropped.
+const LEVELS: usize = 5;
 /// One job takes this many rows through every tree, so that it reads each tree's nodes often.
 const MAX_BATCH: usize = 32_768;
 
@@ -58,29 +60,35 @@ impl<'a> Rows<'a> {
     }
 }
 
-/// Moves all rows down one level at a time, so that no step waits for another, and no branch
-/// depends on the data. Returns the number of steps taken.
+/// Moves the rows down together, so that no step waits for another and no branch depends on the
+/// data. A row that has arrived stays in its leaf until it is dropped. Returns the steps taken.
 fn find_leaves<const MISSING: bool>(
     tree: &Tree,
     cells: &[f32],
     features: usize,
     len: usize,
-    nodes: &mut [u32; GROUP],
+    leaves: &mut [u32; GROUP],
 ) -> usize {
-    let mut moving: [u8; GROUP] = std::array::from_fn(|row| row as u8);
-    let (mut count, mut steps) = (len, 0);
-    nodes.fill(0);
-    while count > 0 {
-        steps += count;
-        let mut still_moving = 0;
-        for at in 0..count {
-            let row = usize::from(moving[at % GROUP]) % GROUP;
-            let branch = &tree.branches[nodes[row] as usize];
-            nodes[row] = branch.child::<MISSING>(cells[row * features + branch.feature()]);
-            moving[still_moving % GROUP] = row as u8;
-            still_moving += usize::from(!branch.is_leaf());
+    let branches = &tree.branches[..];
+    let mut rows: [u8; GROUP] = std::array::from_fn(|row| row as u8);
+    let mut nodes = [0; GROUP];
+    let (mut moving, mut steps) = (len, 0);
+    while moving > 0 {
+        steps += moving * LEVELS;
+        for _ in 0..LEVELS {
+            for (node, &row) in nodes[..moving].iter_mut().zip(&rows) {
+                let branch = &branches[*node as usize];
+                *node =
+                    branch.child::<MISSING>(cells[usize::from(row) * features + branch.feature()]);
+            }
         }
-        count = still_moving;
+        let mut kept = 0;
+        for at in 0..moving {
+            let (row, node) = (rows[at], nodes[at]);
+            (leaves[usize::from(row)], rows[kept], nodes[kept]) = (node, row, node);
+            kept += usize::from(!branches[node as usize].is_leaf());
+        }
+        moving = kept;
     }
     steps
 }

@@ -108,6 +108,13 @@ impl<T: Copy + Default + Send> Table<T> {
         }
     }
 
+    /// A row's cells from `feature` on, and whatever follows them. The table must be row-major.
+    #[inline(always)]
+    pub fn eight(&self, row: usize, feature: usize) -> [T; 8] {
+        let cells = &self.cells[row * self.row_stride + feature..][..8];
+        std::array::from_fn(|lane| cells[lane])
+    }
+
     #[inline(always)]
     pub fn column(&self, feature: usize) -> Strided<'_, T> {
         Strided {

@@ -63,6 +63,14 @@ pub struct Tree {
 }
 
 impl Tree {
+    pub fn with_capacity(nodes: usize) -> Self {
+        Self {
+            branches: Vec::with_capacity(nodes),
+            details: Vec::with_capacity(nodes),
+            values: Vec::with_capacity(nodes),
+        }
+    }
+
     pub fn len(&self) -> usize {
         self.branches.len()
     }

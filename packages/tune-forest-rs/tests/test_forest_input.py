@@ -1,5 +1,7 @@
 """Data in the forms that users hold, and errors that name what is wrong."""
 
+from decimal import Decimal
+
 import numpy as np
 import pytest
 
@@ -106,6 +108,8 @@ def test_a_bad_parameter_is_named(name, values):
         ({}, (with_cell(X, -1e39), Y), "too large for dtype"),
         ({}, (with_cell(X, "text"), Y), "X must hold numbers"),
         ({}, (X.astype("M8[D]"), Y), "X must hold numbers"),
+        ({}, (np.ma.masked_less(X, 1), Y), "X has masked cells"),
+        ({}, (X, Y, np.resize([1, -1], 40)), "non-zero sum"),
         ({}, (X * 1j, Y), "Complex data"),
         ({}, (X[:0], Y[:0]), r"0 sample\(s\)"),
         ({}, (X[:, :0], Y), r"0 feature\(s\)"),
@@ -143,6 +147,7 @@ def test_a_bad_fit_is_explained_and_loses_nothing(params, arguments, message):
     [
         ({}, Y + 0.5, "Unknown label type: continuous"),
         ({}, np.array(["a", 1] * 20, dtype=object), "only strings or only numbers"),
+        ({}, [Decimal("0.5")] * 40, "Unknown label type: continuous"),
         ({"class_weight": "even"}, LABELS, "class_weight"),
         ({"class_weight": {0: 1, 7: 2}}, LABELS, r"\[1, 2\], are not in class_weight"),
         ({"class_weight": {0: "heavy"}}, LABELS, "class_weight must give each class a number"),
@@ -169,6 +174,8 @@ def test_bad_input_after_the_fit_is_explained():
         forest.score(X, X)
     with pytest.raises(ValueError, match="another type"):
         forest.score(X, LABELS.astype(str))
+    with pytest.raises(ValueError, match="must keep the classes"):
+        forest.set_params(n_estimators=3, warm_start=True).fit(X, LABELS + 1)
 
 
 def test_a_tree_whose_rows_all_weigh_nothing_is_refused():

@@ -18,6 +18,12 @@ pub struct ClassCounts<'a> {
     left: Vec<f64>,
     weight: f64,
     left_weight: f64,
+    /// `n log2 n` for each count that can occur, or empty.
+    information: Vec<f64>,
+    /// Whether `squares` is kept. It must then be exact, and so equal to the reference's sum.
+    keeps_squares: bool,
+    /// Each side's sum of squared class counts.
+    squares: [f64; 2],
 }
 
 impl<'a> ClassCounts<'a> {
@@ -32,6 +38,20 @@ impl<'a> ClassCounts<'a> {
             left,
             weight: 0.0,
             left_weight: 0.0,
+            information: Vec::new(),
+            keeps_squares: false,
+            squares: [0.0; 2],
+        }
+    }
+
+    /// Turns on the shortcuts for weights that are whole numbers with this total.
+    pub fn use_whole_weights(&mut self, total: f64) {
+        self.keeps_squares = self.impurity == Impurity::Gini
+            && self.targets.outputs == 1
+            && total < f64::from(1 << 26);
+        if self.impurity == Impurity::Entropy && total <= 4.0 * self.weights.len() as f64 {
+            let information = |count: u32| f64::from(count) * f64::from(count.max(1)).log2();
+            self.information = (0..=total as u32).map(information).collect();
         }
     }
 
@@ -83,7 +103,35 @@ impl<'a> ClassCounts<'a> {
 
     #[inline(always)]
     fn cut_impurities(&self) -> [f64; 2] {
-        self.impurities(self.side_weights(), |left, total| [left, total - left])
+        let weights = self.side_weights();
+        if self.keeps_squares {
+            return [0, 1].map(|side| 1.0 - self.squares[side] / (weights[side] * weights[side]));
+        }
+        self.impurities(weights, |left, total| [left, total - left])
+    }
+
+    /// Moves one row to the left, in a time that does not grow with the number of classes.
+    #[inline(always)]
+    fn step(&mut self, row: usize) {
+        let (class, weight) = (self.targets.values[row] as i32 as usize, self.weights[row]);
+        let (left, right) = (self.left[class], self.total[class] - self.left[class]);
+        self.squares[0] += weight * (left + left + weight);
+        self.squares[1] -= weight * (right + right - weight);
+        self.left[class] = left + weight;
+        self.left_weight += weight;
+    }
+
+    #[inline(always)]
+    fn sum_squares(&mut self) {
+        if self.keeps_squares {
+            let counts = self.left.iter().zip(&self.total);
+            self.squares = counts.fold([0.0; 2], |[lefts, rights], (left, total)| {
+                [
+                    lefts + left * left,
+                    rights + (total - left) * (total - left),
+                ]
+            });
+        }
     }
 }
 
@@ -135,10 +183,14 @@ impl Criterion for ClassCounts<'_> {
     fn rewind<K: Key>(&mut self, _: Order<K>) {
         self.left.fill(0.0);
         self.left_weight = 0.0;
+        self.sum_squares();
     }
 
     #[inline(always)]
     fn advance<K: Key>(&mut self, order: Order<K>, from: usize, to: usize) {
+        if self.keeps_squares && to - from == 1 {
+            return self.step(order.row(from));
+        }
         if adds_rows(from, to, order.len()) {
             for row in order.rows(from..to) {
                 count(&mut self.left, &self.targets, row, self.weights[row]);
@@ -152,6 +204,7 @@ impl Criterion for ClassCounts<'_> {
                 self.left_weight -= self.weights[row];
             }
         }
+        self.sum_squares();
     }
 
     #[inline(always)]
@@ -164,6 +217,24 @@ impl Criterion for ClassCounts<'_> {
         let ([left, right], [left_weight, right_weight]) =
             (self.cut_impurities(), self.side_weights());
         -right_weight * right - left_weight * left
+    }
+
+    /// A group's weight times its entropy is its own `n log2 n` less that of each of its classes.
+    #[inline(always)]
+    fn may_beat(&self, best: f64) -> bool {
+        if self.information.is_empty() {
+            return true;
+        }
+        let of = |count: f64| self.information[count as i32 as usize];
+        let counts = self.left.iter().zip(&self.total);
+        let classes: f64 = counts
+            .map(|(&left, &total)| of(left) + of(total - left))
+            .sum();
+        let [left_weight, right_weight] = self.side_weights();
+        // Either way of computing the score errs by far less than this.
+        let rounding = 1e-12 * self.weight * self.total.len() as f64;
+        let outputs = self.targets.outputs as f64;
+        classes >= (best - rounding + of(left_weight) + of(right_weight)) * outputs
     }
 
     fn side_values(&self) -> [f64; 2] {

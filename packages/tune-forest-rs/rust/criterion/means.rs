@@ -6,6 +6,9 @@ use crate::key::{Key, Order};
 /// A side whose targets sum to no more than this has no Poisson mean.
 const LEAST_POISSON_SUM: f64 = 10.0 * f64::EPSILON;
 
+/// Well above the rounding error of any logarithm of an `f64`, which is below 750.
+const ROUNDING: f64 = 1e-10;
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Loss {
     Squared,
@@ -22,6 +25,7 @@ pub struct Means<'a, Sums> {
     squares: f64,
     weight: f64,
     left_weight: f64,
+    log_mean: f64,
 }
 
 impl<'a, Sums: AsRef<[f64]> + AsMut<[f64]> + Clone> Means<'a, Sums> {
@@ -36,6 +40,7 @@ impl<'a, Sums: AsRef<[f64]> + AsMut<[f64]> + Clone> Means<'a, Sums> {
             squares: 0.0,
             weight: 0.0,
             left_weight: 0.0,
+            log_mean: 0.0,
         }
     }
 
@@ -101,7 +106,8 @@ impl<'a, Sums: AsRef<[f64]> + AsMut<[f64]> + Clone> Means<'a, Sums> {
 }
 
 impl<Sums: AsRef<[f64]> + AsMut<[f64]> + Clone> Criterion for Means<'_, Sums> {
-    #[inline]
+    // Inlined into the tree builder, the sums would be spilled to memory at every row.
+    #[inline(never)]
     fn start(&mut self, order: Order<u32>) {
         self.total.as_mut().fill(0.0);
         (self.squares, self.weight) = (0.0, 0.0);
@@ -112,6 +118,9 @@ impl<Sums: AsRef<[f64]> + AsMut<[f64]> + Clone> Criterion for Means<'_, Sums> {
                 self.squares += weight * y * y;
             }
             self.weight += weight;
+        }
+        if self.loss == Loss::Poisson {
+            self.log_mean = self.mean().ln();
         }
     }
 
@@ -185,6 +194,24 @@ impl<Sums: AsRef<[f64]> + AsMut<[f64]> + Clone> Criterion for Means<'_, Sums> {
                 .sum::<f64>()
         };
         squares(0) / left_weight + squares(1) / right_weight
+    }
+
+    /// A side's Poisson score is its sum times the logarithm of its mean, and for any positive
+    /// ratio `1 + x` between that mean and the node's, `ln(1 + x) <= x - x²/2 + x³/3`.
+    #[inline(always)]
+    fn may_beat(&self, best: f64) -> bool {
+        if self.loss == Loss::Squared || self.outputs() > 1 {
+            return true;
+        }
+        let (left, total) = (self.left.as_ref()[0], self.total.as_ref()[0]);
+        let [left_weight, right_weight] = self.side_weights();
+        let ceiling = |sum: f64, weight: f64| {
+            let x = sum / (weight * self.mean()) - 1.0;
+            let excess = x * (1.0 + x * (x * (1.0 / 3.0) - 0.5));
+            sum * (self.log_mean + excess + ROUNDING * (1.0 + excess.abs()))
+        };
+        let ceiling = ceiling(left, left_weight) + ceiling(total - left, right_weight);
+        ceiling.is_nan() || ceiling >= best * std::f64::consts::LN_2
     }
 
     #[inline]

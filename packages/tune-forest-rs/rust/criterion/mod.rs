@@ -52,6 +52,11 @@ pub trait Criterion {
     fn left_weight(&self) -> f64;
     /// Ranks the cuts of one node: higher is better.
     fn score(&self) -> f64;
+    /// False only if `score` is no more than `best`. It saves criteria their logarithms.
+    #[inline(always)]
+    fn may_beat(&self, _best: f64) -> bool {
+        true
+    }
     /// What each side would predict first, for monotonic constraints.
     fn side_values(&self) -> [f64; 2];
     fn side_impurities(&self, order: Order<u32>, position: usize) -> [f64; 2];

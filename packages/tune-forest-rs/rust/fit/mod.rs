@@ -16,8 +16,8 @@ use crate::random::{RandomState, XorShift};
 use crate::ranks::Ranks;
 use crate::sampling::{Sampling, numpy_sum};
 use crate::sort::{MAX_RANK_BITS, Sorting};
-use crate::split::{BestSplitter, FeatureDraw, Limits, RandomSplitter, Splitter};
-use crate::table::Table;
+use crate::split::{BestSplitter, FeatureDraw, Limits, RandomSplitter, Splitter, Values};
+
 use crate::tree::{Forest, Tree};
 use crate::workers::{Outcome, Pulse, Stop, Workers};
 
@@ -49,7 +49,7 @@ pub struct Settings<'a> {
 enum Features<'a> {
     NarrowRanks(Ranks<'a, u32>),
     WideRanks(Ranks<'a, u64>),
-    Values(Table<f32>),
+    Values(Values),
 }
 
 struct Shared<'a> {
@@ -72,16 +72,7 @@ pub fn fit(
     // Presorted lists pay for every feature at every split, drawn or not, and take as much memory as X.
     let reads_most_features = matrix.features <= 512.min(8 * settings.max_features);
     let features = if settings.random_cuts {
-        let column = |feature| (matrix.column(feature).collect(), ());
-        Features::Values(
-            Table::new(
-                [matrix.rows, matrix.features],
-                reads_most_features,
-                workers,
-                column,
-            )?
-            .0,
-        )
+        Features::Values(Values::new(matrix, reads_most_features, workers)?)
     } else {
         let presort = reads_most_features && settings.shortcuts;
         match Ranks::new(matrix, presort, workers)? {
@@ -140,10 +131,18 @@ impl Shared<'_> {
         if weights.iter().all(|&weight| weight == 0.0) {
             return Err(Stop::NoRows);
         }
+        let total_weight = numpy_sum(weights);
+        let whole = self.settings.shortcuts
+            && total_weight < f64::from(i32::MAX)
+            && weights
+                .iter()
+                .all(|&weight| weight == f64::from(weight as u32));
         let job = Job {
             shared: self,
             weights,
             random: XorShift::new(splitter_seed),
+            total_weight,
+            whole,
         };
         let (targets, values) = (self.targets, self.targets.values);
         let mut tree = match (self.settings.objective, &self.target_ranks) {
@@ -152,7 +151,11 @@ impl Shared<'_> {
                 pulse,
             ),
             (Objective::Classes(impurity), _) => {
-                job.grow(ClassCounts::new(impurity, targets, weights), pulse)
+                let mut counts = ClassCounts::new(impurity, targets, weights);
+                if whole {
+                    counts.use_whole_weights(total_weight);
+                }
+                job.grow(counts, pulse)
             }
             (Objective::Mean(loss), _) if targets.outputs == 1 => {
                 job.grow(Means::new(loss, values, weights, [0.0]), pulse)
@@ -176,13 +179,16 @@ struct Job<'a> {
     shared: &'a Shared<'a>,
     weights: &'a [f64],
     random: XorShift,
+    total_weight: f64,
+    /// Whether the shortcuts that need small whole weights apply.
+    whole: bool,
 }
 
 impl Job<'_> {
     fn grow(&self, criterion: impl Criterion, pulse: &mut Pulse) -> Outcome<Tree> {
         match &self.shared.features {
-            Features::Values(table) => self.grow_with(
-                RandomSplitter::new(table, self.weights.len(), self.shared.settings.sorting),
+            Features::Values(values) => self.grow_with(
+                RandomSplitter::new(values, self.weights.len(), self.shared.settings.sorting),
                 criterion,
                 pulse,
             ),
@@ -203,14 +209,7 @@ impl Job<'_> {
             exact_below,
             ..
         } = self.shared;
-        let total = numpy_sum(self.weights);
-        let whole = settings.shortcuts
-            && total < f64::from(i32::MAX)
-            && self
-                .weights
-                .iter()
-                .all(|&weight| weight == f64::from(weight as u32));
-        let order_free = whole && total < *exact_below;
+        let order_free = self.whole && self.total_weight < *exact_below;
         let mut splitter = BestSplitter::<K>::new(
             ranks,
             self.weights,
@@ -218,7 +217,7 @@ impl Job<'_> {
             order_free,
             pulse,
         )?;
-        if whole && criterion.is_squared_error() {
+        if self.whole && criterion.is_squared_error() {
             splitter.enable_screen(targets.values, self.weights, settings.sorting.level);
         }
         self.grow_with(splitter, criterion, pulse)
@@ -238,7 +237,7 @@ impl Job<'_> {
         } = self.shared;
         let limits = Limits {
             min_rows: settings.min_leaf_rows,
-            min_weight: settings.min_leaf_weight_fraction * numpy_sum(self.weights),
+            min_weight: settings.min_leaf_weight_fraction * self.total_weight,
             monotonic: settings.monotonic,
             bounds: [f64::NEG_INFINITY, f64::INFINITY],
         };

@@ -9,8 +9,6 @@ use std::ops::{Deref, DerefMut};
 
 use fearless_simd::{Level, Simd, dispatch, prelude::*};
 
-pub use scalar::move_missing_last;
-
 use crate::key::Key;
 
 /// Marks a row that goes right, in the input of [`Sorter::partition`].
@@ -28,7 +26,7 @@ pub struct Padded<K> {
     len: usize,
 }
 
-impl<K: Copy + Default> Padded<K> {
+impl<K: Key> Padded<K> {
     pub fn new(capacity: usize) -> Self {
         Self {
             buffer: vec![K::default(); capacity + PADDING],
@@ -42,12 +40,6 @@ impl<K: Copy + Default> Padded<K> {
         self.iter_mut()
             .zip(keys)
             .for_each(|(slot, key)| *slot = key);
-    }
-
-    /// The keys, and as much of the padding as fills their last vector of `lanes`.
-    #[inline(always)]
-    pub fn vectors(&mut self, lanes: usize) -> std::slice::ChunksExactMut<'_, K> {
-        self.buffer[..self.len.next_multiple_of(lanes)].chunks_exact_mut(lanes)
     }
 }
 
@@ -78,8 +70,31 @@ pub struct Sorting {
 pub struct Sorter<K> {
     pub sorting: Sorting,
     scratch: vector::Scratch<K>,
-    /// The start, length and remaining budget of each range that is still to be sorted.
-    pending: Vec<(usize, usize, u32)>,
+    /// The ranges met so far, by `Range::kind`.
+    ranges: [Vec<Range>; 4],
+}
+
+#[derive(Clone, Copy)]
+struct Range {
+    start: u32,
+    len: u32,
+    /// How many more sweeps it may take before the heapsort steps in.
+    budget: u32,
+}
+
+impl Range {
+    const SORTED: usize = 0;
+    const LONG: usize = 3;
+
+    /// Sorted, up to 8 keys, short, or long. Like ranges are handled together, so that the CPU
+    /// predicts their branches and overlaps their work.
+    #[inline(always)]
+    fn kind(self) -> usize {
+        [1, 8, SHORT as u32]
+            .map(|edge| usize::from(self.len > edge))
+            .iter()
+            .sum()
+    }
 }
 
 /// The vector kernels rest on compressing and expanding lanes, which narrower CPUs do slowly.
@@ -93,7 +108,7 @@ impl<K: Key> Sorter<K> {
         Self {
             sorting,
             scratch: vector::Scratch::new(capacity),
-            pending: Vec::new(),
+            ranges: Default::default(),
         }
     }
 
@@ -112,30 +127,61 @@ impl<K: Key> Sorter<K> {
         }
     }
 
+    /// Swaps the keys of rank `missing`, which is the highest, to the end, and counts them.
+    pub fn move_missing_last(&mut self, keys: &mut Padded<K>, shift: u32, missing: u32) -> usize {
+        dispatch!(self.sorting.level, simd => match has_wide_vectors(simd) && keys.len > 4 && missing > 0 {
+        true => {
+        let (_, limit) = K::range_of(missing - 1, shift);
+        keys.len - vector::swap_large_last(simd, &mut keys.buffer, keys.len, limit, &mut self.scratch)
+        }
+        false => scalar::move_missing_last(keys, shift, missing),
+        })
+    }
+
     #[inline(always)]
     fn introsort<S: Simd>(&mut self, simd: S, buffer: &mut [K], len: usize, shift: u32) {
-        let mut range = Some((0, len, 2 * len.ilog2()));
-        while let Some((start, len, budget)) = range {
-            let keys = &mut buffer[start..];
-            if len <= SHORT {
-                self.sort_short(simd, keys, len, shift, budget);
-            } else if budget == 0 {
+        let budget = 2 * len.ilog2();
+        if len <= SHORT {
+            return self.sort_short(simd, buffer, len, shift, budget);
+        }
+        self.ranges.iter_mut().for_each(Vec::clear);
+        self.ranges[Range::LONG].push(Range {
+            start: 0,
+            len: len as u32,
+            budget,
+        });
+        let mut swept = 0;
+        while let Some(&Range { start, len, budget }) = self.ranges[Range::LONG].get(swept) {
+            swept += 1;
+            let (keys, len) = (&mut buffer[start as usize..], len as usize);
+            if budget == 0 {
                 scalar::heapsort(&mut keys[..len], shift);
-            } else {
-                let pivot = scalar::pivot(&keys[..len], shift);
-                let (low, top) = match has_wide_vectors(simd) {
-                    true => vector::sweep(simd, keys, len, shift, pivot, &mut self.scratch),
-                    false => scalar::sweep(&mut keys[..len], shift, pivot),
-                };
-                if len - top > 1 {
-                    self.pending.push((start + top, len - top, budget - 1));
-                }
-                if low > 1 {
-                    range = Some((start, low, budget - 1));
-                    continue;
-                }
+                continue;
             }
-            range = self.pending.pop();
+            let pivot = scalar::pivot(&keys[..len]);
+            let (low, top) = match has_wide_vectors(simd) {
+                true => vector::sweep(simd, keys, len, shift, pivot, &mut self.scratch),
+                false => scalar::sweep(&mut keys[..len], shift, pivot),
+            };
+            for (offset, len) in [(0, low), (top, len - top)] {
+                let part = Range {
+                    start: start + offset as u32,
+                    len: len as u32,
+                    budget: budget - 1,
+                };
+                self.ranges[part.kind()].push(part);
+            }
+        }
+        for ranges in &self.ranges[Range::SORTED + 1..Range::LONG] {
+            for &Range { start, len, budget } in ranges {
+                self.sort_short(
+                    simd,
+                    &mut buffer[start as usize..],
+                    len as usize,
+                    shift,
+                    budget,
+                );
+            }
         }
     }
 
@@ -158,10 +204,9 @@ impl Sorter<u32> {
         dispatch!(self.sorting.level, simd => self.partition_with(simd, rows))
     }
 
-    /// `partition`, for callers that have dispatched already.
     #[inline(always)]
-    pub fn partition_with<S: Simd>(&mut self, simd: S, rows: &mut Padded<u32>) -> usize {
-        match has_wide_vectors(simd) {
+    fn partition_with<S: Simd>(&mut self, simd: S, rows: &mut Padded<u32>) -> usize {
+        match has_wide_vectors(simd) && rows.len > 3 {
             true if rows.len <= S::u32s::LEN => {
                 vector::partition_one(simd, &mut rows.buffer, rows.len)
             }

@@ -5,16 +5,17 @@ use std::hint::select_unpredictable as select;
 use super::{RIGHT, SHORT};
 use crate::key::Key;
 
-/// The median of the first, middle and last ranks.
+/// The median of the first, middle and last keys.
 #[inline(always)]
-pub fn pivot<K: Key>(keys: &[K], shift: u32) -> u32 {
+pub fn pivot<K: Key>(keys: &[K]) -> K {
     let (a, b, c) = (keys[0], keys[keys.len() / 2], keys[keys.len() - 1]);
-    a.min(b).max(a.max(b).min(c)).rank(shift)
+    a.min(b).max(a.max(b).min(c))
 }
 
 /// Dijkstra's three-way partition. Returns where the keys equal to the pivot start and end.
 #[inline]
-pub fn sweep<K: Key>(keys: &mut [K], shift: u32, pivot: u32) -> (usize, usize) {
+pub fn sweep<K: Key>(keys: &mut [K], shift: u32, pivot: K) -> (usize, usize) {
+    let pivot = pivot.rank(shift);
     let (mut low, mut cursor, mut top) = (0, 0, keys.len());
     let mut key = keys[0];
     while cursor < top {
@@ -53,7 +54,7 @@ pub fn quicksort<K: Key>(keys: &mut [K], shift: u32, budget: u32) {
     if keys.len() > 1 && budget == 0 {
         heapsort(keys, shift);
     } else if keys.len() > 1 {
-        let (low, top) = sweep(keys, shift, pivot(keys, shift));
+        let (low, top) = sweep(keys, shift, pivot(keys));
         quicksort(&mut keys[..low], shift, budget - 1);
         quicksort(&mut keys[top..], shift, budget - 1);
     }

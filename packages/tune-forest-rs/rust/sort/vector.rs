@@ -26,7 +26,7 @@ pub struct Scratch<K> {
 
 impl<K: Key> Scratch<K> {
     pub fn new(capacity: usize) -> Self {
-        let buffer = || vec![K::default(); capacity + 2 * PADDING];
+        let buffer = || vec![K::default(); capacity + 2 * PADDING + 1];
         Self {
             input: buffer(),
             large: buffer(),
@@ -58,33 +58,39 @@ fn count<S: Simd>(mask: impl SimdMask<S>, lanes: usize) -> usize {
     (mask.to_bitmask() & ((1 << lanes.min(PADDING)) - 1)).count_ones() as usize
 }
 
-/// Copies the keys to the scratch, lists the large ones and the others, and returns `top`.
+/// Copies the keys to the scratch, and lists the large ones and the others.
+/// Counts the keys below `least`, and those that are not above `limit`.
 #[inline(always)]
 fn classify<S: Simd, K: Key>(
     simd: S,
     keys: &[K],
     len: usize,
-    limit: Vector<S, K>,
+    (least, limit): (K, K),
     scratch: &mut Scratch<K>,
-) -> usize {
+) -> (usize, usize) {
     let (input, larges, others) = (
         &mut scratch.input[..],
         &mut scratch.large[..],
         &mut scratch.others[..],
     );
-    let (mut at, mut large_count) = (0, 0);
+    let (mut at, mut small_count, mut large_count) = (0, 0, 0);
     while at < len {
         let vector = load(simd, keys, at);
         let large = vector.simd_gt(limit);
         store::<S, K>(vector, input, at);
         store::<S, K>(vector.compress(large), larges, PADDING + large_count);
-        store::<S, K>(vector.compress(!large), others, PADDING + at - large_count);
+        store::<S, K>(
+            vector.compress(vector.simd_le(limit)),
+            others,
+            PADDING + at - large_count,
+        );
+        small_count += count(vector.simd_lt(least), len - at);
         large_count += count(large, len - at);
         at += Vector::<S, K>::LEN;
     }
     // The last slot has no key after it, and so receives one from the front.
     input[len] = K::default();
-    len - large_count
+    (small_count, len - large_count)
 }
 
 /// The keys that the sweep meets at the positions from `at`, after it has passed `passed` large ones.
@@ -94,7 +100,7 @@ fn meet<S: Simd, K: Key>(
     scratch: (&[K], &[K]),
     at: usize,
     top: usize,
-    limit: Vector<S, K>,
+    limit: K,
     passed: &mut usize,
 ) -> Vector<S, K> {
     let vector = load(simd, scratch.0, at);
@@ -104,38 +110,58 @@ fn meet<S: Simd, K: Key>(
     from_back.expand_merge(large, vector)
 }
 
-/// Fills the slots from `top` on, given the number of large keys that started before `top`.
+/// Fills each slot with its key in `input` if that one is large, and otherwise with
+/// the last unplaced one of the first `unplaced` large keys. Only the bits in `keep` are written.
 #[inline(always)]
 fn place_large<S: Simd, K: Key>(
     simd: S,
     keys: &mut [K],
     slots: std::ops::Range<usize>,
-    (limit, keep): (Vector<S, K>, Vector<S, K>),
-    passed: usize,
-    scratch: &Scratch<K>,
+    (limit, keep): (K, K),
+    (input, larges): (&[K], &[K]),
+    mut unplaced: usize,
 ) {
-    let (input, larges) = (&scratch.input[..], &scratch.large[..]);
-    let mut unplaced = passed + usize::from(input[slots.start] > limit[0]);
     let mut at = slots.start;
     while at < slots.end {
-        let next = load(simd, input, at + 1);
-        let gaps = next.simd_le(limit);
-        let placed = load_backwards(simd, larges, unplaced).expand_merge(gaps, next);
+        let stays = load(simd, input, at);
+        let gaps = stays.simd_le(limit);
+        let placed = load_backwards(simd, larges, unplaced).expand_merge(gaps, stays);
         store::<S, K>(placed & keep, keys, at);
         unplaced -= count(gaps, slots.end - at);
         at += Vector::<S, K>::LEN;
     }
 }
 
+/// Fills the slots from `top` on as a sweep does, after it has passed `passed` large keys.
 #[inline(always)]
-pub fn partition<S: Simd>(
+fn sweep_large<S: Simd, K: Key>(
     simd: S,
-    rows: &mut [u32],
-    len: usize,
-    scratch: &mut Scratch<u32>,
+    keys: &mut [K],
+    slots: std::ops::Range<usize>,
+    (limit, keep): (K, K),
+    passed: usize,
+    scratch: &Scratch<K>,
+) {
+    let unplaced = passed + usize::from(scratch.input[slots.start] > limit);
+    place_large(
+        simd,
+        keys,
+        slots,
+        (limit, keep),
+        (&scratch.input[1..], &scratch.large),
+        unplaced,
+    );
+}
+
+/// Writes the keys that are not large in the order met, and counts the large ones passed.
+#[inline(always)]
+fn place_others<S: Simd, K: Key>(
+    simd: S,
+    keys: &mut [K],
+    top: usize,
+    limit: K,
+    scratch: &Scratch<K>,
 ) -> usize {
-    let limit = Vector::<S, u32>::splat(simd, !RIGHT);
-    let top = classify(simd, rows, len, limit, scratch);
     let (mut at, mut passed) = (0, 0);
     while at < top {
         let met = meet(
@@ -146,10 +172,44 @@ pub fn partition<S: Simd>(
             limit,
             &mut passed,
         );
-        store::<S, u32>(met, rows, at);
-        at += Vector::<S, u32>::LEN;
+        store::<S, K>(met, keys, at);
+        at += Vector::<S, K>::LEN;
     }
-    place_large(simd, rows, top..len, (limit, limit), passed, scratch);
+    passed
+}
+
+#[inline(always)]
+pub fn partition<S: Simd>(
+    simd: S,
+    rows: &mut [u32],
+    len: usize,
+    scratch: &mut Scratch<u32>,
+) -> usize {
+    let (_, top) = classify(simd, rows, len, (0, !RIGHT), scratch);
+    let passed = place_others(simd, rows, top, !RIGHT, scratch);
+    sweep_large(simd, rows, top..len, (!RIGHT, !RIGHT), passed, scratch);
+    top
+}
+
+/// Like `partition`, except that large keys which start from `top` on stay where they are.
+#[inline(always)]
+pub fn swap_large_last<S: Simd, K: Key>(
+    simd: S,
+    keys: &mut [K],
+    len: usize,
+    limit: K,
+    scratch: &mut Scratch<K>,
+) -> usize {
+    let (_, top) = classify(simd, keys, len, (limit, limit), scratch);
+    let passed = place_others(simd, keys, top, limit, scratch);
+    place_large(
+        simd,
+        keys,
+        top..len,
+        (limit, !K::default()),
+        (&scratch.input, &scratch.large),
+        passed,
+    );
     top
 }
 
@@ -188,49 +248,50 @@ pub fn sweep<S: Simd, K: Key>(
     keys: &mut [K],
     len: usize,
     shift: u32,
-    pivot: u32,
+    pivot: K,
     scratch: &mut Scratch<K>,
 ) -> (usize, usize) {
     let lanes = Vector::<S, K>::LEN;
-    let (least_equal, limit) = K::range_of(pivot, shift);
-    let (least_equal, limit) = (
-        Vector::<S, K>::splat(simd, least_equal),
-        Vector::<S, K>::splat(simd, limit),
-    );
+    let (least, limit) = K::range_of(pivot.rank(shift), shift);
     let beyond = load(simd, keys, len);
-    let top = classify(simd, keys, len, limit, scratch);
+    let (low, top) = classify(simd, keys, len, (least, limit), scratch);
+    if top - low == len {
+        return (low, top);
+    }
 
     let (input, others, queue) = (
         &scratch.input[..],
         &scratch.others[..],
         &mut scratch.queue[..],
     );
-    let (mut at, mut passed, mut low) = (0, 0, 0);
+    let (tied, mut tail) = (top - low > 1, beyond);
+    let (mut at, mut passed, mut head) = (0, 0, 0);
     while at < top {
         let met = meet(simd, (input, others), at, top, limit, &mut passed);
-        let smaller = met.simd_lt(least_equal);
-        store::<S, K>(met.compress(smaller), keys, low);
-        // The queue occupies `low..at`, and grows by one slot for each key met.
-        let tail = load(simd, queue, low).expand_merge(smaller, met);
-        let tail = if at - low < lanes {
-            requeue::<S, K>(simd, tail, smaller, at - low)
-        } else {
-            tail
-        };
-        store::<S, K>(tail, queue, at);
-        low += count(smaller, top - at);
+        let smaller = met.simd_lt(least);
+        store::<S, K>(met.compress(smaller), keys, head);
+        if tied {
+            // The queue occupies `head..at`, and its tail moves on by one slot for each key met.
+            tail = match at - head {
+                queued if queued < lanes => requeue::<S, K>(simd, tail, met, smaller, queued),
+                _ => load(simd, queue, head).expand_merge(smaller, met),
+            };
+            store::<S, K>(tail, queue, at);
+        }
+        head += count(smaller, top - at);
         at += lanes;
     }
+    keys[low] = pivot;
     let mut at = low;
-    while at < top {
+    while tied && at < top {
         store::<S, K>(load(simd, queue, at), keys, at);
         at += lanes;
     }
-    place_large(
+    sweep_large(
         simd,
         keys,
         top..len,
-        (limit, !Vector::<S, K>::splat(simd, K::default())),
+        (limit, !K::default()),
         passed,
         scratch,
     );
@@ -238,14 +299,20 @@ pub fn sweep<S: Simd, K: Key>(
     (low, top)
 }
 
-/// Mends the new tail of a queue so short that some of its heads are lanes of that same tail.
+/// The new tail of a queue that fits in the last lanes of the old `tail`. It is so short that some
+/// of the heads which move are themselves lanes of the new tail.
 #[inline(always)]
 fn requeue<S: Simd, K: Key>(
     simd: S,
     tail: Vector<S, K>,
+    met: Vector<S, K>,
     smaller: <Vector<S, K> as SimdBase<S>>::Mask,
     queued: usize,
 ) -> Vector<S, K> {
+    let heads = tail.compress(SimdMask::from_bitmask(
+        simd,
+        u64::MAX << (Vector::<S, K>::LEN - queued),
+    ));
     let own = Vector::<S, K>::from_fn(simd, K::byte_indices);
     // A smaller key takes the head that is `queued` places before its turn among the smaller ones.
     let turn = own.expand(smaller);
@@ -259,7 +326,9 @@ fn requeue<S: Simd, K: Key>(
     for _ in 0..Vector::<S, K>::LEN.ilog2() {
         source = source.swizzle_dyn(source.to_bytes());
     }
-    tail.swizzle_dyn(source.to_bytes())
+    heads
+        .expand_merge(smaller, met)
+        .swizzle_dyn(source.to_bytes())
 }
 
 /// Sorts at most 16 keys by a network. Tagging each rank with its position makes that stable.

@@ -8,10 +8,11 @@ use fearless_simd::{Level, dispatch};
 
 use super::chain::{Chain, Link, SMALL};
 use super::presorted::Presorted;
+use super::scan::{Spread, scan, spread};
 use super::screen::{NO_CUT, Screen};
 use super::{Cut, FeatureDraw, Limits, Node, Splitter};
 use crate::criterion::Criterion;
-use crate::key::{Key, Order};
+use crate::key::Key;
 use crate::ranks::Ranks;
 use crate::sort::{Padded, RIGHT, Sorter, Sorting};
 use crate::table::Ranges;
@@ -36,12 +37,6 @@ struct Best {
     high: usize,
     /// Where NaN goes, if the node has any in this feature.
     missing_left: Option<bool>,
-}
-
-enum Spread {
-    Equal,
-    Near,
-    Varied,
 }
 
 impl<'a, K: Key> BestSplitter<'a, K> {
@@ -208,8 +203,9 @@ impl<'a, K: Key> BestSplitter<'a, K> {
                 }
                 let positions = positions.start.max(limits.min_rows)
                     ..positions.end.min(len - limits.min_rows + 1);
-                let (score, position) =
-                    scan(self.ranks, feature, order, positions, limits, criterion);
+                let (score, position) = scan(
+                    self.ranks, feature, order, positions, limits, criterion, best.score,
+                );
                 if score > best.score {
                     let (low, high) = (order.row(position - 1), order.row(position));
                     best = Best {
@@ -259,6 +255,10 @@ impl<'a, K: Key> BestSplitter<'a, K> {
 
     /// The reference partitions the order left by its last sort, not by the winner's.
     fn partition(&mut self, rows: &mut [u32], best: &Best, pulse: &mut Pulse) -> Outcome<()> {
+        if let [first, second] = rows {
+            (*first, *second) = (best.low as u32, best.high as u32);
+            return Ok(());
+        }
         if !self.chain.order_free {
             self.chain.sort_through(self.chain.links.len() - 1, pulse)?;
             self.chain.move_missing_first();
@@ -339,67 +339,4 @@ impl<K: Key> Splitter for BestSplitter<'_, K> {
             presorted.divide(node.start, node.rows, position, features.varying());
         }
     }
-}
-
-/// `gap` is the difference between the rows' highest and lowest ranks, if that is at hand.
-#[inline(always)]
-fn spread<K: Key>(ranks: &Ranks<K>, feature: usize, rows: &[u32], gap: Option<u32>) -> Spread {
-    match (gap, ranks.columns[feature].reach) {
-        (Some(gap), reach) if gap > reach => Spread::Varied,
-        (Some(_), 0) => Spread::Equal,
-        _ => spread_by_rows(ranks, feature, rows),
-    }
-}
-
-fn spread_by_rows<K: Key>(ranks: &Ranks<K>, feature: usize, rows: &[u32]) -> Spread {
-    let column = &ranks.columns[feature];
-    let by_row = ranks.of(feature);
-    let ranked = |row: &u32| (by_row(*row as usize), *row as usize);
-    let first = ranked(&rows[0]).0;
-    let mut gaps = rows[1..].iter().map(|row| ranked(row).0.abs_diff(first));
-    if gaps.any(|gap| gap > column.reach) {
-        return Spread::Varied;
-    }
-    if column.reach == 0 {
-        return Spread::Equal;
-    }
-    match (rows.iter().map(ranked).min(), rows.iter().map(ranked).max()) {
-        (Some(low), Some(high)) if low.0 < high.0 => match ranks.near(feature, low.1, high.1) {
-            true => Spread::Near,
-            false => Spread::Varied,
-        },
-        _ => Spread::Equal,
-    }
-}
-
-/// The highest score among the allowed cuts at `positions`, and the first position that has it.
-#[inline(always)]
-fn scan<K: Key>(
-    ranks: &Ranks<K>,
-    feature: usize,
-    order: Order<K>,
-    positions: std::ops::Range<usize>,
-    limits: &Limits,
-    criterion: &mut impl Criterion,
-) -> (f64, usize) {
-    let (column, direction) = (&ranks.columns[feature], limits.direction(feature));
-    let (mut best, mut from) = ((f64::NEG_INFINITY, 0), 0);
-    criterion.rewind(order);
-    for position in positions {
-        let (low, high) = (order.rank(position - 1), order.rank(position));
-        if low == high
-            || (high - low <= column.reach
-                && column.is_crowded(low)
-                && ranks.near(feature, order.row(position - 1), order.row(position)))
-        {
-            continue;
-        }
-        criterion.advance(order, from, position);
-        from = position;
-        if limits.allow(criterion, direction) {
-            let score = criterion.score();
-            best = std::hint::select_unpredictable(score > best.0, (score, position), best);
-        }
-    }
-    best
 }

@@ -9,7 +9,7 @@ use std::ops::Range;
 use super::presorted::Presorted;
 use crate::key::{Key, Order};
 use crate::ranks::Ranks;
-use crate::sort::{MAX_RANK_BITS, Padded, SHORT, Sorter, move_missing_last};
+use crate::sort::{MAX_RANK_BITS, Padded, SHORT, Sorter};
 use crate::workers::{Outcome, Pulse};
 
 /// Nodes with more rows than this use the presorted lists.
@@ -162,7 +162,7 @@ impl<'a, K: Key> Chain<'a, K> {
         }
         let mut applied = 1;
         if let Some(rank) = column.missing {
-            self.missing = move_missing_last(&mut self.keys, shift, rank);
+            self.missing = self.sorter.move_missing_last(&mut self.keys, shift, rank);
         } else if len <= SHORT && self.sorter.sorting.stable_when_short {
             applied += self.prefix_ranks(column.bits, links.start + 1..links.end - 1);
         }

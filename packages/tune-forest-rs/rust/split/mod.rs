@@ -5,11 +5,12 @@ mod chain;
 mod features;
 mod presorted;
 mod random;
+mod scan;
 mod screen;
 
 pub use best::BestSplitter;
 pub use features::FeatureDraw;
-pub use random::RandomSplitter;
+pub use random::{RandomSplitter, Values};
 
 use crate::criterion::Criterion;
 use crate::workers::{Outcome, Pulse};

@@ -1,54 +1,88 @@
 //! The best of one random cut per drawn feature, as extra trees choose it.
 
-use fearless_simd::{Simd, dispatch, prelude::*};
+use fearless_simd::dispatch;
 
 use super::{Cut, FeatureDraw, Node, Splitter};
 use crate::criterion::Criterion;
 use crate::key::Order;
-use crate::matrix::{near, round_down};
+use crate::matrix::{Matrix, near, round_down};
 use crate::random::XorShift;
 use crate::sort::{Padded, RIGHT, Sorter, Sorting};
-use crate::table::Table;
-use crate::workers::{Outcome, Pulse};
+use crate::table::{Ranges, Table};
+use crate::workers::{Outcome, Pulse, Workers};
+
+const UNBOUNDED: [f32; 2] = [f32::NEG_INFINITY, f32::INFINITY];
+
+/// The features' values, copied once for the whole forest.
+pub struct Values {
+    table: Table<f32>,
+    row_major: bool,
+    has_missing: Vec<bool>,
+}
+
+impl Values {
+    pub fn new(matrix: Matrix, row_major: bool, workers: &Workers) -> Outcome<Self> {
+        let column = |feature| {
+            let values: Vec<f32> = matrix.column(feature).collect();
+            let has_missing = values.iter().any(|value| value.is_nan());
+            (values, has_missing)
+        };
+        let (table, has_missing) =
+            Table::new([matrix.rows, matrix.features], row_major, workers, column)?;
+        Ok(Self {
+            table,
+            row_major,
+            has_missing,
+        })
+    }
+}
 
 pub struct RandomSplitter<'a> {
-    table: &'a Table<f32>,
+    values: &'a Values,
     sorter: Sorter<u32>,
     rows: Padded<u32>,
-    /// One feature's values, in the order of `rows`.
-    values: Padded<f32>,
+    /// Filled for all features at once, if the values are row-major.
+    ranges: Ranges<f32>,
 }
 
 impl<'a> RandomSplitter<'a> {
-    pub fn new(table: &'a Table<f32>, rows: usize, sorting: Sorting) -> Self {
+    pub fn new(values: &'a Values, rows: usize, sorting: Sorting) -> Self {
+        let ranges = Ranges::new(values.has_missing.len());
         Self {
-            table,
+            values,
             sorter: Sorter::new(sorting, rows),
             rows: Padded::new(rows),
-            values: Padded::new(rows),
+            ranges,
         }
     }
 
-    /// Draws a cut and partitions the rows by it, unless the feature is constant.
-    fn cut(&mut self, feature: usize, random: &mut XorShift) -> Option<Cut<f64>> {
-        dispatch!(self.sorter.sorting.level, simd => self.cut_with(simd, feature, random))
-    }
-
-    /// Partitions the rows by an earlier cut.
-    fn repeat(&mut self, cut: &Cut<f64>) {
-        self.gather(cut.feature);
-        dispatch!(self.sorter.sorting.level, simd => self.partition(simd, cut.edge, cut.missing_left));
-    }
-
+    /// One feature's values, in the present order of the rows.
     #[inline(always)]
-    fn cut_with<S: Simd>(
-        &mut self,
-        simd: S,
-        feature: usize,
-        random: &mut XorShift,
-    ) -> Option<Cut<f64>> {
-        self.gather(feature);
-        let (low, high, has_missing) = self.range(simd);
+    fn column(&self, feature: usize) -> impl Iterator<Item = f32> {
+        let column = self.values.table.column(feature);
+        self.rows.iter().map(move |&row| column.get(row as usize))
+    }
+
+    /// The least and the greatest number of a feature, leaving NaN aside.
+    #[inline(always)]
+    fn range(&self, feature: usize) -> [f32; 2] {
+        if self.values.row_major {
+            return self.ranges.of(feature);
+        }
+        self.column(feature)
+            .fold([UNBOUNDED[1], UNBOUNDED[0]], |[low, high], value| {
+                [
+                    if value < low { value } else { low },
+                    if value > high { value } else { high },
+                ]
+            })
+    }
+
+    /// Draws a cut and partitions the rows by it, unless the feature is constant.
+    #[inline(always)]
+    fn cut(&mut self, feature: usize, random: &mut XorShift) -> Option<Cut<f64>> {
+        let [low, high] = self.range(feature);
+        let has_missing = self.values.has_missing[feature] && self.column(feature).any(f32::is_nan);
         if low > high || (near(low, high) && !has_missing) {
             return None;
         }
@@ -56,14 +90,9 @@ impl<'a> RandomSplitter<'a> {
         let missing_left = has_missing && random.below(2) == 1;
         if threshold == f64::from(high) {
             // The first of the lowest values, because the two zeros differ in their bits.
-            threshold = self
-                .values
-                .iter()
-                .copied()
-                .find(|&value| value == low)?
-                .into();
+            threshold = self.column(feature).find(|&value| value == low)?.into();
         }
-        let position = self.partition(simd, threshold, missing_left);
+        let position = self.partition(feature, threshold, has_missing && !missing_left);
         let missing_left = if has_missing {
             missing_left
         } else {
@@ -78,61 +107,26 @@ impl<'a> RandomSplitter<'a> {
     }
 
     #[inline(always)]
-    fn gather(&mut self, feature: usize) {
-        let column = self.table.column(feature);
-        self.values
-            .fill(self.rows.iter().map(|&row| column.get(row as usize)));
-    }
-
-    /// The least and greatest gathered numbers, and whether there is NaN among them.
-    #[inline(always)]
-    fn range<S: Simd>(&mut self, simd: S) -> (f32, f32, bool) {
-        let (above, below) = (
-            S::f32s::splat(simd, f32::INFINITY),
-            S::f32s::splat(simd, f32::NEG_INFINITY),
-        );
-        let (mut lows, mut highs, mut missing) = (above, below, 0);
-        let mut unread = self.values.len();
-        for values in self.values.vectors(S::f32s::LEN) {
-            let values = S::f32s::from_slice(simd, values);
-            let valid = S::mask32s::from_bitmask(simd, (1 << unread.min(S::f32s::LEN)) - 1);
-            lows = (valid & values.simd_lt(lows)).select(values, lows);
-            highs = (valid & values.simd_gt(highs)).select(values, highs);
-            missing |= (valid & values.is_nan()).to_bitmask();
-            unread = unread.saturating_sub(S::f32s::LEN);
+    fn partition(&mut self, feature: usize, threshold: f64, missing_right: bool) -> usize {
+        let (column, threshold) = (self.values.table.column(feature), round_down(threshold));
+        if self.values.has_missing[feature] {
+            for row in self.rows.iter_mut() {
+                let value = column.get(*row as usize);
+                *row |= RIGHT * u32::from((value > threshold) | (missing_right & value.is_nan()));
+            }
+        } else {
+            // The difference's sign bit is the mark. Adding zero keeps -0 from counting as less than 0.
+            let threshold = threshold + 0.0;
+            for row in self.rows.iter_mut() {
+                *row |= RIGHT & (threshold - column.get(*row as usize)).to_bits();
+            }
         }
-        (lows.reduce_min(), highs.reduce_max(), missing != 0)
-    }
-
-    #[inline(always)]
-    fn partition<S: Simd>(&mut self, simd: S, threshold: f64, missing_left: bool) -> usize {
-        let threshold = round_down(threshold);
-        for (rows, values) in self
-            .rows
-            .vectors(S::f32s::LEN)
-            .zip(self.values.vectors(S::f32s::LEN))
-        {
-            let (unmarked, values) = (
-                S::u32s::from_slice(simd, rows),
-                S::f32s::from_slice(simd, values),
-            );
-            let right = if missing_left {
-                values.simd_gt(threshold)
-            } else {
-                !values.simd_le(threshold)
-            };
-            right.select(unmarked | RIGHT, unmarked).store_slice(rows);
-        }
-        self.sorter.partition_with(simd, &mut self.rows)
+        self.sorter.partition(&mut self.rows)
     }
 }
 
 impl Splitter for RandomSplitter<'_> {
     type Edge = f64;
-
-    fn threshold(&self, cut: &Cut<f64>) -> f64 {
-        cut.edge
-    }
 
     fn split(
         &mut self,
@@ -142,8 +136,12 @@ impl Splitter for RandomSplitter<'_> {
         pulse: &mut Pulse,
     ) -> Outcome<Option<Cut<f64>>> {
         let (len, limits) = (node.rows.len(), &node.limits);
-        let (mut best, mut best_score, mut last_feature) = (None, f64::NEG_INFINITY, 0);
         self.rows.fill(node.rows.iter().copied());
+        if self.values.row_major {
+            let table = &self.values.table;
+            dispatch!(self.sorter.sorting.level, _ => table.ranges(node.rows, &mut self.ranges, UNBOUNDED));
+        }
+        let (mut best, mut best_score, mut last_feature) = (None, f64::NEG_INFINITY, 0);
         features.draw(|feature, random| {
             pulse.beat(len)?;
             last_feature = feature;
@@ -153,18 +151,23 @@ impl Splitter for RandomSplitter<'_> {
             if cut.position.min(len - cut.position) >= limits.min_rows {
                 criterion.rewind(Order::of_rows(&self.rows));
                 criterion.advance(Order::of_rows(&self.rows), 0, cut.position);
-                if limits.allow(criterion, limits.direction(feature))
-                    && criterion.score() > best_score
-                {
-                    (best, best_score) = (Some(cut), criterion.score());
+                if limits.allow(criterion, limits.direction(feature)) {
+                    let score = criterion.score();
+                    if score > best_score {
+                        (best, best_score) = (Some(cut), score);
+                    }
                 }
             }
             Ok(true)
         })?;
         if let Some(cut) = best.filter(|cut| cut.feature != last_feature) {
-            self.repeat(&cut);
+            self.partition(cut.feature, cut.edge, !cut.missing_left);
         }
         node.rows.copy_from_slice(&self.rows);
         Ok(best)
+    }
+
+    fn threshold(&self, cut: &Cut<f64>) -> f64 {
+        cut.edge
     }
 }

@@ -33,6 +33,8 @@ pub struct Screen<'a> {
     /// For a small node, by position: the distance above the weight above a count of 1.
     small_terms: [i32; SMALL],
     small_ranks: [[i32; 8]; SMALL],
+    /// For each eight features: their bounds, and how many pairs of rows have `first <= second`.
+    lanes: Vec<([f32; 8], [i32; 8])>,
     distance_shift: u32,
     /// The sum of the node's terms.
     total: i64,
@@ -53,6 +55,7 @@ impl<'a> Screen<'a> {
             prefixes: vec![0; weights.len()],
             small_terms: [0; SMALL],
             small_ranks: [[0; 8]; SMALL],
+            lanes: Vec::new(),
             distance_shift: 0,
             total: 0,
             constant: 0.0,
@@ -150,62 +153,94 @@ impl<'a> Screen<'a> {
         rows: &[u32],
         min_rows: usize,
     ) {
-        dispatch!(self.level, simd => self.bound_unsorted(simd, links, ranks, rows, min_rows));
+        // When most features are drawn, it is quicker to take them all, as they lie in the table.
+        let by_feature = ranks.presorted && 2 * links.len() >= ranks.columns.len();
+        dispatch!(self.level, simd => self.fill_lanes(simd, links, ranks, rows, min_rows, by_feature));
+        let untied_pairs = (rows.len() * (rows.len() + 1) / 2) as i32;
+        for (index, link) in links.iter_mut().enumerate() {
+            let lane = if by_feature { link.feature } else { index };
+            let (bounds, pairs) = &self.lanes[lane / 8];
+            link.untied = pairs[lane % 8] == untied_pairs;
+            let has = |rank| {
+                rows.iter()
+                    .any(|&row| ranks.of(link.feature)(row as usize) == rank)
+            };
+            if link.varies && !ranks.columns[link.feature].missing.is_some_and(has) {
+                link.bound = bounds[lane % 8];
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn fill_lanes<S: Simd, K: Key>(
+        &mut self,
+        simd: S,
+        links: &[Link],
+        ranks: &Ranks<K>,
+        rows: &[u32],
+        min_rows: usize,
+        by_feature: bool,
+    ) {
+        self.lanes.clear();
+        for first in (0..if by_feature {
+            ranks.columns.len()
+        } else {
+            links.len()
+        })
+            .step_by(8)
+        {
+            if by_feature {
+                for (lanes, &row) in self.small_ranks.iter_mut().zip(rows) {
+                    *lanes = ranks
+                        .table
+                        .eight(row as usize, first)
+                        .map(|rank| rank.into() as i32);
+                }
+            } else {
+                for (lane, link) in links[first..].iter().take(8).enumerate() {
+                    let column = ranks.of(link.feature);
+                    for (lanes, &row) in self.small_ranks.iter_mut().zip(rows) {
+                        lanes[lane] = column(row as usize) as i32;
+                    }
+                }
+            }
+            self.lanes
+                .push(self.bound_unsorted(simd, rows.len(), min_rows));
+        }
     }
 
     /// Needs no sort: the left side of the cut after a row is every row that ranks no higher.
     #[inline(always)]
-    fn bound_unsorted<S: Simd, K: Key>(
-        &mut self,
+    fn bound_unsorted<S: Simd>(
+        &self,
         simd: S,
-        links: &mut [Link],
-        ranks: &Ranks<K>,
-        rows: &[u32],
+        len: usize,
         min_rows: usize,
-    ) {
-        let len = rows.len();
-        let (block, terms) = (&mut self.small_ranks[..len], &self.small_terms[..len]);
+    ) -> ([f32; 8], [i32; 8]) {
+        let (block, terms) = (&self.small_ranks[..len], &self.small_terms[..len]);
         let splat = |value: i32| i32x8::splat(simd, value);
-        let distance_shift = self.distance_shift;
-        let weight_mask = splat((1 << distance_shift) - 1);
-        for links in links.chunks_mut(8) {
-            for (lane, link) in links.iter().enumerate() {
-                let column = ranks.of(link.feature);
-                for (lanes, &row) in block.iter_mut().zip(rows) {
-                    lanes[lane] = column(row as usize) as i32;
-                }
+        let unpack = |sum: i32x8<S>| -> [f32x8<S>; 2] {
+            let weight = (sum & ((1 << self.distance_shift) - 1)) >> COUNT_BITS;
+            [(sum >> self.distance_shift).to_float(), weight.to_float()]
+        };
+        let (mut bounds, mut pairs) = (f32x8::splat(simd, NO_CUT), splat(0));
+        for own in block {
+            let own = i32x8::from_slice(simd, own);
+            let mut left = splat(0);
+            for (other, &term) in block.iter().zip(terms) {
+                left += i32x8::from_slice(simd, other)
+                    .simd_le(own)
+                    .select(splat(term), splat(0));
             }
-            let (mut bounds, mut pairs) = (f32x8::splat(simd, NO_CUT), splat(0));
-            for own in &*block {
-                let own = i32x8::from_slice(simd, own);
-                let mut left = splat(0);
-                for (other, &term) in block.iter().zip(terms) {
-                    left = i32x8::from_slice(simd, other)
-                        .simd_le(own)
-                        .select(left + splat(term), left);
-                }
-                let right = splat(self.total as i32) - left;
-                let count = left & splat((1 << COUNT_BITS) - 1);
-                let allowed = count.simd_ge(splat(min_rows as i32))
-                    & count.simd_le(splat((len - min_rows) as i32));
-                let left_sum: f32x8<S> = (left >> distance_shift).to_float();
-                let right_sum: f32x8<S> = (right >> distance_shift).to_float();
-                let left_weight: f32x8<S> = ((left & weight_mask) >> COUNT_BITS).to_float();
-                let right_weight: f32x8<S> = ((right & weight_mask) >> COUNT_BITS).to_float();
-                let merit = merit(left_sum, left_weight, right_sum, right_weight);
-                bounds = allowed.select(bounds.max(merit), bounds);
-                pairs += count;
-            }
-            for (lane, link) in links.iter_mut().enumerate() {
-                link.untied = pairs[lane] as usize == len * (len + 1) / 2;
-                let missing = ranks.columns[link.feature].missing;
-                let has_missing =
-                    missing.is_some_and(|rank| block.iter().any(|row| row[lane] as u32 == rank));
-                if link.varies && !has_missing {
-                    link.bound = bounds[lane];
-                }
-            }
+            let count = left & ((1 << COUNT_BITS) - 1);
+            let allowed = count.simd_ge(min_rows as i32) & count.simd_le((len - min_rows) as i32);
+            let ([left_sum, left_weight], [right_sum, right_weight]) =
+                (unpack(left), unpack(splat(self.total as i32) - left));
+            let merit = merit(left_sum, left_weight, right_sum, right_weight);
+            bounds = allowed.select(bounds.max(merit), bounds);
+            pairs += count;
         }
+        (bounds.into(), pairs.into())
     }
 }
 
@@ -228,10 +263,20 @@ fn bound_sorted<S: Simd, K: Key>(
     min_rows: usize,
 ) -> f32 {
     let mut sum = 0;
-    for (prefix, &key) in prefixes.iter_mut().zip(order.keys) {
-        sum += term(key);
-        *prefix = sum;
-    }
+    let mut add = |prefixes: &mut [i64], keys: &[K]| {
+        for (prefix, &key) in prefixes.iter_mut().zip(keys) {
+            sum += term(key);
+            *prefix = sum;
+        }
+    };
+    // Blocks of a fixed length are unrolled.
+    let ((prefix_blocks, last_prefixes), (key_blocks, last_keys)) =
+        (prefixes.as_chunks_mut::<8>(), order.keys.as_chunks::<8>());
+    prefix_blocks
+        .iter_mut()
+        .zip(key_blocks)
+        .for_each(|(prefixes, keys)| add(prefixes, keys));
+    add(last_prefixes, last_keys);
     // Merits are not negative, so they compare as their bits do, and that maximum vectorises.
     let merit_bits = |left: i64, low: K, high: K| {
         let (sum, weight) = ((left >> 32) as i32, left as i32);
@@ -264,6 +309,9 @@ fn bound_sorted<S: Simd, K: Key>(
                 &lows[at..at + 16],
                 &highs[at..at + 16],
             );
+            if lows[0].rank(order.shift) == highs[15].rank(order.shift) {
+                continue;
+            }
             for lane in 0..16 {
                 best[lane] = best[lane].max(merit_bits(prefixes[lane], lows[lane], highs[lane]));
             }

@@ -39,6 +39,13 @@ class ForestClassifier(ClassifierMixin, Forest):
         codes = np.column_stack([numbers for _, numbers in encoded])
         if self.oob_score and len(classes) > 1 and {len(labels) for labels in classes} - {1, 2}:
             raise ValueError("oob_score supports several outputs only if each has two classes.")
+        if self.warm_start and self.__sklearn_is_fitted__():
+            known = self.classes_ if self.n_outputs_ > 1 else [self.classes_]
+            if not all(map(np.array_equal, classes, known)):
+                raise ValueError(
+                    f"With warm_start, y must keep the classes {self.classes_}. "
+                    "Set warm_start=False to start anew."
+                )
         weights = apply_class_weight(vars(self), classes, codes, weights)
         return Problem(codes.astype(np.float64), weights, classes)
 
@@ -75,7 +82,8 @@ class ForestClassifier(ClassifierMixin, Forest):
         """Return the most probable class of each row."""
         shares = self.predict_proba(X)
         if not isinstance(shares, list):
-            return np.take(self.classes_, shares.argmax(axis=1))
+            likeliest: NDArray[Any] = self.classes_.take(shares.argmax(axis=1))
+            return likeliest
         outputs = zip(self.classes_, shares, strict=True)
         return np.column_stack([labels.take(part.argmax(axis=1)) for labels, part in outputs])
 

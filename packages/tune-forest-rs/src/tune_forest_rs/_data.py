@@ -33,6 +33,8 @@ def _is_sparse(data: object) -> bool:
 def _as_array(data: Any, name: str) -> NDArray[Any]:
     if _is_sparse(data):
         raise ValueError(f"{name} cannot be a sparse matrix. Pass {name}.toarray().")
+    if isinstance(data, np.ma.MaskedArray) and np.ma.is_masked(data):
+        raise ValueError(f"{name} has masked cells. Pass {name}.filled(np.nan) or drop them.")
     try:
         array = np.asarray(data)
     except ValueError as error:
@@ -171,6 +173,8 @@ def as_labels(y: Any, rows: int) -> NDArray[Any]:
                 "Unknown label type: y must hold only strings or only numbers, with none missing."
             )
         labels = _as_array(labels.tolist(), "y")
+        if labels.dtype.kind == "O":
+            labels = _as_floats(labels, "y", np.float64)
     if labels.dtype.kind == "f":
         _require_finite(labels, "y")
         if (labels != np.floor(labels)).any():
@@ -188,6 +192,7 @@ def as_weights(sample_weight: Any, rows: int) -> Floats | None:
             f"sample_weight must be a number or have shape ({rows},). Got shape {weights.shape}."
         )
     _require_finite(weights, "sample_weight")
-    if not weights.any():
-        raise ValueError("sample_weight must contain at least one non-zero number.")
+    with np.errstate(over="ignore"):
+        if weights.sum() == 0:
+            raise ValueError("The weights in sample_weight must have a non-zero sum.")
     return np.full(rows, weights)

@@ -1,6 +1,7 @@
 """Builds the scikit-learn objects that equal a fitted forest."""
 
 from collections.abc import Mapping
+from inspect import signature
 from typing import Any
 
 import numpy as np
@@ -18,8 +19,9 @@ _FIELDS = {"left_child": "children_left", "right_child": "children_right"}
 
 
 def sklearn_forest(name: str, params: Mapping[str, Any], fitted: Mapping[str, Any]) -> Any:
-    """The forest class of this name, given its parameters and fitted attributes."""
-    forest = getattr(ensemble, name)(**params)
+    """The forest class of this name, with those of `params` that it takes, and fitted."""
+    forest_type = getattr(ensemble, name)
+    forest = forest_type(**{key: params[key] for key in signature(forest_type).parameters})
     vars(forest).update(fitted, estimator_=forest.estimator)
     return forest
 

@@ -183,7 +183,7 @@ class Forest(BaseEstimator, ABC):
         sampling: Sampling,
         seeds: list[int],
     ) -> _native.Trees | None:
-        targets = np.require(problem.targets, requirements="CA")
+        targets = np.require(problem.targets, requirements=["C", "A"])
         classes, threads = max(problem.class_counts), thread_count(self.n_jobs, len(seeds))
         step = threads * max(1, len(seeds) // (10 * threads)) if self.verbose else len(seeds)
         for start in range(0, len(seeds), step):
@@ -307,14 +307,13 @@ class Forest(BaseEstimator, ABC):
         trees = self._sklearn_trees()
         from ._export import sklearn_forest
 
-        params = {name: value for name, value in self.get_params().items() if name != "compat"}
         fitted = copy.deepcopy(self._fitted_attributes()) | {
             "estimators_": trees,
             "_n_samples": self._rows,
             "_n_samples_bootstrap": self._sampling["draws"],
             "_sample_weight": None if self._sampling["cumulative"] is None else self._weights,
         }
-        return sklearn_forest(self._sklearn_forest, params, fitted)
+        return sklearn_forest(self._sklearn_forest, vars(self), fitted)
 
     def __len__(self) -> int:
         self._check_fitted()

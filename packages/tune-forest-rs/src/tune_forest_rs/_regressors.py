@@ -29,7 +29,7 @@ def _r2(targets: Floats, predicted: Floats, weights: Floats | None = None) -> fl
     return float(np.add.reduce(scores)) / len(scores)
 
 
-def _without_single_output(matrix: NDArray[np.float64]) -> NDArray[np.float64]:
+def _without_single_output(matrix: NDArray[Any]) -> NDArray[np.float64]:
     return matrix[:, 0] if matrix.shape[1] == 1 else matrix
 
 

@@ -59,7 +59,7 @@ def _cumulative(weights: Floats | None) -> NDArray[np.float64] | None:
             "With bootstrap=True, sample_weight and class_weight give each row its chance of "
             f"being drawn, so they cannot be negative. Got {weights.min()}."
         )
-    cumulative = (weights / weights.sum()).astype(np.float64).cumsum()
+    cumulative: NDArray[np.float64] = (weights / weights.sum()).astype(np.float64).cumsum()
     cumulative /= cumulative[-1]
     return cumulative
 

@@ -73,6 +73,15 @@ def test_to_sklearn_is_an_equal_forest_with_the_same_attributes(name):
     np.testing.assert_array_equal(exported.estimators_samples_, theirs.estimators_samples_)
 
 
+def test_a_subclass_with_parameters_of_its_own_exports():
+    class Stumps(RandomForestRegressor):
+        def __init__(self, count=3):
+            super().__init__(count, max_depth=1)
+            self.count = count
+
+    assert Stumps().fit(X, Y).to_sklearn().get_params()["max_depth"] == 1
+
+
 def test_estimators_follow_a_refit_and_stay_out_of_pickles():
     forest = RandomForestRegressor(2, random_state=0).fit(X, Y)
     size = len(pickle.dumps(forest))
