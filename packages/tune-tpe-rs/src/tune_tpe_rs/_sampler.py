@@ -9,7 +9,7 @@ from ._default import DefaultSearch
 from ._replay import ReplaySearch
 from ._search import Settings
 
-_MAX_CANDIDATES = 100_000
+_MAX_CANDIDATES = 10_000
 
 
 class TPESampler(BaseSampler):

@@ -26,9 +26,8 @@ _Path = list[tuple[int, _Move]]
 
 def was_interrupted(trial: TrialRecord) -> bool:
     """Whether Ctrl-C ended the trial, which says nothing about its parameters."""
-    return trial.state is TrialState.FAIL and "KeyboardInterrupt" in str(
-        trial.system_attrs.get("fail_reason")
-    )
+    reason = trial.system_attrs.get("fail_reason", "") if trial.state is TrialState.FAIL else ""
+    return str(reason).startswith("KeyboardInterrupt")
 
 
 class Tried:
@@ -126,7 +125,8 @@ class Tried:
         self, space: Mapping[str, BaseDistribution], codes: Mapping[str, Any]
     ) -> dict[str, Any]:
         """A plan in the order in which the objective is known to ask, less what it will not ask."""
-        node, asked = 0, {}
+        node = 0
+        asked: dict[str, Any] = {}
         while True:
             number, move = self._latest(node)
             if isinstance(move, frozenset) and number >= 0 and move <= codes.keys():
