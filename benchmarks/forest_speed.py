@@ -27,8 +27,8 @@ def fit_cases():
     diabetes = load_diabetes(return_X_y=True)
     coded = table("all")
     with_nan = np.where(np.random.default_rng(1).random(X.shape) < 0.1, np.nan, X)
-    yield "continuous", REGRESSOR, continuous, 10, {}
-    yield "half the columns low-cardinality", REGRESSOR, table("half"), 10, {}
+    yield "continuous", REGRESSOR, continuous, 20, {}
+    yield "half the columns low-cardinality", REGRESSOR, table("half"), 20, {}
     yield "all columns rounded", REGRESSOR, table("rounded"), 10, {}
     yield "all low-cardinality", REGRESSOR, coded, 10, {}
     yield "all low-cardinality, integer y", REGRESSOR, (coded[0], coded[1].round()), 10, {}

@@ -16,17 +16,23 @@ pub struct Table<T> {
 }
 
 /// The least and greatest value of each feature in one node.
-pub struct Ranges<T>(Vec<[[T; CHUNK]; 2]>);
+pub struct Ranges<T> {
+    lows: Vec<T>,
+    highs: Vec<T>,
+}
 
 impl<T: Copy + Default> Ranges<T> {
     pub fn new(features: usize) -> Self {
-        Self(vec![[[T::default(); CHUNK]; 2]; features.div_ceil(CHUNK)])
+        let lows = vec![T::default(); features.next_multiple_of(CHUNK)];
+        Self {
+            highs: lows.clone(),
+            lows,
+        }
     }
 
     #[inline(always)]
     pub fn of(&self, feature: usize) -> [T; 2] {
-        let [lows, highs] = &self.0[feature / CHUNK];
-        [lows[feature % CHUNK], highs[feature % CHUNK]]
+        [self.lows[feature], self.highs[feature]]
     }
 }
 
@@ -87,7 +93,13 @@ impl<T: Copy + Default + Send> Table<T> {
         T: PartialOrd,
     {
         debug_assert_eq!(self.feature_stride, 1);
-        for (chunk, range) in ranges.0.iter_mut().enumerate() {
+        let chunks = ranges
+            .lows
+            .as_chunks_mut()
+            .0
+            .iter_mut()
+            .zip(ranges.highs.as_chunks_mut().0);
+        for (chunk, range) in chunks.enumerate() {
             let (mut lows, mut highs) = ([bounds[1]; CHUNK], [bounds[0]; CHUNK]);
             for &row in rows {
                 let cells = &self.cells[row as usize * self.row_stride + chunk * CHUNK..][..CHUNK];
@@ -104,7 +116,7 @@ impl<T: Copy + Default + Send> Table<T> {
                     };
                 }
             }
-            *range = [lows, highs];
+            (*range.0, *range.1) = (lows, highs);
         }
     }
 

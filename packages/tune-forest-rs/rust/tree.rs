@@ -76,13 +76,17 @@ impl Tree {
     }
 
     /// Appends a leaf, and returns its `width` values to be filled in.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, details: Details, width: usize) -> Outcome<&mut [f64]> {
         let (id, filled) = (self.len() as u32, self.values.len());
         self.values
             .try_reserve(width)
             .map_err(|_| Stop::OutOfMemory)?;
-        self.values.extend(std::iter::repeat_n(0.0, width));
+        if width == 1 {
+            self.values.push(0.0)
+        } else {
+            self.values.resize(filled + width, 0.0)
+        }
         self.branches.push(Branch {
             children: [id; 2],
             threshold: 0.0,

@@ -74,37 +74,25 @@ impl<'a, K: Key> BestSplitter<'a, K> {
     /// Makes a link of each drawn feature whose sort would move any row.
     #[inline]
     fn draw_links(&mut self, rows: &[u32], features: &mut FeatureDraw) -> Outcome<()> {
-        let ranks = self.ranks;
-        let ranged = ranks.presorted && rows.len() <= SMALL;
-        if ranged {
+        let (ranks, mut links) = (self.ranks, std::mem::take(&mut self.chain.links));
+        links.clear();
+        if ranks.presorted && rows.len() <= SMALL {
             let bounds = [K::stored(0), K::stored(u32::MAX)];
             dispatch!(self.partitioner.sorting.level, _ => ranks.table.ranges(rows, &mut self.ranges, bounds));
-        }
-        self.chain.links.clear();
-        features.draw(|feature, _| {
-            let gap = match ranged {
-                true => {
-                    let [low, high] = self.ranges.of(feature);
-                    Some(high.into() - low.into())
-                }
-                false => self
-                    .chain
+            let ranges = &self.ranges;
+            draw_with(ranks, rows, features, &mut links, |feature| {
+                let [low, high] = ranges.of(feature);
+                Some(high.into() - low.into())
+            })?;
+        } else {
+            draw_with(ranks, rows, features, &mut links, |feature| {
+                self.chain
                     .list_of(feature)
-                    .map(|list| list.rank(list.len() - 1) - list.rank(0)),
-            };
-            let (varies, bound) = match spread(ranks, feature, rows, gap) {
-                Spread::Equal => return Ok(false),
-                Spread::Near => (false, NO_CUT),
-                Spread::Varied => (true, f32::INFINITY),
-            };
-            self.chain.links.push(Link {
-                feature,
-                varies,
-                untied: false,
-                bound,
-            });
-            Ok(varies)
-        })
+                    .map(|list| list.rank(list.len() - 1) - list.rank(0))
+            })?;
+        }
+        self.chain.links = links;
+        Ok(())
     }
 
     /// Sets what bounds can be had without sorting. Says whether the screen can be used.
@@ -149,11 +137,13 @@ impl<'a, K: Key> BestSplitter<'a, K> {
     fn bound_pair(&mut self, rows: [usize; 2], limits: &Limits) {
         let mut seen = [false; 2];
         for link in &mut self.chain.links {
-            let column = &self.ranks.columns[link.feature];
+            let (column, ranks) = (
+                &self.ranks.columns[link.feature],
+                self.ranks.of(link.feature),
+            );
             link.untied = true;
             if link.varies && column.missing.is_none() && limits.direction(link.feature) == 0 {
-                let [first, second] = rows.map(|row| self.ranks.of(link.feature)(row));
-                let seen = &mut seen[usize::from(first < second)];
+                let seen = &mut seen[usize::from(ranks(rows[0]) < ranks(rows[1]))];
                 link.bound = if *seen { NO_CUT } else { f32::INFINITY };
                 *seen = true;
             }
@@ -339,4 +329,35 @@ impl<K: Key> Splitter for BestSplitter<'_, K> {
             presorted.divide(node.start, node.rows, position, features.varying());
         }
     }
+}
+
+/// `gap` gives the difference between a feature's highest and lowest ranks, if that is at hand.
+#[inline(never)]
+fn draw_with<K: Key>(
+    ranks: &Ranks<K>,
+    rows: &[u32],
+    features: &mut FeatureDraw,
+    links: &mut Vec<Link>,
+    gap: impl Fn(usize) -> Option<u32>,
+) -> Outcome<()> {
+    let columns = &ranks.columns[..];
+    features.draw(|feature, _| {
+        let spread = match (gap(feature), columns[feature].reach) {
+            (Some(gap), reach) if gap > reach => Spread::Varied,
+            (Some(_), 0) => Spread::Equal,
+            _ => spread(ranks, feature, rows),
+        };
+        let (varies, bound) = match spread {
+            Spread::Equal => return Ok(false),
+            Spread::Near => (false, NO_CUT),
+            Spread::Varied => (true, f32::INFINITY),
+        };
+        links.push(Link {
+            feature,
+            varies,
+            untied: false,
+            bound,
+        });
+        Ok(varies)
+    })
 }

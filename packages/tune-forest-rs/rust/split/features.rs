@@ -54,7 +54,7 @@ impl FeatureDraw {
                 found += 1;
             }
         }
-        if known + found > 0 {
+        if redrawn + found > 0 {
             features[..known].copy_from_slice(&self.constants[..known]);
             self.constants[known..][..found].copy_from_slice(&features[known..][..found]);
         }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use fearless_simd::{Level, Simd, dispatch, prelude::*};
 
 use crate::key::{ByRow, Key, Vector};
-use crate::ranks::Ranks;
+use crate::ranks::{Column, Ranks};
 use crate::sort::{PADDING, has_wide_vectors};
 use crate::workers::{Outcome, Pulse};
 
@@ -27,26 +27,26 @@ impl<K: Key> Presorted<K> {
         level: Level,
         pulse: &mut Pulse,
     ) -> Outcome<Self> {
-        let in_tree: Vec<u8> = weights
-            .iter()
-            .map(|&weight| u8::from(weight != 0.0))
-            .collect();
+        let mut in_tree = ByRow::new(weights.len());
+        for (&weight, row) in weights.iter().zip(0..) {
+            in_tree.set(row, weight != 0.0);
+        }
         let mut keys = vec![K::default(); ranks.columns.len() * len + PADDING];
-        let mut filled = 0;
-        for column in &ranks.columns {
-            for (rank, row) in column.sorted() {
-                keys[filled] = K::pack(rank, row, ranks.shift);
-                filled += usize::from(in_tree[row as usize]);
-            }
+        for (feature, column) in ranks.columns.iter().enumerate() {
+            list_rows(
+                column,
+                ranks.shift,
+                in_tree.reader(),
+                &mut keys[feature * len..],
+            );
             pulse.beat(weights.len())?;
         }
-
         let right = vec![K::default(); len + PADDING];
         Ok(Self {
             keys,
             len,
             level,
-            goes_right: ByRow::new(weights.len()),
+            goes_right: in_tree,
             right,
         })
     }
@@ -69,6 +69,16 @@ impl<K: Key> Presorted<K> {
                 false => divide(&mut list[..rows.len()], &mut self.right, goes_right),
             }
         });
+    }
+}
+
+/// May overwrite one key after the list.
+#[inline(never)]
+fn list_rows<K: Key>(column: &Column, shift: u32, in_tree: impl Fn(u32) -> bool, list: &mut [K]) {
+    let mut filled = 0;
+    for (rank, row) in column.sorted() {
+        list[filled] = K::pack(rank, row, shift);
+        filled += usize::from(in_tree(row));
     }
 }
 

@@ -14,17 +14,8 @@ pub enum Spread {
     Varied,
 }
 
-/// `gap` is the difference between the rows' highest and lowest ranks, if that is at hand.
-#[inline(always)]
-pub fn spread<K: Key>(ranks: &Ranks<K>, feature: usize, rows: &[u32], gap: Option<u32>) -> Spread {
-    match (gap, ranks.columns[feature].reach) {
-        (Some(gap), reach) if gap > reach => Spread::Varied,
-        (Some(_), 0) => Spread::Equal,
-        _ => spread_by_rows(ranks, feature, rows),
-    }
-}
-
-fn spread_by_rows<K: Key>(ranks: &Ranks<K>, feature: usize, rows: &[u32]) -> Spread {
+#[inline(never)]
+pub fn spread<K: Key>(ranks: &Ranks<K>, feature: usize, rows: &[u32]) -> Spread {
     let column = &ranks.columns[feature];
     let by_row = ranks.of(feature);
     let ranked = |row: &u32| (by_row(*row as usize), *row as usize);

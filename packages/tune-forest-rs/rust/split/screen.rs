@@ -1,10 +1,10 @@
 //! Cheap upper bounds on squared-error scores, which spare most features an exact scan.
 //!
-//! Each row's weighted distance from the node's mean is scaled and truncated to an integer, so
+//! Each row's weighted distance from the node's mean is scaled and rounded to an integer, so
 //! sums of them are exact in any order. A cut's *merit* is `L²/WL + R²/WR` over those integers.
 //! Up to the scale and a constant, it is the reference's score, with three errors:
 //!
-//! - The square root of the merit is a norm, so truncating `n` numbers moves it by at most `√n`
+//! - The square root of the merit is a norm, so rounding `n` numbers moves it by at most `√n`
 //!   (Cauchy-Schwarz, with weights of at least 1).
 //! - Merits are computed in `f32`, with a relative error far below `RELATIVE_ERROR`.
 //! - The reference's own sums are off by at most `3n·u·Σ|wy|`, where `u` is half an `EPSILON`.
@@ -40,7 +40,7 @@ pub struct Screen<'a> {
     total: i64,
     constant: f64,
     scale: f64,
-    truncation: f64,
+    rounding: f64,
     noise: f64,
 }
 
@@ -60,7 +60,7 @@ impl<'a> Screen<'a> {
             total: 0,
             constant: 0.0,
             scale: 0.0,
-            truncation: 0.0,
+            rounding: 0.0,
             noise: 0.0,
         }
     }
@@ -89,13 +89,13 @@ impl<'a> Screen<'a> {
         } else {
             30
         };
-        if spare_bits == 0 || !(1e-100..1e100).contains(&spread) || mean.abs() > 1e100 {
+        if spare_bits < COUNT_BITS || !(1e-100..1e100).contains(&spread) || mean.abs() > 1e100 {
             return false;
         }
         let len = rows.len() as f64;
         self.scale = f64::from(1 << spare_bits) / spread;
         self.constant = mean * mean * weight;
-        self.truncation = len.sqrt() + 1.0;
+        self.rounding = len.sqrt() + 1.0;
         self.noise = 32.0
             * (len + 2.0)
             * f64::EPSILON
@@ -104,7 +104,7 @@ impl<'a> Screen<'a> {
 
         let scale = self.scale;
         let terms =
-            samples().map(|(weight, y)| ((weight * (y - mean) * scale) as i32, weight as i32));
+            samples().map(|(weight, y)| (rounded(weight * (y - mean) * scale), rounded(weight)));
         let mut total = 0;
         if small {
             for (term, (distance, weight)) in self.small_terms.iter_mut().zip(terms) {
@@ -126,7 +126,7 @@ impl<'a> Screen<'a> {
     #[inline]
     pub fn least_merit(&self, score: f64) -> f32 {
         let gain = (score - self.constant - self.noise).max(0.0);
-        let root = (gain.sqrt() * self.scale - self.truncation).max(0.0);
+        let root = (gain.sqrt() * self.scale - self.rounding).max(0.0);
         (root * root * (1.0 - RELATIVE_ERROR)) as f32
     }
 
@@ -134,7 +134,7 @@ impl<'a> Screen<'a> {
     #[inline]
     pub fn least_score(&self, merit: f32) -> f64 {
         let merit = f64::from(merit.max(0.0)) * (1.0 - RELATIVE_ERROR);
-        let root = (merit.sqrt() - self.truncation).max(0.0) / self.scale;
+        let root = (merit.sqrt() - self.rounding).max(0.0) / self.scale;
         self.constant + root * root - self.noise
     }
 
@@ -242,6 +242,12 @@ impl<'a> Screen<'a> {
         }
         (bounds.into(), pairs.into())
     }
+}
+
+/// The nearest integer, for a value that fits. It is much quicker than the saturating cast.
+#[inline(always)]
+fn rounded(value: f64) -> i32 {
+    (value + (3u64 << 51) as f64).to_bits() as i32
 }
 
 #[inline(always)]
