@@ -123,7 +123,7 @@ def botorch(session: nox.Session) -> None:
     session.install("pytest", *wheels("botorch", "core"))
     session.run("pytest", "-q", *own_tests("botorch"))
     session.install("mypy", *group("references"))
-    session.run("pytest", "-q", *extra_tests("botorch"))
+    session.run("pytest", "-q", *extra_tests("botorch"), "packages/tune-core/tests/with_torch")
     session.run("mypy", "packages/tune-botorch/src")
 
 
@@ -165,6 +165,7 @@ def cuda(session: nox.Session) -> None:
     """Run and time every acquisition on the GPU. Without one, each test skips and says so."""
     session.install("pytest", *wheels("botorch", "core"))
     session.run("pytest", "-q", "-s", "packages/tune-botorch/tests/cuda")
+    session.run("python", "benchmarks/botorch_cuda.py")
 
 
 @nox.session(default=False)

@@ -34,7 +34,9 @@ def branching(trial):
 
 def with_objects(trial):
     trial.set_user_attr("lock", threading.Lock())
-    trial.study.set_user_attr("why", trial.user_attrs.get("why"))
+    assert trial.study.user_attrs.get("why", -1) == trial.number - 1
+    assert [each.user_attrs["why"] for each in trial.study.trials] == [0, 1, 2, 3]
+    trial.study.set_user_attr("why", trial.user_attrs["why"])
     if trial.number == 3:
         trial.study.stop()
     return trial.suggest_categorical("model", [Model(1), Model(2)]).depth

@@ -76,6 +76,11 @@ class Model:
         return f"Model({self.depth})"
 
 
+class Opaque:
+    def __init__(self, size):
+        self.size, self.itself = size, self
+
+
 class StorageContract:
     def test_all_of_a_study_comes_back(self, storage):
         study = fill(open_study(storage, direction="maximize"))
@@ -119,6 +124,11 @@ class StorageContract:
             unbroken.optimize(bowl, n_trials)
         assert content(open_study(storage)) == content(unbroken)
 
+    def test_two_handles_that_take_turns_share_one_replayed_stream(self, storage):
+        studies = [open_study(storage, sampler=RandomSampler(4, compat="optuna-5")) for _ in "ab"]
+        drawn = [study.ask({"x": Float(0, 1)}).params["x"] for study in studies * 3]
+        assert drawn == list(np.random.RandomState(4).rand(6))
+
     def test_a_trial_opened_by_hand_is_told_once_by_anyone(self, storage):
         first = open_study(storage)
         trial = first.ask({"x": Float(0, 1)})
@@ -145,7 +155,7 @@ def _work(storage, n_trials, start):
 
 def _hang(storage, ready):
     def objective(trial):
-        value = bowl(trial) + trial.suggest_categorical("f", [lambda: 1, lambda: 2])()
+        value = bowl(trial) + trial.suggest_categorical("f", [lambda x: x, lambda x: -x])(1)
         ready.set()
         time.sleep(600)
         return value
@@ -196,6 +206,15 @@ class SharedStorageContract(StorageContract):
         assert study.best_trial.number < 8
         assert study.best_params["model"].depth == 1
 
+    @pytest.mark.parametrize("make", [Opaque, lambda size: lambda: size])
+    def test_other_objects_of_the_same_type_are_not_taken_for_the_old_ones(self, storage, make):
+        open_study(storage).ask().suggest_categorical("c", [make(1), make(2)])
+        study, others, same = open_study(storage), [make(7), make(8)], [make(2), make(1)]
+        study.ask().suggest_categorical("c", others)
+        assert study.trials[0].params["c"] not in others
+        study.ask().suggest_categorical("c", same)
+        assert study.trials[0].params["c"] in same
+
     def test_an_attribute_that_is_not_plain_data_warns(self, storage):
         with pytest.warns(UserWarning, match="Model"):
             open_study(storage).ask().set_user_attr("model", [Model(3)])
@@ -239,7 +258,7 @@ class SharedStorageContract(StorageContract):
         kill(worker)
         seen = []
         study.optimize(
-            lambda t: bowl(t) + t.suggest_categorical("f", [lambda: 1, lambda: 2])(),
+            lambda t: bowl(t) + t.suggest_categorical("f", [lambda x: x, lambda x: -x])(1),
             0,
             callbacks=[lambda _, trial: seen.append(trial)],
         )
@@ -268,12 +287,14 @@ class SharedStorageContract(StorageContract):
             with monkeypatch.context() as patch:
                 patch.setattr(_liveness, "is_dead", lambda *_: True)
                 open_study(storage)
+            trial.set_constraint("size", 1)
+            assert not trial.should_prune()
             return value
 
         open_study(storage).optimize(objective, 1)
         lost, _, late = open_study(storage).trials
         assert (lost.state, late.state) == (TrialState.FAIL, TrialState.COMPLETE)
-        assert late.params == lost.params
+        assert (late.params, late.constraints) == (lost.params, {"size": 1})
         assert late.value == bowl(lost)
 
     def test_nothing_told_is_lost_to_repeated_kills(self, storage):

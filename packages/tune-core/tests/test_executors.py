@@ -1,11 +1,12 @@
 import multiprocessing
 import os
 import signal
+import socket
 import time
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, ThreadPoolExecutor
 
 import pytest
-from executor_contract import ExecutorContract, new_study
+from executor_contract import ExecutorContract, branching, new_study, summary
 
 
 @pytest.fixture(scope="module")
@@ -46,6 +47,7 @@ def test_a_killed_worker_fails_the_trials_in_flight_and_raises(stored, tmp_path)
     study.optimize(dying, 1)
     assert [t.state.name for t in study.trials] == ["COMPLETE"] * 4 + ["FAIL"] * 2 + ["COMPLETE"]
     assert "Broken" in study.trials[5].system_attrs["fail_reason"]
+    assert "'x': 0." in repr(study.trials[5])
 
 
 def test_an_objective_that_cannot_be_sent_is_an_error():
@@ -58,3 +60,15 @@ def test_an_objective_that_cannot_be_sent_is_an_error():
 def test_trial_timeout_is_refused_with_an_executor():
     with ThreadPoolExecutor(1) as pool, pytest.raises(ValueError, match="trial_timeout"):
         new_study().optimize(dying, 1, executor=pool, trial_timeout=1)
+
+
+def move_to_another_host():
+    socket.gethostname = lambda: "elsewhere"
+
+
+def test_a_worker_that_cannot_reach_the_file_gets_a_snapshot(tmp_path):
+    local, remote = new_study(), new_study(storage=f"sqlite:///{tmp_path}/s.db")
+    local.optimize(branching, 12)
+    with ProcessPoolExecutor(1, initializer=move_to_another_host) as pool:
+        remote.optimize(branching, 12, executor=pool)
+    assert summary(remote) == summary(local)

@@ -1,3 +1,4 @@
+import gc
 import logging
 import math
 import random
@@ -40,6 +41,13 @@ def test_stop_ends_only_the_running_search():
     assert len(study.trials) == 6
     with pytest.raises(RuntimeError, match="running optimize"):
         study.stop()
+
+
+def test_max_trials_counts_the_whole_study():
+    study = new_study()
+    study.optimize(bowl, n_trials=2e0)
+    study.optimize(lambda t: t.number % 2 or None, callbacks=[tune_core.study.MaxTrialsCallback(4)])
+    assert states(study).count("COMPLETE") == 4
 
 
 def test_callbacks_see_every_ending(caplog):
@@ -145,11 +153,13 @@ def test_ctrl_c_at_any_line_leaves_a_consistent_study(stored, tmp_path):
     for line in lines:
         study = new_study(storage=storage)
         try:
+            gc.disable()  # Python drops an interrupt that lands in an old study's finaliser
             sys.settrace(interrupt_at(line))
             with pytest.raises(KeyboardInterrupt):
                 study.optimize(bowl, 1000)
         finally:
             sys.settrace(None)
+            gc.enable()
         study.optimize(bowl, 2)
         trials, history = study.trials, study._engine.history
         assert all(trial.state.is_finished() for trial in trials), line

@@ -1,8 +1,14 @@
 import multiprocessing
+import os
 import resource
 import shutil
 import signal
 import sqlite3
+import subprocess
+import sys
+import tempfile
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
@@ -18,7 +24,7 @@ from storage_contract import (
 
 import tune_core as tune
 from tune_core.exceptions import StorageInternalError
-from tune_core.storages import InMemoryStorage, _log
+from tune_core.storages import InMemoryStorage, _database, _log
 
 
 @pytest.fixture
@@ -87,7 +93,7 @@ def overwrite(path, offset, data):
     ],
 )
 def test_a_newer_damaged_or_foreign_file_is_refused_and_untouched(path, storage, spoil, message):
-    fill(open_study(storage))._engine.ledger._database._disconnect()
+    fill(open_study(storage))._engine.ledger._database.disconnect()
     spoil(path)
     before = path.read_bytes()
     for attempt in open_study, lambda url: tune.load_study(study_name="s", storage=url):
@@ -171,7 +177,109 @@ def test_a_child_keeps_its_results_when_the_parent_lets_go_of_the_file(storage):
     child.start()
     started.wait()
     assert len(parent.trials) == 1
-    parent._engine.ledger._database._disconnect()
+    parent._engine.ledger._database.disconnect()
     closed.set()
     child.join()
     assert len(parent.trials) == 2
+
+
+def states_seen_from_outside(storage):
+    study = f"tune_core.load_study(study_name='s', storage={storage!r})"
+    code = f"import tune_core; print(*(trial.state.name for trial in {study}.trials))"
+    return subprocess.check_output([sys.executable, "-c", code], text=True).split()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs open file description locks")
+def test_copying_the_files_of_a_running_study_costs_it_nothing(tmp_path):
+    (tmp_path / "live").mkdir()
+    storage = f"sqlite:///{tmp_path}/live/s.db"
+
+    def objective(trial):
+        shutil.copytree(tmp_path / "live", tmp_path / "backup")
+        assert states_seen_from_outside(storage) == ["RUNNING"]
+        return 0
+
+    study = open_study(storage)
+    study.optimize(objective, 1)
+    study.tell(study.ask(), 1)
+    assert states_seen_from_outside(storage) == ["COMPLETE"] * 2
+
+
+def test_the_file_alone_is_complete_once_optimize_returns(path, storage, tmp_path):
+    study = open_study(storage)
+    study.optimize(bowl, 5)
+    shutil.copy(path, tmp_path / "copy.db")
+    assert open_study(f"sqlite:///{tmp_path}/copy.db").trials == study.trials
+
+
+def test_a_study_whose_file_was_deleted_does_not_reach_into_its_successor(path, storage):
+    old = open_study(storage)
+    old.optimize(bowl, 3)
+    trial = old.ask()
+    path.unlink()
+    new = open_study(storage)
+    new.optimize(bowl, 9)
+    with pytest.raises(StorageInternalError, match="deleted"):
+        old.tell(trial, -1)
+    assert states_seen_from_outside(storage) == ["COMPLETE"] * 9
+
+
+def test_a_file_deleted_or_restored_under_a_study_is_an_error(path, storage, tmp_path):
+    study = open_study(storage)
+    study.optimize(bowl, 1)
+    shutil.copy(path, tmp_path / "earlier.db")
+    trial = study.ask()
+    study._engine.ledger._database.disconnect()
+    shutil.copy(tmp_path / "earlier.db", path)
+    with pytest.raises(StorageInternalError, match="earlier state"):
+        study.tell(trial, 0)
+    study = open_study(storage)
+    trial = study.ask()
+    path.unlink()
+    with pytest.raises(StorageInternalError, match="not stored"):
+        study.tell(trial, 0)
+
+
+def test_a_study_in_a_read_only_directory_can_be_read():
+    def read():
+        if os.geteuid() == 0:
+            os.setuid(65534)
+        assert len(tune.load_study(study_name="s", storage=storage).trials) == 2
+
+    with tempfile.TemporaryDirectory() as home:
+        storage = f"sqlite:///{home}/s.db"
+        open_study(storage).optimize(bowl, 2)
+        os.chmod(home, 0o555)
+        in_a_child(read)
+
+
+@pytest.mark.parametrize("on_executor", [False, True])
+def test_every_result_that_could_not_be_stored_is_quoted(path, storage, on_executor, monkeypatch):
+    study = open_study(storage)
+    blocker = sqlite3.connect(path, check_same_thread=False)
+    barrier = threading.Barrier(2, lambda: blocker.execute("BEGIN IMMEDIATE"))
+    monkeypatch.setattr(_database, "PATIENCE", 0)
+    with (
+        ThreadPoolExecutor(2) as pool,
+        closing(blocker),
+        pytest.raises(StorageInternalError) as error,
+    ):
+        study.optimize(
+            lambda trial: [barrier.wait(60), trial.number + 0.25][1],
+            2,
+            n_jobs=2,
+            executor=pool if on_executor else None,
+        )
+    assert "[0.25]" in str(error.value)
+    assert "[1.25]" in str(error.value)
+
+
+def test_ctrl_c_while_a_result_is_being_written_keeps_the_result(storage, monkeypatch):
+    def interrupt(*_):
+        monkeypatch.undo()
+        raise KeyboardInterrupt
+
+    study = open_study(storage)
+    with pytest.raises(KeyboardInterrupt):
+        study.optimize(lambda trial: monkeypatch.setattr(_log.Log, "append", interrupt) or 0.5, 2)
+    assert open_study(storage).best_value == 0.5

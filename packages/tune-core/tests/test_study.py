@@ -4,6 +4,7 @@ import pickle
 import random
 import subprocess
 import sys
+from collections import defaultdict
 
 import numpy as np
 import pytest
@@ -160,6 +161,25 @@ def test_changing_what_was_read_leaves_the_study_alone():
     assert (running.state, running.params) == (TrialState.RUNNING, {"x": 1})
     assert (study.best_params, study.best_value) == ({"x": 1, "y": 2}, 1)
     assert study.best_trial.user_attrs == {"curve": [1]}
+
+
+def test_an_objective_may_change_its_choice_and_reuse_its_attribute():
+    study, seen = new_study(), defaultdict(list)
+
+    def objective(trial):
+        seen["names"].append(trial.suggest_categorical("optimiser", [{"name": "sgd"}]).pop("name"))
+        trial.set_user_attr("seen", seen)
+        return 0
+
+    study.optimize(objective, 2)
+    assert study.best_params == {"optimiser": {"name": "sgd"}}
+    assert study.best_trial.user_attrs == {"seen": {"names": ["sgd"]}}
+
+
+def test_trials_share_equal_choices():
+    study = new_study()
+    study.optimize(lambda trial: trial.suggest_categorical("k", range(1000)), 2)
+    assert study.trials[0].distributions["k"] is study.trials[1].distributions["k"]
 
 
 def test_a_name_asked_twice_keeps_its_first_value():

@@ -20,6 +20,8 @@ from .exceptions import TrialPruned
 from .study import Study, copy_study, create_study, delete_study, get_all_study_names, load_study
 from .trial import Trial, create_trial
 
+__version__ = "0.1.0"
+
 __all__ = [
     "Categorical",
     "Float",

@@ -29,6 +29,12 @@ def check_int(name: str, value: Any, minimum: int, maximum: float = math.inf) ->
     return int(value)
 
 
+def check_count(name: str, value: Any) -> int:
+    """`value` as an int that is not negative. A whole float, such as 1e3, will do."""
+    value = plain(value)
+    return check_int(name, int(value) if type(value) is float and value.is_integer() else value, 0)
+
+
 def check_seconds(name: str, value: Any) -> float:
     """`value` as a duration that is not negative."""
     value = plain(value)

@@ -13,6 +13,7 @@ from ._ledger import Ledger, TrialField, finished_error
 from ._record import Proposal, TrialRecord, TrialState
 from ._values import constraint_entry
 from .distributions import BaseDistribution, Categorical
+from .exceptions import UpdateFinishedTrialError
 from .pruners import BasePruner
 from .samplers import BaseSampler, RandomSampler, Search
 
@@ -66,6 +67,7 @@ class Engine:
         self.lock = ledger.lock
         self.strategy = strategy
         self.categoricals: dict[str, Categorical] = {}
+        self.late: dict[int, TrialRecord] = {}
         self.restart()
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -104,21 +106,16 @@ class Engine:
                 self._search = None
                 raise
 
-    def begin(self, owner: str | None) -> TrialRecord:
-        """Start a trial."""
+    def begin(self, owner: str | None) -> TrialRecord | None:
+        """Start a trial. For an `owner`, only if one is enqueued or the sampler has any left."""
         with self.lock:
-            if self._search is None:
-                self.search()  # so that a sampler that cannot start leaves no trial behind
-            return self.ledger.begin(owner)
+            search = self._search or self.search()  # one that cannot start leaves no trial behind
+            may_run_out = owner is not None and type(search).exhausted is not Search.exhausted
+            return self.ledger.begin(owner, self.exhausted if may_run_out else None)
 
     def exhausted(self) -> bool:
         """Whether there is neither an enqueued trial nor anything that the sampler has left."""
-        search = self._search
-        if search is not None and type(search).exhausted is Search.exhausted:
-            return False
-        with self.lock:
-            self.ledger.refresh()
-            return not self.history.waiting and self.consult(lambda search: search.exhausted())
+        return not self.history.waiting and self.consult(lambda search: search.exhausted())
 
     def sample(self, trial: TrialRecord, name: str, distribution: BaseDistribution) -> Any:
         """Choose and record the code of a new parameter. Kept flat: every `suggest` runs it."""
@@ -231,14 +228,25 @@ class Engine:
     def set_entry(self, trial: TrialRecord, field: TrialField, key: Any, value: Any) -> None:
         """Record one entry in one of a running trial's dicts."""
         with self.lock:
-            if trial.state is not _RUNNING:
-                raise finished_error(trial)
-            self.ledger.set_entry(trial, field, key, value)
+            try:
+                if trial.state is not _RUNNING:
+                    raise finished_error(trial)
+                self.ledger.set_entry(trial, field, key, value)
+            except UpdateFinishedTrialError:
+                if not trial.given_up:
+                    raise
+                getattr(self.late_record(trial), field)[key] = value
+
+    def late_record(self, trial: TrialRecord) -> TrialRecord:
+        """Collects what a trial goes on to record after it was wrongly given up for dead."""
+        return self.late.setdefault(trial.number, trial.copy())
 
     def should_prune(self, trial: TrialRecord) -> bool:
         """Ask the pruner."""
         with self.lock:
             self.ledger.refresh()
+            if trial.given_up:
+                return False
             if trial.state is not _RUNNING:
                 raise finished_error(trial)
             # Put back only after it has answered, so that an exception drops it.

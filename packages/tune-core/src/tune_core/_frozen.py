@@ -4,7 +4,7 @@ import time
 import warnings
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
-from functools import cached_property
+from functools import cached_property, total_ordering
 from typing import Any
 
 from ._checks import check_int, plain
@@ -15,6 +15,7 @@ from ._values import attributes, constraint_entry, detached, objective_values, r
 from .distributions import BaseDistribution, Categorical, _check_space
 
 
+@total_ordering
 class FrozenTrial(BaseTrial):
     """A trial as it stood when it was read. Changing it leaves the study alone.
 

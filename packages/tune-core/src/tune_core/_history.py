@@ -51,8 +51,9 @@ class History:
         twin.system_attrs.update(self.system_attrs)
         if with_trials:
             twin.user_attrs.update(self.user_attrs)
-            for trial in self.trials:
-                twin._settle(trial.copy())
+            twin.trials.extend(t if t.state.is_finished() else t.copy() for t in self.trials)
+            for trial in *self.finished, *self.running.values(), *self.waiting.values():
+                twin._settle(twin.trials[trial.number])
         return twin
 
     def _settle(self, trial: TrialRecord) -> None:

@@ -29,7 +29,8 @@ class Ledger:
         self.lock = threading.RLock()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Ledger, (self.history,)
+        with self.lock:
+            return Ledger, (self.history.copy(),)
 
     def refresh(self) -> None:
         """Take in what other processes have done."""
@@ -49,8 +50,10 @@ class Ledger:
         """Within this, other processes can tell that `owner` is alive."""
         return nullcontext()
 
-    def begin(self, owner: str | None) -> TrialRecord:
-        """Start the oldest waiting trial, or else a new one."""
+    def begin(self, owner: str | None, unless: Callable[[], bool] | None) -> TrialRecord | None:
+        """Start the oldest waiting trial or a new one, unless that function says otherwise."""
+        if unless is not None and unless():
+            return None
         return self._begin(self._next_number(), owner, time.time())
 
     def _next_number(self) -> int:

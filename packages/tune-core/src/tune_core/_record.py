@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 from .distributions import BaseDistribution
 
+GIVEN_UP = "The process that ran it died."
+
 
 class TrialState(enum.IntEnum):
     """Where a trial stands."""
@@ -89,6 +91,11 @@ class TrialRecord:
     def feasible(self) -> bool:
         """Whether every constraint is at or below zero."""
         return not self.constraints or max(self.constraints.values()) <= 0
+
+    @property
+    def given_up(self) -> bool:
+        """Whether another process has failed this trial, believing that its own had died."""
+        return self.system_attrs.get("fail_reason") == GIVEN_UP
 
     @property
     def fixed_params(self) -> Mapping[str, Any]:

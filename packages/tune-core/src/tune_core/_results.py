@@ -4,9 +4,6 @@ import math
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
 from ._checks import check_float
 from ._frozen import FrozenTrial
 from ._identity import describe, identity
@@ -50,18 +47,6 @@ def chosen_names(trials: Iterable[TrialRecord], params: Sequence[str] | None) ->
 def is_number(value: Any) -> bool:
     """Whether a parameter's value has a place on a numeric axis."""
     return type(value) in (int, float) and abs(value) < math.inf
-
-
-def undominated(losses: NDArray[np.float64]) -> NDArray[np.bool_]:
-    """Which rows no other row beats in one column and at least equals in all."""
-    front = np.zeros(len(losses), bool)
-    # In lexical order nothing dominates the first that is left, and it strikes out all it beats.
-    left = np.lexsort(losses.T[::-1])
-    while len(left):
-        rest, first = losses[left], losses[left[0]]
-        front[left[(rest == first).all(axis=1)]] = True
-        left = left[(rest < first).any(axis=1)]
-    return front
 
 
 class Levels:

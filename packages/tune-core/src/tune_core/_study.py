@@ -22,7 +22,7 @@ from ._record import TrialRecord, TrialState
 from ._trial import Trial
 from ._values import attributes, detached
 from .distributions import BaseDistribution, _check_space
-from .exceptions import UpdateFinishedTrialError
+from .exceptions import StorageInternalError, UpdateFinishedTrialError
 from .pruners import BasePruner
 from .samplers import BaseSampler
 
@@ -136,7 +136,9 @@ class Study:
     def ask(self, fixed_distributions: Mapping[str, BaseDistribution] | None = None) -> Trial:
         """Start a trial, with a value for each of `fixed_distributions` already suggested."""
         if fixed_distributions is None:
-            return Trial(self, self._engine, self._engine.begin(None))
+            record = self._engine.begin(None)
+            assert record is not None
+            return Trial(self, self._engine, record)
         return self._open(1, _check_space("fixed_distributions", fixed_distributions))[0]
 
     def ask_batch(
@@ -181,11 +183,13 @@ class Study:
             if record.state is TrialState.RUNNING:
                 outcome = told(values, state, len(self._engine.history.directions))
                 self._engine.finish(record, *outcome[:3])
-                if outcome.fail_reason is not None:
+                if state is None and outcome.fail_reason is not None:
                     warnings.warn(f"Trial {record.number}: {outcome.fail_reason}", stacklevel=2)
                 return FrozenTrial(record)
         except UpdateFinishedTrialError:
             pass  # another thread or process was first
+        except StorageInternalError as error:
+            raise StorageInternalError(f"{error} {outcome.in_words(record)}") from None
         if skip_if_finished and record.state.is_finished():
             return FrozenTrial(record)
         raise ValueError(f"Trial {record.number} is {record.state.name}, so it cannot be told.")

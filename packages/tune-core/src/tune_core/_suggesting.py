@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from .distributions import BaseDistribution, Categorical, Float, Int
 
 _Choice = TypeVar("_Choice")
+_SCALARS = frozenset({type(None), bool, int, float, str})
 
 # Equal arguments give the same object, which is checked once and then compared by identity.
 shared_float = lru_cache(maxsize=4096, typed=True)(Float)
@@ -51,7 +52,14 @@ class BaseTrial(ABC):
             or len(choices) != known.size
             or not all(map(operator.is_, choices, known.choices))
         ):
-            known = self._categoricals[name] = _built(name, Categorical, choices)
+            offered = _built(name, Categorical, choices)
+            # Equal scalars are interchangeable, so trials need not each keep their own.
+            if (
+                known is None
+                or known != offered
+                or not _SCALARS.issuperset(map(type, offered.choices))
+            ):
+                known = self._categoricals[name] = offered
         return self._suggest(name, known, False)  # type: ignore[no-any-return]
 
     def suggest(self, name: str, distribution: BaseDistribution) -> Any:

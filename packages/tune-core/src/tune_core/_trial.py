@@ -7,9 +7,11 @@ from typing import Any
 from ._checks import check_text
 from ._engine import Engine
 from ._record import TrialRecord
-from ._suggesting import BaseTrial, check_repeated
+from ._suggesting import BaseTrial, check_repeated, shared_float
 from ._values import constraint_entry, detached, report_entry
-from .distributions import BaseDistribution
+from .distributions import BaseDistribution, Categorical, Float
+
+_NUMBERS = float, int
 
 
 class Trial(BaseTrial):
@@ -25,17 +27,52 @@ class Trial(BaseTrial):
     def __reduce__(self) -> tuple[Any, ...]:
         return _rejoin, (self.study, self._engine, self.number)
 
+    def suggest_float(
+        self, name: str, low: float, high: float, *, step: float | None = None, log: bool = False
+    ) -> float:
+        # A short cut for the commonest call, a continuous value that the sampler has proposed.
+        # It does just what the general way does in that case.
+        record = self._record
+        proposal = record.proposal
+        if proposal is not None and step is None and type(name) is str and not self._fixed:
+            planned, code = proposal.space.get(name), proposal.codes.get(name)
+            if (
+                type(planned) is Float
+                and type(code) is float
+                and type(low) in _NUMBERS
+                and type(high) in _NUMBERS
+                and planned.low == low <= code <= high == planned.high
+                and planned.log is log
+                and planned.size is None
+                and name not in record.codes
+            ):
+                with self._engine.lock:
+                    if record.proposal is proposal:  # so it is still running
+                        self._engine.ledger.set_param(record, name, planned, code)
+                        return code
+        try:
+            distribution = shared_float(low, high, log, step)
+        except (TypeError, ValueError):
+            return super().suggest_float(name, low, high, step=step, log=log)
+        return self._suggest(name, distribution, False)  # type: ignore[no-any-return]
+
     def _suggest(self, name: str, distribution: BaseDistribution, keep_type: bool) -> Any:
         record = self._record
         if type(name) is not str:
             name = check_text("a parameter's name", name)
         if name in record.codes:
             check_repeated(name, record.distributions[name], distribution)
+            value = record.param(name)
         elif name in self._fixed:
             self._engine.impose(record, name, distribution, keep_type)
+            value = record.param(name)
         else:
-            return distribution.decode(self._engine.sample(record, name, distribution))
-        return record.param(name)
+            code = self._engine.sample(record, name, distribution)
+            if type(distribution) is not Categorical:
+                return code
+            value = distribution.choices[code]
+        # The objective may well change a dict or list, which must not change what is recorded.
+        return detached(value) if type(value) in (dict, list) else value
 
     def report(self, value: float, step: int) -> None:
         self._check_one_objective("report")

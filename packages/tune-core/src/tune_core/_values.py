@@ -1,22 +1,24 @@
 """Reading what users hand to a study, and handing it back without sharing its state."""
 
+import copy
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from ._checks import check_float, check_int, check_text, plain
+from ._checks import check_count, check_float, check_text, plain
 
 
 def objective_values(returned: Any, n_objectives: int) -> tuple[float, ...]:
     """What an objective returned, as floats. The `ValueError` says why it is no result."""
     if type(returned) is float and n_objectives == 1 and returned == returned:
         return (returned,)
-    several = getattr(returned, "ndim", 0) > 0 or (
-        isinstance(returned, Sequence) and not isinstance(returned, str | bytes)
-    )
-    items = returned if several else [returned]
+    # Frames and series are read by value, as iterating over them may give their labels.
+    held = returned.tolist() if hasattr(returned, "tolist") else returned
+    if hasattr(held, "__array__"):
+        held = np.asarray(held).tolist()
+    items = held if isinstance(held, Sequence) and not isinstance(held, str | bytes) else [held]
     if len(items) != n_objectives:
         problem = f"{len(items)} value(s) for {n_objectives} direction(s)"
     else:
@@ -41,9 +43,7 @@ def constraint_entry(key: Any, value: Any) -> tuple[str, float]:
 
 def report_entry(step: Any, value: Any) -> tuple[int, float]:
     """A checked intermediate value."""
-    if isinstance(step, float) and step.is_integer():
-        step = int(step)
-    return check_int("step", step, 0), check_float("value", value)
+    return check_count("step", step), check_float("value", value)
 
 
 def attributes(name: str, given: Any) -> dict[str, Any]:
@@ -60,6 +60,11 @@ def detached(value: Any) -> Any:
     kind = type(value)
     if kind is dict:
         return {key: detached(item) for key, item in value.items()}
+    if isinstance(value, dict):
+        twin = copy.copy(value)
+        for key, item in value.items():
+            twin[key] = detached(item)
+        return twin
     if kind is list or kind is tuple:
         return kind(map(detached, value))
     return value.copy() if kind is set or kind is np.ndarray else plain(value)

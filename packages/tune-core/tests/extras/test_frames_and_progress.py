@@ -1,4 +1,5 @@
 import pandas as pd
+import polars as pl
 import pytest
 
 from tune_core import Categorical, Int, create_study
@@ -42,3 +43,11 @@ def test_the_progress_bar_shows_the_count_and_the_best_value(capsys):
     shown = capsys.readouterr().err
     assert "3/3" in shown
     assert "Best value: 0.5 (trial 1)" in shown
+
+
+def test_series_are_read_by_value_and_frames_are_no_result():
+    study = create_study(sampler="random", directions=["minimize"] * 2)
+    assert study.tell(study.ask(), pl.Series([1.0, 2.0])).values == [1, 2]
+    study = create_study(sampler="random")
+    study.optimize(lambda trial: pd.DataFrame([[0.93]]), 1)
+    assert study.trials[0].state.name == "FAIL"

@@ -2,6 +2,7 @@ import os
 import signal
 import time
 
+import joblib
 import psutil
 import pytest
 from executor_contract import ExecutorContract, new_study
@@ -39,3 +40,29 @@ def test_a_crash_is_an_exception_of_its_trial():
     with pytest.raises(RuntimeError, match="trial 2 died"):
         study.optimize(objective, 2, trial_timeout=60)
     assert [(t.state.name, t.params) for t in study.trials] == [("FAIL", {"n": 1})] * 3
+
+
+def test_an_objective_may_have_a_pool_and_output_of_its_own(capfd):
+    def objective(trial):
+        print("working")
+        return sum(joblib.Parallel(2)(joblib.delayed(abs)(-n) for n in range(4)))
+
+    study = new_study()
+    study.optimize(objective, 1, trial_timeout=120)
+    assert study.best_value == 6
+    assert "working" in capfd.readouterr().out
+
+
+def test_ctrl_c_lets_the_trial_in_flight_finish():
+    def objective(trial):
+        for process in os.getpid(), os.getppid():  # as a terminal does
+            os.kill(process, signal.SIGINT)
+        time.sleep(0.3)
+        return 0.5
+
+    study = new_study()
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        study.optimize(objective, 3, trial_timeout=120)
+    signal.signal(signal.SIGINT, previous)
+    assert [trial.value for trial in study.trials] == [0.5]

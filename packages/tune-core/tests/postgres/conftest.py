@@ -36,6 +36,7 @@ class Server:
 
     def start(self):
         options = f"-p {self.port} -c listen_addresses=127.0.0.1 -c unix_socket_directories=''"
+        options += " -c fsync=off"  # only the server crashes here, not the machine
         self.run("pg_ctl", "start", "--wait", "--log", self.data / "log", "--options", options)
 
     def crash(self):

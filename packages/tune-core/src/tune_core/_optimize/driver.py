@@ -3,18 +3,20 @@
 import pickle
 import socket
 from collections.abc import Callable
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
+from dataclasses import replace
 
+from .._ledger import Ledger
 from .._record import TrialRecord, TrialState
 from ..exceptions import StorageInternalError
 from .loop import Loop
 from .outcome import Outcome, failure
-from .parcel import Dumps, Parcel
+from .parcel import Dumps, Parcel, pack
 from .planner import Planner
-from .snapshot import Packer, Snapshot
+from .snapshot import Packer
 from .worker import Change, Report, Task
 
-Submit = Callable[[Task], Future[Report]]
+Submit = Callable[[Task], Future[Report | None]]
 
 
 class Driver:
@@ -27,10 +29,13 @@ class Driver:
         self._engine = engine = loop.engine
         self._planner = Planner(engine.history)
         self._packer = Packer(engine.history)
+        self._flying: dict[Future[Report | None], TrialRecord] = {}
+        self._tasks: dict[TrialRecord, Task] = {}
         self._storage = None
         if engine.ledger.shared:
             host = socket.gethostname() if engine.ledger.local else None
             self._storage = pickle.dumps(engine.ledger), host
+        self._sends_snapshots = self._storage is None
         if engine.sampler().compat is not None:
             raise ValueError(
                 f"compat={engine.sampler().compat!r} replays a run in one process, so it cannot go "
@@ -39,82 +44,105 @@ class Driver:
 
     def run(self, n_jobs: int) -> None:
         """After an error or Ctrl-C, the trials in flight are still waited for and recorded."""
-        flying: dict[Future[Report], TrialRecord] = {}
+        loop, flying = self._loop, self._flying
         try:
             while True:
-                while len(flying) < n_jobs and (trial := self._loop.begin()) is not None:
-                    flying[self._submit(self._task(trial))] = trial
+                while len(flying) < n_jobs and (trial := loop.begin()) is not None:
+                    self._send(trial, self._task(trial))
                 if not flying:
                     return
                 done, _ = wait(flying, return_when=FIRST_COMPLETED)
                 for future in sorted(done, key=lambda future: flying[future].number):
-                    trial = flying.pop(future)
-                    self._loop.conclude(trial, self._receive(trial, future))
+                    trial = flying[future]
+                    if _breakage(future) is None and future.result() is None:
+                        self._sends_snapshots = True  # that worker is on another host
+                        self._send(flying.pop(future), self._tasks[trial])
+                        continue
+                    outcome = self._receive(trial, future)
+                    del flying[future], self._tasks[trial]
+                    loop.conclude(trial, outcome)
         except StorageInternalError:
+            loop.unstored.update((trial, _outcome(future)) for future, trial in flying.items())
             raise
         except BaseException:
             for future, trial in flying.items():
-                self._loop.record(trial, self._receive(trial, future))
+                loop.record(trial, self._receive(trial, future))
             raise
+
+    def _send(self, trial: TrialRecord, task: Task) -> None:
+        if self._sends_snapshots:
+            with self._engine.lock:
+                task = replace(task, snapshot=self._packer.snapshot())
+        self._tasks[trial] = task
+        self._flying[self._submit(task)] = trial
 
     def _task(self, trial: TrialRecord) -> Task:
         engine, loop, dumps = self._engine, self._loop, self._dumps
         with engine.lock:
             (space, codes), path = engine.consult(lambda search: self._planner.plan(search, trial))
             engine.ledger.keep_system_attrs(trial)
-            everywhere_live = self._storage is not None and self._storage[1] is None
             return Task(
-                loop.objective,
-                loop.catch,
-                type(loop.study)._over,
-                engine.strategy,
-                engine.history.copy(with_trials=False),
-                trial.number,
-                trial.started,
-                [
-                    ("set_entry", field, key, Parcel.of(value, dumps))
-                    for field in ("user_attrs", "system_attrs")
-                    for key, value in getattr(trial, field).items()
-                ],
-                {name: (Parcel.of(space[name], dumps), code) for name, code in codes.items()},
-                path,
-                Snapshot("", "", "") if everywhere_live else self._packer.snapshot(),
-                self._storage,
-                dumps,
+                objective=loop.objective,
+                catch=loop.catch,
+                make_study=type(loop.study)._over,
+                strategy=engine.strategy,
+                owner=loop.owner,
+                heading=engine.history.copy(with_trials=False),
+                study_attrs=pack(engine.history.user_attrs, dumps),
+                number=trial.number,
+                started=trial.started,
+                user_attrs=pack(trial.user_attrs, dumps),
+                system_attrs=pack(trial.system_attrs, dumps),
+                space=pack({name: space[name] for name in codes}, dumps),
+                codes=dict(codes),
+                confirmed=path,
+                storage=self._storage,
+                dumps=dumps,
             )
 
-    def _receive(self, trial: TrialRecord, future: Future[Report]) -> Outcome:
-        if (broken := _breakage(future)) is not None:
-            with self._engine.lock:
-                self._engine.ledger.refresh()
-            return failure(broken)._replace(fatal=True)
-        report = future.result()
-        self._loop.stopped |= report.stopped
-        with self._engine.lock:
-            self._engine.ledger.atomically(lambda: self._repeat(trial, report.changes))
-        if report.error is None:
-            return report.outcome
-        error = report.error.open()
-        if not isinstance(error, BaseException):
-            error = RuntimeError(f"Trial {trial.number} raised {report.outcome.fail_reason}")
-        return report.outcome._replace(error=error, fatal=True)
+    def _receive(self, trial: TrialRecord, future: Future[Report | None]) -> Outcome:
+        """Wait for a task, and make the changes that it brings."""
+        engine, outcome = self._engine, _outcome(future)
+        report = None if _breakage(future) else future.result()
+        with engine.lock:
+            engine.ledger.atomically(lambda: self._repeat(trial, report.changes if report else []))
+            if report is not None:
+                self._loop.stopped |= report.stopped
+            elif not trial.codes and trial.proposal and trial.proposal.codes:
+                space, codes = trial.proposal
+                sent = {name: space[name].decode(code) for name, code in codes.items()}
+                return outcome._replace(fail_reason=f"{outcome.fail_reason} It was sent {sent}.")
+        return outcome
 
     def _repeat(self, trial: TrialRecord, changes: list[Change]) -> None:
         ledger = self._engine.ledger
         for method, *sent in changes:
             arguments = [each.open() if isinstance(each, Parcel) else each for each in sent]
-            if method in ("set_param", "set_entry"):
-                if trial.state is TrialState.RUNNING:
-                    getattr(ledger, method)(trial, *arguments)
-            else:
+            if method not in ("set_param", "set_entry"):
                 getattr(ledger, method)(*arguments)
+            elif trial.state is TrialState.RUNNING:
+                getattr(ledger, method)(trial, *arguments)
+            else:  # in memory only
+                getattr(Ledger, method)(ledger, self._engine.late_record(trial), *arguments)
 
 
-def _breakage(future: Future[Report]) -> BaseException | None:
+def _outcome(future: Future[Report | None]) -> Outcome:
+    """How a task ended. The worker has already dropped any exception that `catch` covers."""
+    error = _breakage(future)
+    report = None if error else future.result()
+    if report is None:
+        return failure(error or RuntimeError("The trial was never run."))._replace(fatal=True)
+    if report.error is None:
+        return report.outcome
+    raised = report.error.open()
+    if not isinstance(raised, BaseException):
+        raised = RuntimeError(f"The objective raised {report.outcome.fail_reason}")
+    return report.outcome._replace(error=raised, fatal=True)
+
+
+def _breakage(future: Future[Report | None]) -> BaseException | None:
     """What kept the executor from running a task to its end. Waits for the task."""
-    wait([future])
-    return (
-        RuntimeError("The executor cancelled the trial.")
-        if future.cancelled()
-        else future.exception()
-    )
+    try:
+        return future.exception()
+    except CancelledError:
+        return RuntimeError("The executor cancelled the trial.")

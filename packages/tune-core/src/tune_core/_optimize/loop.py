@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
-from .._checks import check_int, check_seconds
+from .._checks import check_count, check_seconds
 from .._engine import Engine
 from .._extras import import_extra
 from .._frozen import FrozenTrial
@@ -44,10 +44,11 @@ class Loop:
         self.owner = uuid.uuid4().hex
         self.stopped = False
         self.threads = {threading.get_ident()}
-        self._left = math.inf if n_trials is None else check_int("n_trials", n_trials, 0)
-        self._seconds = math.inf if timeout is None else check_seconds("timeout", timeout)
-        self._deadline = time.monotonic() + self._seconds
-        self.catch = tuple(catch) if isinstance(catch, Iterable) else (catch,)
+        self.unstored: dict[TrialRecord, Outcome] = {}
+        self._left = math.inf if n_trials is None else check_count("n_trials", n_trials)
+        seconds = math.inf if timeout is None else check_seconds("timeout", timeout)
+        self._deadline = time.monotonic() + seconds
+        self.catch = tuple(catch or ()) if isinstance(catch, Iterable | None) else (catch,)
         if callable(callbacks):
             raise TypeError(f"callbacks must be a list of functions, got {callbacks!r}.")
         self._callbacks = list(callbacks or ())
@@ -73,15 +74,18 @@ class Loop:
             stack.enter_context(self.engine.ledger.attend(self.owner))
             try:
                 yield
-            except StorageInternalError:
-                raise  # the trials in flight are not at fault: resuming the study retries them
+            except StorageInternalError as error:
+                # The trials in flight are not at fault: resuming the study retries them.
+                for trial, outcome in self.unstored.items():
+                    error.args = (f"{error} {outcome.in_words(trial)}",)
+                raise
             except BaseException as error:
-                self.stopped = True
+                self.stopped, self._callbacks = True, []
                 with self.engine.lock, suppress(StorageInternalError):
                     self.engine.ledger.refresh()
                     for trial in list(self.engine.history.running.values()):
                         if trial.owner == self.owner:
-                            self.record(trial, failure(error))
+                            self.record(trial, self.unstored.get(trial) or failure(error))
                 raise
 
     def begin(self) -> TrialRecord | None:
@@ -89,17 +93,18 @@ class Loop:
         with self.engine.lock:
             if self.stopped or self._left <= 0 or time.monotonic() >= self._deadline:
                 return None
-            if self.engine.exhausted():
-                return None
-            self._left -= 1
-            return self.engine.begin(self.owner)
+            trial = self.engine.begin(self.owner)
+            self._left -= trial is not None
+            return trial
 
     def record(self, trial: TrialRecord, outcome: Outcome) -> None:
         """Write down how a trial ended."""
+        self.unstored[trial] = outcome
         try:
             self.engine.finish(trial, outcome.state, outcome.values, outcome.fail_reason)
         except UpdateFinishedTrialError:
             self._keep_late_result(trial, outcome)
+        self.unstored.pop(trial, None)
         if outcome.state is TrialState.FAIL:
             _logger.warning(
                 "Trial %d failed with %s: %s", trial.number, trial.params, outcome.fail_reason
@@ -108,9 +113,10 @@ class Loop:
             _logger.info("%s. %s", FrozenTrial(trial), self._best_so_far())
 
     def _keep_late_result(self, trial: TrialRecord, outcome: Outcome) -> None:
-        """The trial was given up for dead, yet here is its result: keep that as a new trial."""
+        """The trial was failed meanwhile, yet here is its result: keep that as a new trial."""
+        record = self.engine.late.pop(trial.number, trial)
         if trial.state is TrialState.FAIL and outcome.state is TrialState.COMPLETE:
-            late = FrozenTrial(trial)
+            late = FrozenTrial(record)
             late.state, late.values = outcome.state, list(outcome.values or ())
             late.system_attrs.pop("fail_reason", None)
             late.system_attrs["late_result_of"] = trial.number
@@ -122,6 +128,8 @@ class Loop:
             self.record(trial, outcome)
         if self._gc_after_trial:
             gc.collect()
+        if trial.given_up and isinstance(outcome.error, UpdateFinishedTrialError):
+            return  # its retry is already enqueued
         if outcome.error is not None and not outcome.is_caught(self.catch):
             raise outcome.error
         if self._callbacks or self._bar is not None:

@@ -1,10 +1,9 @@
 """Running an objective once, and saying how it ended."""
 
-import traceback
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from .._record import TrialState
+from .._record import TrialRecord, TrialState
 from .._trial import Trial
 from .._values import objective_values
 from ..exceptions import StorageInternalError, TrialPruned
@@ -20,6 +19,11 @@ class Outcome(NamedTuple):
     fail_reason: str | None = None
     error: BaseException | None = None
     fatal: bool = False
+
+    def in_words(self, trial: TrialRecord) -> str:
+        """For a message about an outcome that could not be stored."""
+        ending = f"{self.state.name}{'' if self.values is None else f' {list(self.values)}'}"
+        return f"Trial {trial.number} with {trial.params} ended {ending}, which was not stored."
 
     def is_caught(self, catch: tuple[type[BaseException], ...]) -> bool:
         """Whether `catch` lets the search go on. It never covers a fault of the machinery."""
@@ -51,9 +55,10 @@ def told(values: Any, state: Any, n_objectives: int) -> Outcome:
         raise ValueError(f"state must be TrialState.COMPLETE, PRUNED or FAIL, got {state!r}.")
     if values is not None:
         raise ValueError(f"A trial told as {state} takes no values, got {values!r}.")
-    return Outcome(TrialState(state))
+    return Outcome(TrialState(state), None, "It was told so." if state == TrialState.FAIL else None)
 
 
 def failure(error: BaseException) -> Outcome:
     """The outcome of a trial that ended in `error`."""
-    return Outcome(TrialState.FAIL, None, traceback.format_exception_only(error)[0].strip(), error)
+    name, message = type(error).__qualname__, str(error)
+    return Outcome(TrialState.FAIL, None, f"{name}: {message}" if message else name, error)

@@ -1,7 +1,7 @@
 """Carrying users' objects between processes, whether or not they can be pickled."""
 
 import pickle
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -34,3 +34,13 @@ class Parcel(NamedTuple):
             with suppress(Exception):
                 return pickle.loads(self.pickled)
         return decode_distribution(self.plain) if self.is_distribution else decode(self.plain)
+
+
+def pack(values: Mapping[str, Any], dumps: Dumps) -> dict[str, Parcel]:
+    """Wrap each value apart, so that one that cannot be pickled spoils no other."""
+    return {key: Parcel.of(value, dumps) for key, value in values.items()}
+
+
+def unpack(parcels: Mapping[str, Parcel]) -> dict[str, Any]:
+    """The inverse of `pack`."""
+    return {key: parcel.open() for key, parcel in parcels.items()}

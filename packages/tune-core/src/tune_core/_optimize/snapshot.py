@@ -50,14 +50,14 @@ class Packer:
         """The history as it stands."""
         history, refer = self._history, self._refer
         self._finished += "".join(
-            "," + as_text(encode_trial(trial, refer, omit="user_attrs"))
+            "," + as_text(encode_trial(trial, refer))
             for trial in history.finished[self._n_finished :]
         )
         unfinished = []
         for trial in (history.running | history.waiting).values():
             space, codes = trial.proposal or ({}, {})
             planned = [[name, refer(name, space[name]), code] for name, code in codes.items()]
-            unfinished.append([encode_trial(trial, refer, omit="user_attrs"), planned])
+            unfinished.append([encode_trial(trial, refer), planned])
         if len(self._events) > self._n_definitions:
             new = list(self._events.values())[self._n_definitions :]
             self._definitions += "".join("," + as_text(event) for event in new)

@@ -2,6 +2,8 @@
 
 import os
 import pickle
+import signal
+import sys
 import tempfile
 import threading
 import time
@@ -30,13 +32,13 @@ class TimedProcesses:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, error_type: object, *_: object) -> None:
+    def __exit__(self, *_: object) -> None:
         for process in list(self._processes.values()):
-            process.shutdown(kill_workers=error_type is not None)
+            process.shutdown(kill_workers=True)  # asked nicely, it would wait for its own pools
         self._watchers.shutdown(cancel_futures=True)
         self._spools.cleanup()
 
-    def submit(self, task: Task) -> Future[Report]:
+    def submit(self, task: Task) -> Future[Report | None]:
         """Start a task."""
         task.spool = os.path.join(self._spools.name, str(task.number))
         return self._watchers.submit(self._watch, task, task.spool)
@@ -47,7 +49,7 @@ class TimedProcesses:
             self._processes[watcher] = self._loky.ProcessPoolExecutor(
                 1, initializer=_follow_parent, initargs=(os.getpid(),)
             )
-        future = self._processes[watcher].submit(run, task)
+        future = self._processes[watcher].submit(_run_and_flush, task)
         # Starting a process and importing the objective's modules is not the trial's time.
         while not os.path.exists(spool) and not wait([future], 0.005).done:
             pass
@@ -67,6 +69,13 @@ class TimedProcesses:
         return report
 
 
+def _run_and_flush(task: Task) -> Report | None:
+    try:
+        return run(task)
+    finally:
+        sys.stdout.flush()  # the process will be killed in the end
+
+
 def _read_spool(path: str) -> list[Change]:
     changes = []
     # The process may have been ended before its first change, or in the middle of one.
@@ -77,7 +86,8 @@ def _read_spool(path: str) -> list[Change]:
 
 
 def _follow_parent(parent: int) -> None:
-    """Do not outlive a driver that was killed."""
+    """Leave Ctrl-C to the driver, and do not outlive a driver that was killed."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
 
     def watch() -> None:
         while os.getppid() == parent:

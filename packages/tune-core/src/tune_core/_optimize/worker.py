@@ -16,14 +16,14 @@ from .._trial import Trial
 from ..distributions import BaseDistribution, Categorical
 from ..samplers import Search
 from .outcome import Objective, Outcome, evaluate
-from .parcel import Dumps, Parcel
+from .parcel import Dumps, Parcel, unpack
 from .snapshot import Snapshot
 
 Change = tuple[Any, ...]
 """The name of a ledger's method, then its arguments but for the trial."""
 
 
-@dataclass
+@dataclass(repr=False)  # the storage's URL may hold a password
 class Task:
     """All that a worker needs for one trial."""
 
@@ -31,17 +31,21 @@ class Task:
     catch: tuple[type[BaseException], ...]
     make_study: Callable[[Engine], Any]
     strategy: Strategy
+    owner: str
     heading: History
-    """The study, without its trials."""
+    """The study, without its trials and user attributes."""
+    study_attrs: dict[str, Parcel]
     number: int
     started: float | None
-    attributes: list[Change]
-    planned: dict[str, tuple[Parcel, Any]]
+    user_attrs: dict[str, Parcel]
+    system_attrs: dict[str, Parcel]
+    space: dict[str, Parcel]
+    codes: dict[str, Any]
     confirmed: list[tuple[str, Any]]
     """The names and codes, in order, that the driver has found to be no repeat."""
-    snapshot: Snapshot
     storage: tuple[bytes, str | None] | None
     """How to open the shared study, and the only host where that works, if there is just one."""
+    snapshot: Snapshot | None = None
     dumps: Dumps = pickle.dumps
     spool: str | None = None
     """A file for each change as it happens, in case the worker is ended."""
@@ -57,21 +61,20 @@ class Report:
     stopped: bool = False
 
 
-def run(task: Task) -> Report:
-    """Evaluate the objective."""
-    live = task.storage is not None and task.storage[1] in (None, socket.gethostname())
-    if live and task.storage is not None:
-        engine = Engine(_shared_ledger(task.storage[0]), task.strategy)
+def run(task: Task) -> Report | None:
+    """Evaluate the objective. None asks for the task again, with a snapshot."""
+    if task.storage is not None and task.storage[1] in (None, socket.gethostname()):
+        engine = _live_engine(task.storage[0], task.owner, _Unkeyed(task.strategy))
         with engine.lock:
             engine.ledger.refresh()
         record = engine.history.trials[task.number]
-    else:
+    elif task.snapshot is not None:
         record = TrialRecord(task.number, TrialState.RUNNING, task.started)
-        for _, name, key, value in task.attributes:
-            getattr(record, name)[key] = value.open()
-        engine = _SnapshotEngine(_Journal(task, record), task)
-    space = {name: parcel.open() for name, (parcel, _) in task.planned.items()}
-    record.proposal = Proposal(space, {name: code for name, (_, code) in task.planned.items()})
+        record.user_attrs, record.system_attrs = unpack(task.user_attrs), unpack(task.system_attrs)
+        engine = _SnapshotEngine(_Journal(task, task.snapshot, record), task)
+    else:
+        return None
+    record.proposal = Proposal(unpack(task.space), task.codes)
 
     study, control = task.make_study(engine), _Control()
     study._loops.append(control)
@@ -94,14 +97,29 @@ def run(task: Task) -> Report:
             for name, distribution in record.distributions.items()
             if isinstance(distribution, Categorical)
         ]
+        if late := engine.late.pop(task.number, None):
+            report.changes += [
+                ("set_entry", name, key, Parcel.of(value, task.dumps))
+                for name in ("intermediate_values", "constraints", "user_attrs")
+                for key, value in getattr(late, name).items()
+            ]
     return report
 
 
+@dataclass(frozen=True)
+class _Unkeyed:
+    """An argument that `lru_cache` passes on without looking at it."""
+
+    strategy: Strategy = field(compare=False)
+
+
+# Both are kept from task to task, so that the ledger and the sampler read only what is new.
+_shared_ledger = lru_cache(maxsize=4)(pickle.loads)
+
+
 @lru_cache(maxsize=4)
-def _shared_ledger(pickled: bytes) -> Ledger:
-    """Kept from task to task, so that a worker reads only what is new."""
-    ledger: Ledger = pickle.loads(pickled)
-    return ledger
+def _live_engine(ledger: bytes, owner: str, given: _Unkeyed) -> Engine:
+    return Engine(_shared_ledger(ledger), given.strategy)
 
 
 @dataclass
@@ -115,8 +133,10 @@ class _Control:
 class _Journal(Ledger):
     """Notes each change for the driver to repeat, and unpacks the snapshot when first needed."""
 
-    def __init__(self, task: Task, record: TrialRecord) -> None:
+    def __init__(self, task: Task, snapshot: Snapshot, record: TrialRecord) -> None:
         super().__init__(task.heading.copy())
+        self.history.user_attrs.update(unpack(task.study_attrs))
+        self._snapshot = snapshot
         self.changes: list[Change] = []
         self._task = task
         self._record = record
@@ -124,7 +144,7 @@ class _Journal(Ledger):
 
     def refresh(self) -> None:
         if not self.history.trials:
-            self._task.snapshot.fill(self.history, self._record)
+            self._snapshot.fill(self.history, self._record)
 
     def _note(self, *change: Any) -> None:
         self.changes.append(change)

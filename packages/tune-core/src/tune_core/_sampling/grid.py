@@ -31,8 +31,8 @@ class GridSampler(BaseSampler):
     Args:
         search_space: The values for each name that the objective asks for. Each must lie in the
             range or choices that the objective gives. There may be ten million combinations.
-        seed: Shuffles the order, which is that of Optuna's `GridSampler`. None means 0, whatever
-            the study's `random_state`, because workers must agree on the order.
+        seed: Shuffles the order, which is that of Optuna's `GridSampler`. None means 0, because
+            workers must agree on the order.
     """
 
     def __init__(self, search_space: Mapping[str, Iterable[Any]], seed: int | None = None) -> None:
@@ -40,7 +40,7 @@ class GridSampler(BaseSampler):
             raise TypeError(f"search_space must be a dict of lists, got {search_space!r}.")
         names = sorted(check_text("a parameter's name", name) for name in search_space)
         self.search_space = {name: _listed(name, search_space[name]) for name in names}
-        self.seed = check_seed("seed", seed)
+        self.seed = check_seed("seed", seed) or 0
         if (size := math.prod(map(len, self.search_space.values()))) > _MAX_POINTS:
             raise ValueError(
                 f"The grid has {size:,} points, over the limit of {_MAX_POINTS:,}. "
@@ -48,7 +48,7 @@ class GridSampler(BaseSampler):
             )
 
     def start(self, history: History, seed: int) -> Search:
-        return _GridSearch(self.search_space, history, self.seed or 0)
+        return _GridSearch(self.search_space, history, seed)
 
     def __repr__(self) -> str:
         return f"GridSampler({self.search_space!r}, seed={self.seed!r})"

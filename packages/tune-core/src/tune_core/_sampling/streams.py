@@ -49,12 +49,24 @@ class ReplayStream:
 
     def __init__(self, seed: int, history: History, key: str) -> None:
         self._key = key
+        self._history = history
         self._generator = np.random.RandomState(seed)
-        self._position: int = max((t.system_attrs.get(key, 0) for t in history.trials), default=0)
-        for start in range(0, self._position, 2**20):
-            self._generator.random_sample(min(2**20, self._position - start))
+        self._position = self._cursor = 0
+        self._last: TrialRecord | None = None
 
     def take(self, trial: TrialRecord, count: int) -> NDArray[np.float64]:
         """The next `count` numbers in [0, 1), drawn for `trial`."""
+        if trial is not self._last or len(self._history.running) > 1:
+            self._last = trial
+            self._catch_up()
         self._position = trial.system_attrs[self._key] = self._position + count
         return self._generator.random_sample(count)
+
+    def _catch_up(self) -> None:
+        """Skip what earlier runs, or other processes, have taken."""
+        history = self._history
+        trials = *history.finished[self._cursor :], *history.running.values()
+        taken = max((trial.system_attrs.get(self._key, 0) for trial in trials), default=0)
+        for start in range(self._position, taken, 2**20):
+            self._generator.random_sample(min(2**20, taken - start))
+        self._position, self._cursor = max(self._position, taken), len(history.finished)

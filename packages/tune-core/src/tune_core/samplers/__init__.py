@@ -26,4 +26,5 @@ def __getattr__(name: str) -> Any:
     if name == "TPESampler":
         hint = 'That adds the tune-tpe-rs wheel. Without it, pass sampler="random".'
         return import_extra("tune_tpe_rs", "tpe", hint).TPESampler
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    hint = " Wrap Optuna's in tune_core.interop.from_optuna_sampler." * name.endswith("Sampler")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}.{hint}")

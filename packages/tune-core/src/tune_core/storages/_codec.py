@@ -92,9 +92,9 @@ def decode_distribution(data: list[Any]) -> BaseDistribution:
 
 
 def encode_trial(
-    trial: TrialRecord, refer: Callable[[str, BaseDistribution], Any], omit: str = ""
+    trial: TrialRecord, refer: Callable[[str, BaseDistribution], Any]
 ) -> dict[str, Any]:
-    """A whole trial, but for the field `omit`. `refer` gives what stands for a distribution."""
+    """A whole trial. `refer` gives what stands for a distribution."""
     return {
         "number": trial.number,
         "state": trial.state.name,
@@ -103,7 +103,7 @@ def encode_trial(
         "owner": trial.owner,
         "values": trial.values,
         "params": [[n, refer(n, trial.distributions[n]), code] for n, code in trial.codes.items()],
-    } | {f: encode(held) for f in _DICT_FIELDS if f != omit and (held := getattr(trial, f))}
+    } | {f: encode(held) for f in _DICT_FIELDS if (held := getattr(trial, f))}
 
 
 def decode_trial(data: dict[str, Any], look_up: Callable[[Any], BaseDistribution]) -> TrialRecord:

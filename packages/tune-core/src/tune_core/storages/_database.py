@@ -6,10 +6,11 @@ import time
 import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import Any, TypeVar
 
 from ..exceptions import StorageInternalError
+from ._file_locks import disown_signs
 
 T = TypeVar("T")
 
@@ -29,8 +30,8 @@ class Database(ABC):
     """Followed by an owner's name, the file that the owner holds locked while it lives."""
     local: bool
     """Whether `url` means this database on this host only."""
-    errors: type[Exception]
-    key_column: str
+    errors: tuple[type[Exception], ...]
+    serial: str
     for_update: str
     now: str
 
@@ -41,10 +42,11 @@ class Database(ABC):
         self._has_connected = False
         self._known_ours = False
         with _forking:
-            _databases.add(self)
+            databases.add(self)
 
     @abstractmethod
-    def _connect(self) -> Any: ...
+    def _connect(self, closing: ExitStack) -> Any:
+        """A new connection, with whatever closes it pushed on `closing`."""
 
     @abstractmethod
     def _begin(self, durable: bool) -> None: ...
@@ -88,24 +90,33 @@ class Database(ABC):
             pause = min(2 * pause, 1.0)
 
     def _attempt(self, work: Callable[[], T], write: bool, durable: bool) -> T:
-        if self._connection is None:
-            connection = self._connect()
-            self._close, self._connection = weakref.finalize(self, connection.close), connection
-            self._has_connected = True
         try:
+            if self._connection is None:
+                closing = ExitStack()
+                self._close = weakref.finalize(self, closing.close)
+                self._connection = self._connect(closing)
+                self._has_connected = True
             if write:
                 self._begin(durable)
             result = work()
             if write:
-                self._connection.execute("COMMIT")
+                self._commit(durable)
             return result
         except BaseException:
-            self._disconnect()  # rolls back, whatever state the connection is in
+            self.disconnect()  # rolls back, whatever state the connection is in
             raise
 
-    def _disconnect(self) -> None:
-        self._connection = None
-        with suppress(self.errors):
+    def _commit(self, durable: bool) -> None:
+        self._connection.execute("COMMIT")
+
+    def rest(self) -> None:
+        """Called when a run of writes is over."""
+        return
+
+    def disconnect(self) -> None:
+        """Close the connection. The next `run` opens another."""
+        with self._lock, suppress(*self.errors):
+            self._connection = None
             self._close()
 
     def is_ours(self) -> bool:
@@ -161,8 +172,9 @@ class Database(ABC):
             return
         for table in (
             "tune_schema (version INTEGER NOT NULL)",
-            f"tune_studies (key {self.key_column}, name TEXT NOT NULL UNIQUE)",
-            "tune_log (study INTEGER NOT NULL, position BIGINT NOT NULL, events TEXT NOT NULL, "
+            f"tune_studies (ordinal {self.serial}, key BIGINT NOT NULL UNIQUE, "
+            "name TEXT NOT NULL UNIQUE)",
+            "tune_log (study BIGINT NOT NULL, position BIGINT NOT NULL, events TEXT NOT NULL, "
             "checksum BIGINT NOT NULL, PRIMARY KEY (study, position))",
             "tune_heartbeats (owner TEXT PRIMARY KEY, beat DOUBLE PRECISION NOT NULL)",
         ):
@@ -170,7 +182,7 @@ class Database(ABC):
         self.execute("INSERT INTO tune_schema VALUES (?)", SCHEMA_VERSION)
 
 
-_databases: weakref.WeakSet[Database] = weakref.WeakSet()
+databases: weakref.WeakSet[Database] = weakref.WeakSet()
 _forking = threading.Lock()
 _held: list[Database] = []
 
@@ -178,10 +190,10 @@ _held: list[Database] = []
 def _before_fork() -> None:
     # A child would share a server's socket, and believe that it holds SQLite's file locks.
     _forking.acquire()
-    _held[:] = _databases
+    _held[:] = databases
     for database in _held:
         database._lock.acquire()
-        database._disconnect()
+        database.disconnect()
 
 
 def _after_fork() -> None:
@@ -191,6 +203,7 @@ def _after_fork() -> None:
 
 
 if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=disown_signs)
     os.register_at_fork(
         before=_before_fork, after_in_parent=_after_fork, after_in_child=_after_fork
     )

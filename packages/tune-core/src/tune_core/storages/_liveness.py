@@ -4,14 +4,14 @@ An owner holds a lock on a file, which the system frees the moment that its proc
 hosts cannot see that file, and go by the heartbeat that the owner keeps in the database.
 """
 
-import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ..exceptions import StorageInternalError
 from ._database import Database
+from ._file_locks import shows_life, sign_of_life
 
 HEARTBEAT_INTERVAL = 10.0
 # Longer than the patience with a database that is away, so that an outage kills no trial.
@@ -21,7 +21,6 @@ HEARTBEAT_GRACE = 180.0
 @contextmanager
 def alive(database: Database, owner: str) -> Iterator[None]:
     """Show other processes that `owner` lives."""
-    path = _lock_file(database, owner)
     done = threading.Event()
 
     def beat() -> None:
@@ -38,10 +37,7 @@ def alive(database: Database, owner: str) -> Iterator[None]:
 
     beat()
     try:
-        # SQLite's is the one file lock that the standard library has on every system.
-        with closing(sqlite3.connect(path, isolation_level=None)) as lock:
-            lock.execute("PRAGMA journal_mode = OFF")
-            lock.execute("BEGIN EXCLUSIVE")
+        with sign_of_life(_lock_file(database, owner)):
             threading.Thread(target=keep_beating, name="tune-heartbeat", daemon=True).start()
             yield
     finally:
@@ -51,14 +47,8 @@ def alive(database: Database, owner: str) -> Iterator[None]:
 
 def is_dead(database: Database, owner: str) -> bool:
     """Whether `owner` has gone. Within `Database.run`."""
-    uri = f"{_lock_file(database, owner).as_uri()}?mode=ro"
-    try:
-        with closing(sqlite3.connect(uri, timeout=0, uri=True)) as probe:
-            probe.execute("PRAGMA schema_version")
-        return True
-    except sqlite3.Error as error:
-        if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
-            return False
+    if (lives := shows_life(_lock_file(database, owner))) is not None:
+        return not lives
     query = f"SELECT 1 FROM tune_heartbeats WHERE owner = ? AND beat > {database.now} - ?"
     return not database.execute(query, owner, HEARTBEAT_GRACE).fetchall()
 

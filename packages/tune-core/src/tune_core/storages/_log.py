@@ -23,9 +23,17 @@ class Log:
 
     def lock(self) -> None:
         """Keep other writers out until the transaction ends."""
-        query = f"SELECT 1 FROM tune_studies WHERE key = ?{self.database.for_update}"
-        if not self.database.execute(query, self.key).fetchall():
+        query = (
+            "SELECT (SELECT max(position) FROM tune_log WHERE study = key) "
+            f"FROM tune_studies WHERE key = ?{self.database.for_update}"
+        )
+        found = self.database.execute(query, self.key).fetchall()
+        if not found:
             raise StorageInternalError(f"{self.database.label}: the study has been deleted.")
+        if (found[0][0] or 0) + 1 < self.position:
+            raise StorageInternalError(
+                f"{self.database.label} has gone back to an earlier state. Load the study again."
+            )
 
     def rows(self, limit: int) -> list[tuple[int, str, int]]:
         """The next unread rows."""

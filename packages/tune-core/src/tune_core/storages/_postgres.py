@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+from contextlib import ExitStack
 from typing import Any
 
 from .._extras import import_extra
@@ -15,17 +16,17 @@ _SCHEMA_LOCK = int.from_bytes(b"tune")
 class Postgres(Database):
     """Tune's tables may stand beside others, in the connection's current schema."""
 
-    key_column = "INTEGER GENERATED ALWAYS AS IDENTITY PRIMARY KEY"
+    serial = "INTEGER GENERATED ALWAYS AS IDENTITY PRIMARY KEY"
     for_update = " FOR UPDATE"
     now = "extract(epoch FROM clock_timestamp())::float8"
 
     def __init__(self, url: str) -> None:
         super().__init__()
         self._psycopg = import_extra("psycopg", "postgres")
-        self.errors = self._psycopg.Error
+        self.errors = (self._psycopg.Error,)
         try:
             given = self._psycopg.conninfo.conninfo_to_dict(url)
-        except (self.errors, ValueError):
+        except (*self.errors, ValueError):
             given = None
         # An unescaped password spills into the parts that messages show.
         if given is None or any("@" in given.get(part, "") for part in ("host", "port", "dbname")):
@@ -44,8 +45,9 @@ class Postgres(Database):
     def execute(self, statement: str, *values: Any) -> Any:
         return self._connection.execute(statement.replace("?", "%s"), values)
 
-    def _connect(self) -> Any:
+    def _connect(self, closing: ExitStack) -> Any:
         connection = self._psycopg.connect(autocommit=True, **self._settings)
+        closing.callback(connection.close)
         # A frozen client must not hold a study's lock for good.
         connection.execute("SET idle_in_transaction_session_timeout = '60s'")
         return connection

@@ -1,6 +1,7 @@
 """Studies in a relational database."""
 
 import re
+import uuid
 from functools import partial
 from itertools import islice
 from typing import Any
@@ -42,10 +43,13 @@ class RDBStorage(BaseStorage):
         events = iter(_events_of(history))
         rows = [[head], *iter(lambda: list(islice(events, _EVENTS_IN_A_ROW)), [])]
 
+        # Never used again, so that a process that holds a deleted study cannot write to another.
+        key = uuid.UUID(history.study_id).int % 2**60
+
         def insert() -> None:
-            statement = "INSERT INTO tune_studies (name) VALUES (?) ON CONFLICT DO NOTHING"
-            if database.execute(statement, history.study_name).rowcount:
-                log = Log(database, self._keys(history.study_name)[0])
+            statement = "INSERT INTO tune_studies (key, name) VALUES (?, ?) ON CONFLICT DO NOTHING"
+            if database.execute(statement, key, history.study_name).rowcount:
+                log = Log(database, key)
                 for log.position, row in enumerate(rows):
                     log.append(as_text(row))
 
@@ -93,7 +97,7 @@ class RDBStorage(BaseStorage):
 
     def _names(self) -> list[str]:
         def names() -> list[str]:
-            query = "SELECT name FROM tune_studies ORDER BY key"
+            query = "SELECT name FROM tune_studies ORDER BY ordinal"
             return [name for (name,) in self._database.execute(query)]
 
         return self._database.run(names) if self._database.is_ours() else []

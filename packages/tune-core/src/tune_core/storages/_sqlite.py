@@ -1,32 +1,51 @@
 """The embedded database: one SQLite file, shared by the processes of one host."""
 
+import os
 import sqlite3
+import time
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
 from ..exceptions import StorageInternalError
-from ._database import Database
+from ._database import Database, databases
+from ._file_locks import pin
+
+# The bytes that an open connection keeps locked, by SQLite's file format. Were they lost, the next
+# process to close the file would think itself the last, and delete the write-ahead log under us.
+_LOCKED_WHILE_OPEN = ("", 0x40000002, 510), ("-shm", 128, 1)
+_SECONDS_BETWEEN_CHECKPOINTS = 0.25
 
 
 class SQLite(Database):
     """The file is only read until it is known to be ours, or empty, and there is work to write."""
 
     local = True
-    errors = sqlite3.Error
-    key_column = "INTEGER PRIMARY KEY AUTOINCREMENT"
+    errors = sqlite3.Error, OSError
+    serial = "INTEGER PRIMARY KEY"
     for_update = ""  # a write transaction holds the whole file
     now = "(julianday('now') * 86400.0)"
 
     def __init__(self, path: str) -> None:
-        super().__init__()
         self.path = Path(path).resolve()
         self.url = self.label = f"sqlite:///{self.path}"
         self.lock_prefix = f"{self.path}-run-"
-        self._mode = "ro"
+        self._may_write = False
         self._durable: bool | None = None
+        self._inode = 0
+        self._next_checkpoint = 0.0
+        super().__init__()
 
     def is_ours(self) -> bool:
         return self.path.exists() and super().is_ours()
+
+    def make_ours(self) -> None:
+        if not self.path.exists():
+            # Connections to a deleted file would share its -wal and -shm files with the new one.
+            for other in list(databases):
+                if other.url == self.url:
+                    other.disconnect()
+        super().make_ours()
 
     def _inspect(self) -> bool:
         if not self._has_schema():
@@ -37,24 +56,52 @@ class SQLite(Database):
         return True
 
     def _vetted(self) -> None:
-        with self._lock:
-            self._mode = "rwc"
-            self._disconnect()
+        self._may_write = True
+        self.disconnect()
 
-    def _connect(self) -> Any:
+    def _connect(self, closing: ExitStack) -> Any:
         self._durable = None
-        uri = f"{self.path.as_uri()}?mode={self._mode}"
+        mode = "ro" if not self._may_write else "rw" if self._known_ours else "rwc"
+        if not os.access(self.path.parent, os.W_OK) and not Path(f"{self.path}-wal").exists():
+            mode = "ro&immutable=1"  # or SQLite would need to make its -shm file, even to read
         # A short wait here keeps Ctrl-C working; `run` does the long waiting.
-        return sqlite3.connect(uri, 0.5, isolation_level=None, check_same_thread=False, uri=True)
+        connection = sqlite3.connect(
+            f"{self.path.as_uri()}?mode={mode}",
+            timeout=0.5,
+            isolation_level=None,
+            check_same_thread=False,
+            uri=True,
+        )
+        afterwards = closing.enter_context(ExitStack())
+        closing.callback(connection.close)
+        self._inode = self.path.stat().st_ino
+        if mode.startswith("rw") and os.access(self.path, os.W_OK):
+            connection.execute("PRAGMA journal_mode = WAL")
+            connection.execute("PRAGMA schema_version").fetchall()  # takes the locks
+            for suffix, start, length in _LOCKED_WHILE_OPEN:
+                closing.callback(pin(f"{self.path}{suffix}", start, length, afterwards))
+        return connection
 
     def _begin(self, durable: bool) -> None:
-        if self._durable is None:
-            self.execute("PRAGMA journal_mode = WAL")
+        if durable and self.path.stat().st_ino != self._inode:
+            raise StorageInternalError(f"{self.label} was replaced while it was open.")
         if durable is not self._durable:
             # Either setting survives a killed process. FULL also waits for the disk.
             self.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
             self._durable = durable
         self.execute("BEGIN IMMEDIATE")
+
+    def _commit(self, durable: bool) -> None:
+        super()._commit(durable)
+        if durable and time.monotonic() >= self._next_checkpoint:
+            self.rest()
+
+    def rest(self) -> None:
+        # Bring the file itself up to date, for whoever copies it alone. The log has it all anyway.
+        with self._lock, suppress(sqlite3.Error):
+            if self._connection is not None:
+                self.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
+        self._next_checkpoint = time.monotonic() + _SECONDS_BETWEEN_CHECKPOINTS
 
     def _is_transient(self, error: Exception) -> bool:
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF

@@ -10,7 +10,7 @@ from typing import Any, TypeVar, get_args
 
 from .._history import History
 from .._ledger import Ledger, StudyField, TrialField, finished_error
-from .._record import TrialRecord, TrialState
+from .._record import GIVEN_UP, TrialRecord, TrialState
 from ..distributions import BaseDistribution, Categorical
 from ..exceptions import StorageInternalError
 from . import _liveness
@@ -71,16 +71,18 @@ class StoredLedger(Ledger):
             if last.text is not None and [row[1] for row in self._log.rows(1)] == [last.text]:
                 return
             self._log.read(self._replay)
-            try:
-                last = self._open = _Transaction()
-                last.result = work()
-            finally:
-                self._open = None
+            last = self._open = _Transaction()
+            last.result = work()
             if last.events:
                 last.text = as_text([*last.definitions.values(), *last.events])
                 self._log.append(last.text)
 
-        self._database.run(attempt, write=True, durable=durable)
+        try:
+            self._database.run(attempt, write=True, durable=durable)
+            self._open = None
+        except BaseException:  # not `finally`, whose own line Ctrl-C could skip
+            self._open = None
+            raise
         # If Ctrl-C lands here, the row is replayed later, over whatever part of it was applied.
         for event in last.definitions.values():
             self._replay(event)
@@ -104,15 +106,18 @@ class StoredLedger(Ledger):
     def recognise(self, name: str, offered: Categorical) -> None:
         self._table.recognise(name, offered)
 
-    def begin(self, owner: str | None) -> TrialRecord:
-        def work() -> int:
+    def begin(self, owner: str | None, unless: Callable[[], bool] | None) -> TrialRecord | None:
+        def work() -> int | None:
+            if unless is not None and unless():
+                return None
             number, now = self._next_number(), time.time()
             self._emit(["begin", number, owner, now], self._begin, number, owner, now)
             return number
 
         if time.monotonic() >= self._next_patrol:
             self.retry_orphans()
-        return self.history.trials[self.atomically(work)]
+        number = self.atomically(work)
+        return None if number is None else self.history.trials[number]
 
     def add(self, trial: TrialRecord) -> None:
         def work() -> None:
@@ -174,13 +179,7 @@ class StoredLedger(Ledger):
             event = ["finish", trial.number, state.name, values, fail_reason, now]
             self._emit(event, self._end, trial, state, values, fail_reason, now)
 
-        try:
-            self._change(trial, emit, durable=True)
-        except StorageInternalError as error:
-            unsaved = (
-                f"Trial {trial.number} with {trial.params} ended {state.name}, values={values}"
-            )
-            raise StorageInternalError(f"{error} {unsaved}, which was not stored.") from None
+        self._change(trial, emit, durable=True)
 
     def set_study_entry(self, field: StudyField, key: str, value: Any) -> None:
         event = ["study_entry", field, key, encode(value, _warn_of_loss)]
@@ -236,6 +235,7 @@ class StoredLedger(Ledger):
             with self.lock:
                 self.retry_orphans()
             yield
+        self._database.rest()
 
     def retry_orphans(self) -> None:
         """Fail the trials whose `optimize` has died, and enqueue each for one more try."""
@@ -248,7 +248,7 @@ class StoredLedger(Ledger):
         def bury() -> None:
             for trial in list(self.history.running.values()):
                 if trial.owner in dead:
-                    self.finish(trial, TrialState.FAIL, None, "The process that ran it died.")
+                    self.finish(trial, TrialState.FAIL, None, GIVEN_UP)
                     if "retry_of" not in trial.system_attrs:
                         self.add(_retry(trial))
 
