@@ -7,8 +7,9 @@ from pathlib import Path
 
 import nox
 
-nox.needs_version = ">=2025.2.9"
+nox.needs_version = ">=2025.10.14"
 nox.options.default_venv_backend = "uv"
+nox.options.download_python = "never"
 nox.options.stop_on_first_error = True
 
 ROOT = Path(__file__).parent.resolve()
@@ -186,6 +187,10 @@ def benchmark(session: nox.Session) -> None:
         session.error("Name a script of benchmarks/, as in: nox -s benchmark -- forest_speed")
     name, *arguments = session.posargs
     folders = ["botorch", "core"] if name.startswith("botorch") else WITHOUT_TORCH
-    also = {"forest": ["scikit-learn-intelex"], "storage": ["psycopg[binary]"]}
+    also = {
+        "forest": ["scikit-learn-intelex"],
+        "storage": ["psycopg[binary]"],
+        "chart": ["matplotlib"],
+    }
     session.install(*wheels(*folders), *group("peers"), *also.get(name.split("_")[0], []))
     session.run("python", f"benchmarks/{name}.py", *arguments)
