@@ -1,6 +1,7 @@
 """The problems that search quality is measured on. Each is minimised, and works on any library.
 
-The default rule was settled on `TUNING`. `HELD_OUT` was run only once the rule was fixed.
+The default rule was settled on the synthetic problems of `TUNING` and some two dozen other test
+functions. `HELD_OUT` holds none of those, and was first run once the rule was fixed.
 """
 
 import math
