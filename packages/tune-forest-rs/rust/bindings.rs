@@ -39,10 +39,10 @@ fn run<T: Send>(
 ) -> PyResult<T> {
     py.detach(|| {
         let raised = Cell::new(None);
+        // There is no attaching once Python shuts down, and then no use in going on.
         let interrupted = || {
-            Python::attach(|py| py.check_signals())
-                .map_err(|error| raised.set(Some(error)))
-                .is_err()
+            let checked = Python::try_attach(|py| py.check_signals());
+            checked.is_none_or(|checked| checked.map_err(|error| raised.set(Some(error))).is_err())
         };
         Workers::new(threads, &interrupted)
             .and_then(|workers| work(&workers))
@@ -259,7 +259,8 @@ impl Trees {
             PyValueError::new_err(match error {
                 Unreadable::Damaged => "This pickled forest is damaged.".to_owned(),
                 Unreadable::Version(version) => format!(
-                    "This pickled forest has format version {version}. It is damaged, or needs a newer tune-forest-rs."
+                    "This pickled forest has format version {version}. \
+                     It is damaged, or needs a newer tune-forest-rs."
                 ),
             })
         })

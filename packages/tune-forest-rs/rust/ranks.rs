@@ -106,6 +106,7 @@ pub struct Ranks<'a, K: Key> {
     pub columns: Vec<Column>,
     /// The number of distinct values below each one in its column. NaN ranks last.
     pub table: Table<K::Rank>,
+    /// Whether the columns have `sorted_rows` and the table is row-major.
     pub presorted: bool,
     /// The bits that a key needs for its row.
     pub shift: u32,

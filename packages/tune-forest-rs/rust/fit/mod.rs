@@ -69,7 +69,8 @@ pub fn fit(
     seeds: &[u32],
     workers: &Workers,
 ) -> Outcome<Forest> {
-    // Presorted lists pay for every feature at every split, drawn or not, and take as much memory as X.
+    // Presorted lists pay for every feature at every split, drawn or not.
+    // They also take as much memory as X, which on wide data would outweigh the trees.
     let reads_most_features = matrix.features <= 512.min(8 * settings.max_features);
     let features = if settings.random_cuts {
         Features::Values(Values::new(matrix, reads_most_features, workers)?)

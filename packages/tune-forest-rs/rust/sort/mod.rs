@@ -86,14 +86,32 @@ impl Range {
     const SORTED: usize = 0;
     const LONG: usize = 3;
 
-    /// Sorted, up to 8 keys, short, or long. Like ranges are handled together, so that the CPU
-    /// predicts their branches and overlaps their work.
+    /// 0 to 3: sorted, up to 8 keys, short, or long. Like ranges are handled together, so that
+    /// the CPU predicts their branches and overlaps their work.
     #[inline(always)]
     fn kind(self) -> usize {
         [1, 8, SHORT as u32]
             .map(|edge| usize::from(self.len > edge))
             .iter()
             .sum()
+    }
+}
+
+/// The keys in a sorted order, which is the only one for any range without ties.
+struct Guide<'a, K> {
+    sorted: &'a [K],
+    /// The positions whose key ties with the next, ascending.
+    ties: Vec<usize>,
+}
+
+impl<K> Guide<'_, K> {
+    fn untied(&self, span: std::ops::Range<usize>) -> Option<&[K]> {
+        let next_tie = self
+            .ties
+            .get(self.ties.partition_point(|&at| at < span.start));
+        next_tie
+            .is_none_or(|&at| at >= span.end)
+            .then(|| &self.sorted[span])
     }
 }
 
@@ -122,24 +140,48 @@ impl<K: Key> Sorter<K> {
                 (*a, *b) = std::hint::select_unpredictable(swap, (*b, *a), (*a, *b));
             }
             _ => {
-                dispatch!(self.sorting.level, simd => self.introsort(simd, &mut keys.buffer, len, shift))
+                let buffer = &mut keys.buffer;
+                dispatch!(self.sorting.level, simd => self.introsort(simd, buffer, len, shift, None))
             }
         }
     }
 
+    /// `sort`, given the same keys in some sorted order. It saves time only if few are tied, and
+    /// otherwise does nothing and returns false.
+    pub fn sort_ties(&mut self, keys: &mut Padded<K>, sorted: &[K], shift: u32) -> bool {
+        let is_tied = |at: &usize| sorted[*at].rank(shift) == sorted[at + 1].rank(shift);
+        let most = sorted.len() / 64;
+        let ties: Vec<usize> = (0..sorted.len() - 1).filter(is_tied).take(most).collect();
+        if ties.len() == most {
+            return false;
+        }
+        let (buffer, guide) = (&mut keys.buffer, Some(&Guide { sorted, ties }));
+        dispatch!(self.sorting.level, simd => self.introsort(simd, buffer, sorted.len(), shift, guide));
+        true
+    }
+
     /// Swaps the keys of rank `missing`, which is the highest, to the end, and counts them.
     pub fn move_missing_last(&mut self, keys: &mut Padded<K>, shift: u32, missing: u32) -> usize {
-        dispatch!(self.sorting.level, simd => match has_wide_vectors(simd) && keys.len > 4 && missing > 0 {
-        true => {
-        let (_, limit) = K::range_of(missing - 1, shift);
-        keys.len - vector::swap_large_last(simd, &mut keys.buffer, keys.len, limit, &mut self.scratch)
+        if keys.len <= 4 || missing == 0 {
+            return scalar::move_missing_last(keys, shift, missing);
         }
-        false => scalar::move_missing_last(keys, shift, missing),
+        let (len, (_, limit)) = (keys.len, K::range_of(missing - 1, shift));
+        let scratch = &mut self.scratch;
+        dispatch!(self.sorting.level, simd => match has_wide_vectors(simd) {
+            true => len - vector::swap_large_last(simd, &mut keys.buffer, len, limit, scratch),
+            false => scalar::move_missing_last(keys, shift, missing),
         })
     }
 
     #[inline(always)]
-    fn introsort<S: Simd>(&mut self, simd: S, buffer: &mut [K], len: usize, shift: u32) {
+    fn introsort<S: Simd>(
+        &mut self,
+        simd: S,
+        buffer: &mut [K],
+        len: usize,
+        shift: u32,
+        guide: Option<&Guide<K>>,
+    ) {
         let budget = 2 * len.ilog2();
         if len <= SHORT {
             return self.sort_short(simd, buffer, len, shift, budget);
@@ -169,7 +211,11 @@ impl<K: Key> Sorter<K> {
                     len: len as u32,
                     budget: budget - 1,
                 };
-                self.ranges[part.kind()].push(part);
+                let span = start as usize + offset..start as usize + offset + len;
+                match guide.and_then(|guide| guide.untied(span.clone())) {
+                    Some(sorted) => buffer[span].copy_from_slice(sorted),
+                    None => self.ranges[part.kind()].push(part),
+                }
             }
         }
         for ranges in &self.ranges[Range::SORTED + 1..Range::LONG] {

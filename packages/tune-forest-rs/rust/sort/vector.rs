@@ -93,7 +93,7 @@ fn classify<S: Simd, K: Key>(
     (small_count, len - large_count)
 }
 
-/// The keys that the sweep meets at the positions from `at`, after it has passed `passed` large ones.
+/// The keys that the sweep meets from `at` on. `passed` counts the large ones that it passes.
 #[inline(always)]
 fn meet<S: Simd, K: Key>(
     simd: S,

@@ -12,7 +12,7 @@ use super::scan::{Spread, scan, spread};
 use super::screen::{NO_CUT, Screen};
 use super::{Cut, FeatureDraw, Limits, Node, Splitter};
 use crate::criterion::Criterion;
-use crate::key::Key;
+use crate::key::{Key, Order};
 use crate::ranks::Ranks;
 use crate::sort::{Padded, RIGHT, Sorter, Sorting};
 use crate::table::Ranges;
@@ -78,7 +78,8 @@ impl<'a, K: Key> BestSplitter<'a, K> {
         links.clear();
         if ranks.presorted && rows.len() <= SMALL {
             let bounds = [K::stored(0), K::stored(u32::MAX)];
-            dispatch!(self.partitioner.sorting.level, _ => ranks.table.ranges(rows, &mut self.ranges, bounds));
+            let level = self.partitioner.sorting.level;
+            dispatch!(level, _ => ranks.table.ranges(rows, &mut self.ranges, bounds));
             let ranges = &self.ranges;
             draw_with(ranks, rows, features, &mut links, |feature| {
                 let [low, high] = ranges.of(feature);
@@ -261,18 +262,16 @@ impl<'a, K: Key> BestSplitter<'a, K> {
             return Ok(());
         }
         let feature = self.chain.links[best.link].feature;
-        let (column, ranks) = (&self.ranks.columns[feature], self.ranks.of(feature));
-        let highest_left = ranks(best.low);
-        let missing_left = column
-            .missing
+        let highest_left = self.ranks.of(feature)(best.low);
+        let missing = self.ranks.columns[feature].missing;
+        let missing_left = missing
             .filter(|_| best.missing_left == Some(true))
             .unwrap_or(u32::MAX);
-        let order = self.chain.order();
-
-        self.marked.fill(order.keys.iter().map(|key| {
-            let row = key.row(order.shift);
-            row as u32
-                | (RIGHT * u32::from((ranks(row) > highest_left) & (ranks(row) != missing_left)))
+        self.chain.rekey(best.link);
+        let Order { keys, shift } = self.chain.order();
+        self.marked.fill(keys.iter().map(|key| {
+            let right = (key.rank(shift) > highest_left) & (key.rank(shift) != missing_left);
+            key.row(shift) as u32 | (RIGHT * u32::from(right))
         }));
         self.partitioner.partition(&mut self.marked);
         rows.copy_from_slice(&self.marked);

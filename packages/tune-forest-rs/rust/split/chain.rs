@@ -7,13 +7,14 @@
 use std::ops::Range;
 
 use super::presorted::Presorted;
-use crate::key::{Key, Order};
+use crate::key::{ByRow, Key, Order};
 use crate::ranks::Ranks;
 use crate::sort::{MAX_RANK_BITS, Padded, SHORT, Sorter};
 use crate::workers::{Outcome, Pulse};
 
 /// Nodes with more rows than this use the presorted lists.
 pub const SMALL: usize = 24;
+const LARGE: usize = 512;
 
 #[derive(Clone, Copy)]
 pub struct Link {
@@ -35,6 +36,7 @@ pub struct Chain<'a, K: Key> {
     ranks: &'a Ranks<'a, K>,
     node: Range<usize>,
     keys: Padded<K>,
+    keys_by_row: ByRow<K>,
     /// `keys` holds the order after this many links.
     applied: usize,
     /// How many NaN rows are at the end of `keys`, waiting to be moved to its front.
@@ -57,6 +59,7 @@ impl<'a, K: Key> Chain<'a, K> {
             ranks,
             node: 0..0,
             keys,
+            keys_by_row: ByRow::new(ranks.matrix.rows),
             applied: 0,
             missing: 0,
         }
@@ -127,6 +130,32 @@ impl<'a, K: Key> Chain<'a, K> {
         }
     }
 
+    /// Gives the rows their ranks in a link's feature, without moving them.
+    #[inline(always)]
+    pub fn rekey(&mut self, link: usize) {
+        let Link {
+            feature, varies, ..
+        } = self.links[link];
+        let shift = self.ranks.shift;
+        // A long list is still in the cache, where its rows of the table would not be.
+        if let Some(presorted) = &self.presorted
+            && varies
+            && self.keys.len() > LARGE
+        {
+            for &key in presorted.list(feature, self.node.clone()) {
+                self.keys_by_row.set(key.row(shift) as u32, key);
+            }
+            let rekeyed = self.keys_by_row.reader();
+            self.keys.iter_mut().for_each(|key| *key = rekeyed(*key));
+            return;
+        }
+        let ranks = self.ranks.of(feature);
+        for key in self.keys.iter_mut() {
+            let row = key.row(shift);
+            *key = K::pack(ranks(row), row as u32, shift);
+        }
+    }
+
     /// Whether the links before this one have no bearing on its result.
     #[inline]
     fn stands_alone(&self, link: usize) -> bool {
@@ -139,31 +168,34 @@ impl<'a, K: Key> Chain<'a, K> {
         let Link {
             feature, varies, ..
         } = self.links[links.start];
-        let (column, shift, len) = (
-            &self.ranks.columns[feature],
-            self.ranks.shift,
-            self.keys.len(),
-        );
+        let column = &self.ranks.columns[feature];
+        let (shift, len) = (self.ranks.shift, self.keys.len());
+        let range = self.node.clone();
+        let listed = varies && len > SMALL;
         if let Some(presorted) = &self.presorted
-            && varies
-            && len > SMALL
+            && listed
             && self.stands_alone(links.start)
         {
-            self.keys
-                .copy_from_slice(presorted.list(feature, self.node.clone()));
+            self.keys.copy_from_slice(presorted.list(feature, range));
             let is_missing = |key: &&K| Some(key.rank(shift)) == column.missing;
             self.missing = self.keys.iter().rev().take_while(is_missing).count();
             return 1;
         }
-        let ranks = self.ranks.of(feature);
-        for key in self.keys.iter_mut() {
-            let row = key.row(shift);
-            *key = K::pack(ranks(row), row as u32, shift);
+        self.rekey(links.start);
+        if let Some(presorted) = &self.presorted
+            && listed
+            && column.missing.is_none()
+            && self
+                .sorter
+                .sort_ties(&mut self.keys, presorted.list(feature, range), shift)
+        {
+            return 1;
         }
         let mut applied = 1;
         if let Some(rank) = column.missing {
             self.missing = self.sorter.move_missing_last(&mut self.keys, shift, rank);
         } else if len <= SHORT && self.sorter.sorting.stable_when_short {
+            // The last link stays apart, because a scan may read its ranks.
             applied += self.prefix_ranks(column.bits, links.start + 1..links.end - 1);
         }
         self.sorter.sort(&mut self.keys, len - self.missing, shift);

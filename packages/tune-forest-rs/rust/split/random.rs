@@ -115,7 +115,7 @@ impl<'a> RandomSplitter<'a> {
                 *row |= RIGHT * u32::from((value > threshold) | (missing_right & value.is_nan()));
             }
         } else {
-            // The difference's sign bit is the mark. Adding zero keeps -0 from counting as less than 0.
+            // The difference's sign bit is the mark. Adding zero turns -0 into 0.
             let threshold = threshold + 0.0;
             for row in self.rows.iter_mut() {
                 *row |= RIGHT & (threshold - column.get(*row as usize)).to_bits();
@@ -138,8 +138,8 @@ impl Splitter for RandomSplitter<'_> {
         let (len, limits) = (node.rows.len(), &node.limits);
         self.rows.fill(node.rows.iter().copied());
         if self.values.row_major {
-            let table = &self.values.table;
-            dispatch!(self.sorter.sorting.level, _ => table.ranges(node.rows, &mut self.ranges, UNBOUNDED));
+            let (table, level) = (&self.values.table, self.sorter.sorting.level);
+            dispatch!(level, _ => table.ranges(node.rows, &mut self.ranges, UNBOUNDED));
         }
         let (mut best, mut best_score, mut last_feature) = (None, f64::NEG_INFINITY, 0);
         features.draw(|feature, random| {

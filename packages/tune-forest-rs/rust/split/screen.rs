@@ -155,7 +155,9 @@ impl<'a> Screen<'a> {
     ) {
         // When most features are drawn, it is quicker to take them all, as they lie in the table.
         let by_feature = ranks.presorted && 2 * links.len() >= ranks.columns.len();
-        dispatch!(self.level, simd => self.fill_lanes(simd, links, ranks, rows, min_rows, by_feature));
+        dispatch!(self.level, simd => {
+            self.fill_lanes(simd, links, ranks, rows, min_rows, by_feature)
+        });
         let untied_pairs = (rows.len() * (rows.len() + 1) / 2) as i32;
         for (index, link) in links.iter_mut().enumerate() {
             let lane = if by_feature { link.feature } else { index };
