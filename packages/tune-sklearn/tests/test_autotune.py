@@ -179,3 +179,22 @@ def test_declared_ranges_replace_built_in_ones():
 def test_a_bad_argument_is_named(estimator, options, error, message):
     with pytest.raises(error, match=message):
         tuned(estimator, **options)
+
+
+@pytest.mark.parametrize("values", [[1, 2], [None, 1, 2], Int(1, 2)])
+def test_a_given_float_does_not_use_up_the_equal_integer(values):
+    search = tuned(Peak(other=1.0), search_space={"other": values}, freeze=["x"])
+    first, *rest = (repr(params["other"]) for params in search.cv_results_["params"])
+    assert first == "1.0"
+    assert sorted(rest) == (["1", "2", "None"] if values == [None, 1, 2] else ["1", "2"])
+
+
+def test_the_given_model_does_not_use_up_the_first_branch():
+    branches = [{"model": [Peak(0.3)]}, {"model": [Peak()], "model__x": Float(0.5, 1)}]
+    search = tuned(Pipeline([("model", Peak(0.8))]), search_space=branches, n_trials=10)
+    assert search.best_estimator_[-1].x == 0.3
+
+
+def test_an_iterator_of_frozen_names_is_refused_and_not_ignored():
+    with pytest.raises(TypeError, match="freeze must be a list"):
+        AutoTune(SVC(), freeze=iter(["C"])).fit(X, y)

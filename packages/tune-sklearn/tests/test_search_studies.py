@@ -20,8 +20,9 @@ from sklearn.svm import SVC
 from sklearn.utils import estimator_html_repr
 
 from tune_core import create_study, get_all_study_names, load_study
-from tune_core.samplers import RandomSampler
-from tune_sklearn import AutoTune, Float, OptunaSearchCV
+from tune_core.samplers import GridSampler, RandomSampler
+from tune_sklearn import AutoTune, Float, FoldResult, OptunaSearchCV
+from tune_sklearn._fingerprint import fingerprint
 
 X, y = load_iris(return_X_y=True)
 SPACE = {"x": Float(0, 1)}
@@ -209,3 +210,70 @@ def test_a_backends_search_is_continued_and_pickles(url):
     search.set_params(storage=url, n_trials=4).fit().set_params(n_trials=12).fit()
     assert outcome(pickle.loads(pickle.dumps(search))) == unbroken
     assert len(get_all_study_names(url)) == 1
+
+
+@pytest.mark.parametrize("error_score", [np.nan, 0])
+def test_a_search_that_failed_throughout_runs_again_once_mended(url, monkeypatch, error_score):
+    search = OptunaSearchCV(Peak(), SPACE, n_trials=3, error_score=error_score, storage=url)
+    with monkeypatch.context() as patch:
+        patch.setattr(Peak, "fit", lambda self, X, y=None: 1 / 0)
+        with pytest.raises(ValueError, match="All the 15 fits failed"):
+            search.fit(ROWS, TARGETS)
+    assert (search.fit(ROWS, TARGETS).cv_results_["mean_test_score"] < 0).all()
+    assert len(load_study(study_name=None, storage=url).trials) == 3
+
+
+def test_failures_before_the_first_score_are_stored_with_it(url):
+    scores = iter([np.nan] * 4 + [1.0] * 2)
+    backend = Bowl()
+    backend.get_n_splits = lambda: 2
+    backend.cross_validate = lambda params, train: [FoldResult(next(scores)) for _ in range(2)]
+    with pytest.warns(match="non-finite"):
+        OptunaSearchCV(backend, SPACE, n_trials=3, storage=url).fit()
+    stored = load_study(study_name=None, storage=url)
+    assert [trial.state.name for trial in stored.trials] == ["FAIL", "FAIL", "COMPLETE"]
+
+
+def test_train_scores_that_an_earlier_run_did_not_take_get_a_warning(url):
+    search = OptunaSearchCV(Peak(), SPACE, n_trials=2, storage=url).fit(ROWS, TARGETS)
+    with pytest.warns(match=r"Rows \[0, 1\] .* without return_train_score"):
+        search.set_params(n_trials=3, return_train_score=True).fit(ROWS, TARGETS)
+    assert np.isnan(search.cv_results_["mean_train_score"]).tolist() == [True, True, False]
+
+
+def test_an_enqueued_value_that_is_not_used_gets_a_warning():
+    study = create_study(direction="maximize")
+    study.enqueue_trial({"x": 0.3})
+    search = OptunaSearchCV(Peak(), {"x": stats.beta(2, 2)}, study=study, n_trials=1)
+    with pytest.warns(match=r"enqueued \['x'\].*\['x \(quantile\)'\]"):
+        search.fit(ROWS, TARGETS)
+
+
+def test_a_grid_is_tried_once_and_may_name_nothing_else():
+    grid = {"x": [0.1, 0.3]}
+    assert OptunaSearchCV(Peak(), grid, sampler=GridSampler(grid)).fit(ROWS, TARGETS).n_trials_ == 2
+    with pytest.raises(ValueError, match=r"GridSampler lists \['other'\]"):
+        OptunaSearchCV(Peak(), grid, sampler=GridSampler(grid | {"other": [1]})).fit(ROWS, TARGETS)
+
+
+def test_the_study_that_replaces_a_supplied_one_has_its_seed():
+    study = create_study(direction="maximize", random_state=0)
+    search = OptunaSearchCV(Peak(), SPACE, study=study, n_trials=2)
+    first = search.fit(ROWS, TARGETS).cv_results_["params"]
+    with pytest.warns(match="holds scores from another"):
+        assert search.fit(ROWS + 1, TARGETS).cv_results_["params"] == first
+
+
+def test_a_table_whose_columns_are_its_data_is_known_by_its_values():
+    class ArrowTable:
+        def __init__(self, values):
+            self.column_names, self.columns = ["a"], [np.array(values)]
+
+        def __array__(self):
+            return np.column_stack(self.columns)
+
+        def __getitem__(self, name):
+            return dict(zip(self.column_names, self.columns, strict=True))[name]
+
+    one, twin, other = (fingerprint(ArrowTable([1, last])) for last in (2, 2, 3))
+    assert one == twin != other

@@ -232,3 +232,9 @@ def test_bad_data_is_refused_and_the_last_fit_kept(data, message):
     with pytest.raises((TypeError, ValueError), match=message):
         search.fit(*data)
     assert search.n_trials_ == 1
+
+
+def test_several_metrics_without_refit_say_why_there_are_no_best_params():
+    search = fitted(scoring=["r2", "neg_mean_squared_error"], refit=False)
+    with pytest.raises(AttributeError, match="needs refit to name"):
+        _ = search.best_params_

@@ -142,7 +142,8 @@ class AutoTune(BaseSearch):
     def _frozen(self) -> set[str]:
         names: Any = () if self.freeze is None else self.freeze
         listed = np.iterable(names) and not isinstance(names, str)
-        if not listed or not all(isinstance(name, str) for name in names):
+        # An iterator would be empty at the next look.
+        if not listed or iter(names) is names or not all(isinstance(n, str) for n in names):
             raise TypeError(f"freeze must be a list of parameter names, got {self.freeze!r}.")
         return set(names)
 

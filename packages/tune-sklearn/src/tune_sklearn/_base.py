@@ -16,7 +16,7 @@ from sklearn.utils.parallel import Parallel
 
 from tune_core import Study
 from tune_core._checks import check_int, check_seconds, check_seed
-from tune_core.samplers import BaseSampler
+from tune_core.samplers import BaseSampler, GridSampler
 from tune_core.trial import FrozenTrial
 
 from ._fingerprint import fingerprint
@@ -37,6 +37,15 @@ Callback = Callable[[Study, FrozenTrial], object]
 
 def _can_score(search: "BaseSearch") -> bool:
     return hasattr(search._delegate("score"), "score") or search._scoring() is not None
+
+
+def _check_grid(sampler: BaseSampler, keys: list[str]) -> None:
+    """A name that only the grid has would never be set, and would repeat the other candidates."""
+    if isinstance(sampler, GridSampler) and (extra := sampler.search_space.keys() - set(keys)):
+        raise ValueError(
+            f"The GridSampler lists {sorted(extra)}, but the search's parameters are {keys}. "
+            "Give both the same names."
+        )
 
 
 class BaseSearch(Forwarding, ABC):
@@ -180,6 +189,7 @@ class BaseSearch(Forwarding, ABC):
 
     def _search(self, space: Space, plan: Plan, journal: Journal, monitor: Monitor) -> None:
         """Run the trials and set the results."""
+        _check_grid(journal.study.sampler, space.keys())
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
         # Set first, so that the trials can be read after an error or Ctrl-C.

@@ -69,8 +69,8 @@ def _parts(value: Any) -> Iterator[Any]:
         matrix.sum_duplicates()
         yield matrix.shape, matrix.data, np.int64(matrix.indices), np.int64(matrix.indptr)
     elif hasattr(value, "columns") and hasattr(value, "__array__"):
-        pandas_like = hasattr(value, "items")
-        yield from value.items() if pandas_like else ((n, value[n]) for n in value.columns)
+        names = getattr(value, "column_names", value.columns)  # Arrow's `columns` are the data
+        yield from value.items() if hasattr(value, "items") else ((n, value[n]) for n in names)
     elif hasattr(value, "__array__") and not isinstance(value, np.ma.MaskedArray):
         array = np.asarray(value)
         yield str(getattr(value, "dtype", ""))

@@ -17,6 +17,7 @@ from ._monitor import CallbackSupportMixin
 _NEVER_FORWARDED = ("_", "fit", "partial_fit", "set_")
 # A search lacks these under some settings, and must not then show its estimator's instead.
 _OWN = ("best_score_", "score")
+_BEST = ("best_index_", "best_params_", "best_trial_")
 # What skrecsys's composite recommenders ask of their parts.
 _RECOMMENDER_HOOKS = ("time", "_count_eligible", "_serves_unknown_users")
 
@@ -60,6 +61,10 @@ class Forwarding(MetaEstimatorMixin, CallbackSupportMixin, BaseEstimator):  # ty
             raise missing
         if result and not self.__sklearn_is_fitted__():
             raise self._not_fitted()
+        if name in _BEST and state.get("multimetric_"):
+            raise AttributeError(
+                f"With several metrics, {name} needs refit to name the one that picks the best."
+            )
         value = getattr(self._delegate(name), name, missing)
         if inspect.ismethod(value):
             return value if "best_estimator_" in state else partial(self._call_best, name)

@@ -12,7 +12,7 @@ from tune_core.samplers import BaseSampler
 from tune_core.study import StudyDirection
 from tune_core.trial import FrozenTrial
 
-from ._results import SEARCH_ID
+from ._results import SEARCH_ID, has_result
 
 
 class Journal:
@@ -47,6 +47,9 @@ class StoredJournal(Journal):
 
     A trial that is cut short is never stored, so the next run samples it again as if nothing had
     happened. Had it been stored as failed, it would shift the numbers and steer the sampler.
+
+    Nothing is stored until a trial has a result. Otherwise a search in which every fit failed would
+    give the same errors for ever, without fitting anything, after their cause was mended.
     """
 
     def __init__(self, sampler: BaseSampler | str, seed: int, storage: Any, search_id: str) -> None:
@@ -56,9 +59,18 @@ class StoredJournal(Journal):
             direction="maximize", storage=storage, study_name=name, load_if_exists=True
         )
         self.earlier = [trial for trial in self._stored.trials if trial.state.is_finished()]
+        self._begun = bool(self.earlier)
+        self._unstored: list[FrozenTrial] = []
 
     def callbacks(self) -> list[Callable[[Study, FrozenTrial], object]]:
-        return [lambda study, trial: self._stored.add_trial(trial)]
+        return [self._store]
+
+    def _store(self, study: Study, trial: FrozenTrial) -> None:
+        self._unstored.append(trial)
+        self._begun = self._begun or has_result(trial)
+        if self._begun:
+            self._stored.add_trials(self._unstored)
+            self._unstored.clear()
 
 
 class SuppliedJournal(Journal):
@@ -70,10 +82,12 @@ class SuppliedJournal(Journal):
         if not all(str(label).startswith(problem_id) for label in labels):
             warnings.warn(
                 f"The study {study.study_name!r} holds scores from another estimator, data, folds "
-                "or metric, which must not steer this search. It runs in a new study, with the "
-                "same sampler and pruner: see study_.",
+                "or metric, which must not steer this search. It runs in a new study, in memory, "
+                "with the same sampler and pruner: see study_.",
                 stacklevel=2,
             )
+            own_seed = study._engine.strategy.seed
+            seed = seed if own_seed is None else own_seed
             self.study = _new_study(study.sampler, seed, pruner=study.pruner)
 
 

@@ -1,6 +1,7 @@
 """One trial of a search: sample a candidate, evaluate it, and record how it did."""
 
 import math
+import warnings
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -46,6 +47,12 @@ class Objective:
         if self.label is not None:
             trial.set_user_attr(SEARCH_ID, self.label)
         params = self.space.suggest(trial)
+        if unused := trial._record.fixed_params.keys() - trial._record.codes.keys():
+            warnings.warn(
+                f"Trial {trial.number} does not use the enqueued {sorted(unused)}. The study knows "
+                f"this search's parameters as {self.space.keys()}.",
+                stacklevel=2,
+            )
         checkpoint = partial(self._checkpoint, trial)
         measured = yield from self.plan.evaluate(params, checkpoint, self.monitor)
         scores = self._scores(measured)

@@ -73,6 +73,13 @@ def record(trial: Trial, measured: Sequence[Measurement]) -> None:
         trial.set_user_attr(_SCORE_ERRORS, score_errors)
 
 
+def has_result(trial: FrozenTrial) -> bool:
+    """Whether the trial has a score from a model that was fitted."""
+    attrs = trial.user_attrs
+    one_more = f"split{len(attrs.get(_FIT_ERRORS, ()))}_test_"
+    return trial.state is not TrialState.FAIL and any(key.startswith(one_more) for key in attrs)
+
+
 class Table:
     """The trials of one search as `cv_results_`.
 
@@ -160,6 +167,8 @@ class Table:
                 f"None of the {len(self.trials)} trials gave a score. The first cause:\n{cause[0]}"
             )
         warn_of_errors(fit_errors, score_errors, n_fits)
+        if f"mean_train_{metric}" in self.columns:
+            self._warn_of_train_scores(metric)
         pruned = np.array([trial.state is TrialState.PRUNED for trial in self.trials])
         unsound = np.flatnonzero((self._missing(metric) > 0) & ~pruned)
         if unsound.size:
@@ -168,6 +177,15 @@ class Table:
                 "cv_results_. Their means leave those folds out, and they rank below every trial "
                 "that has all its scores.",
                 stacklevel=2,
+            )
+
+    def _warn_of_train_scores(self, metric: str) -> None:
+        test, train = f"mean_test_{metric}", f"mean_train_{metric}"
+        if rows := [row for row, a in enumerate(self._attrs) if test in a and train not in a]:
+            warnings.warn(
+                f"Rows {rows} of cv_results_ come from an earlier run without return_train_score, "
+                "so their train scores are NaN. To have them, search in another study or storage.",
+                stacklevel=3,
             )
 
 

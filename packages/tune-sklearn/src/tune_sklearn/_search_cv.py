@@ -41,7 +41,7 @@ class OptunaSearchCV(BaseSearch):
         max_iter: How often `partial_fit` is called on each fold.
         n_jobs: How many joblib workers fit folds side by side.
         n_trials: How many candidates to try; None for no limit.
-        random_state: Seeds the sampler and the subsample.
+        random_state: Seeds the subsample, and a sampler that has no seed and is not `study`'s.
         refit: Whether to fit the best parameters on all the data. With several metrics, the name of
             the one to maximise. A function picks `best_index_` from `cv_results_`.
         return_train_score: Score the training rows too.

@@ -19,6 +19,8 @@ Params = dict[str, Any]
 
 _BRANCH = "(branch)"
 _AS_GIVEN = "as_given"
+# Text lies outside every range, so the sampler learns nothing from it about that dimension.
+_OUTSIDE = "(as given)"
 # The ends of an unbounded distribution are infinite.
 _QUANTILES = Float(1e-9, 1 - 1e-9)
 _SEEDS = Int(0, 2**32 - 1)
@@ -35,6 +37,18 @@ class _Dimension:
     def suggest(self, trial: Trial | FrozenTrial) -> Any:
         drawn = trial.suggest(self.key, self.distribution)
         return drawn if self.convert is None or drawn is None else self.convert(drawn)
+
+    def record_of(self, value: Any) -> Any:
+        """What the study is to record for a value of the estimator's own."""
+        distribution, value = self.distribution, plain(value)
+        code = None if self.convert else distribution.encode(value)
+        twins = getattr(distribution, "choices", None) or (
+            [] if code is None or distribution.size is None else [distribution.decode(code)]
+        )
+        # max_features=1.0 is not max_features=1, which must still get a trial of its own.
+        equal = {type(t) for t in twins if _is_number(t) and _is_number(value) and t == value}
+        misread = self.convert is not None or (equal and type(value) not in equal)
+        return f"{value!r} (as given)" if misread else value
 
     def identity(self) -> tuple[Any, ...]:
         """A scipy distribution is known by its values: its state includes the global generator."""
@@ -67,12 +81,21 @@ class Space:
 
     def suggest(self, trial: Trial | FrozenTrial) -> Params:
         """The estimator's parameters in `trial`. A running trial samples them now."""
-        as_given = self.given is not None and trial.user_attrs.get(_AS_GIVEN, False)
-        if as_given and isinstance(trial, FrozenTrial):
-            return dict(self.given or {})
-        index = trial.suggest(_BRANCH, self._choice) if len(self.branches) > 1 else 0
-        params = {name: d.suggest(trial) for name, d in self.branches[index].items()}
-        return dict(self.given or {}) if as_given else params
+        if self.given is not None and trial.user_attrs.get(_AS_GIVEN, False):
+            if not isinstance(trial, FrozenTrial):
+                self._suggest_branch(trial)
+                for dimension in self.branches[0].values():
+                    trial.suggest(dimension.key, dimension.distribution)
+            return dict(self.given)
+        return {n: d.suggest(trial) for n, d in self.branches[self._suggest_branch(trial)].items()}
+
+    def _suggest_branch(self, trial: Trial | FrozenTrial) -> Any:
+        return trial.suggest(_BRANCH, self._choice) if len(self.branches) > 1 else 0
+
+    def keys(self) -> list[str]:
+        """The names under which the study knows the parameters."""
+        keys = dict.fromkeys(d.key for branch in self.branches for d in branch.values())
+        return [_BRANCH, *keys] if len(self.branches) > 1 else list(keys)
 
     def params_of(self, trial: FrozenTrial) -> Params:
         """The parameters that a finished trial ran with, as far as it got in drawing them."""
@@ -83,10 +106,13 @@ class Space:
 
     def first_trial(self) -> tuple[Params, Params]:
         """The arguments of `Study.enqueue_trial` that try the estimator as given."""
-        given = self.given or {}
-        # None lies outside a numeric range, so the sampler learns nothing about that dimension.
-        fixed = {d.key: None if d.convert else given.get(n) for n, d in self.branches[0].items()}
-        return ({_BRANCH: 0} if len(self.branches) > 1 else {}) | fixed, {_AS_GIVEN: True}
+        given, first = self.given or {}, self.branches[0]
+        fixed = {d.key: d.record_of(given[n]) if n in given else _OUTSIDE for n, d in first.items()}
+        if len(self.branches) > 1:
+            # Another model than the first branch's must not count for or against that branch.
+            inside = all(d.distribution.encode(fixed[d.key]) is not None for d in first.values())
+            fixed = {_BRANCH: 0 if inside else _OUTSIDE} | fixed
+        return fixed, {_AS_GIVEN: True}
 
     def identity(self) -> tuple[Any, ...]:
         """What tells this space from another."""
@@ -103,6 +129,10 @@ class Space:
         """What identifies a trial's configuration, or None if that lies outside the space."""
         codes = trial._record.codes
         return None if None in codes.values() else tuple(sorted(codes.items()))
+
+
+def _is_number(value: Any) -> bool:
+    return type(value) in (int, float)
 
 
 def branches_of(argument: str, space: Any) -> list[Mapping[str, Any]]:
