@@ -150,3 +150,14 @@ def test_thousands_of_parameters_do_not_overflow_the_stack():
     study = new_study()
     study.optimize(lambda t: sum(t.suggest_int(f"x{i}", 0, 1) for i in range(1200)), n_trials=2)
     assert distinct(study) == 2
+
+
+def test_an_enqueued_value_beside_a_single_choice_takes_no_configuration():
+    def objective(trial):
+        trial.suggest("kernel", Categorical(["linear"]))
+        return trial.suggest_int("c", 0, 3)
+
+    study = new_study()
+    study.enqueue_trial({"kernel": "rbf", "c": 2})
+    study.optimize(objective, 5)
+    assert distinct(study) == 5

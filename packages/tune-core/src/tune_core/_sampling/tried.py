@@ -75,7 +75,7 @@ class Tried:
         self, trial: TrialRecord, space: Mapping[str, BaseDistribution], codes: Mapping[str, Any]
     ) -> bool:
         """Whether other trials than `trial` have taken every configuration that has `codes`."""
-        if any(space[name].size is None for name in codes):
+        if any(space[name].size is None or code is None for name, code in codes.items()):
             return False
         self._catch_up(trial)
         return not self._is_open(self._path(space, self._as_asked(space, codes))[-1][0])
@@ -119,6 +119,8 @@ class Tried:
                 if question.distribution.size is None or code is None:
                     return path
                 node += self._token(question, code)
+            elif code is None:  # enqueued with another value than the only one
+                return path
         return [*path, (node, frozenset(codes))]
 
     def _as_asked(
