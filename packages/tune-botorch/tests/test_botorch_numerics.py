@@ -16,6 +16,7 @@ from gpytorch.mlls import ExactMarginalLogLikelihood
 
 from tune_botorch import _hypervolume
 from tune_botorch._builders import Problem, _feasible_worth
+from tune_botorch._candidates import _most_probable_warp
 from tune_botorch._cube import Cube
 from tune_botorch._hypervolume import free_boxes, log_expected_gain
 from tune_botorch._model import DirectPosterior, fit, gaussian_process
@@ -140,6 +141,16 @@ def test_training_outcomes_are_finite_and_keep_order_and_feasibility(seed):
     assert ((outcomes[:, 1] <= 0) == (raw[:, 1] <= 0)).all()
     for view in views:
         assert (np.diff(view[raw[:, 0].argsort()]) >= 0).all()
+
+
+@pytest.mark.parametrize(("steepness", "warped"), [(1, False), (25, True)])
+def test_only_a_long_tail_is_warped(steepness, warped):
+    generator = np.random.default_rng(0)
+    points = np.vstack([generator.random((15, 2)), generator.normal(0.5, 0.05, (20, 2))])
+    losses = np.exp(steepness * ((points - 0.5) ** 2).sum(axis=1)) + generator.normal(0, 3e-3, 35)
+    _, outcomes = training_set(Observations(points, -losses[:, None], 1, points[:0], points))
+    chosen, _ = _most_probable_warp(torch.as_tensor(points), outcomes[:, 0])
+    assert np.array_equal(chosen.numpy(), outcomes[:, 0]) != warped
 
 
 def test_ordinary_outcomes_are_only_shifted_and_scaled():

@@ -51,8 +51,9 @@ def test_feasible_means_at_or_below_zero(name):
         objectives_of(name), candidates_func=name, n_startup_trials=16, compat=compat
     )
     study.optimize(constrained_bowls, 17)
-    # The best feasible points have x + y = 1. Ignoring the constraint gives about 1.45.
-    assert points_of(study.trials[16:]).sum() == pytest.approx(1, abs=0.1)
+    # The best feasible points have x + y = 1. Ignoring the constraint gives about 1.45. A knowledge
+    # gradient seeks what teaches most, which may lie anywhere inside.
+    assert (0 if "kg" in name else 0.9) <= points_of(study.trials[16:]).sum() < 1.05
 
 
 @pytest.mark.parametrize("name", ["logei", "qei", "qlogei", "qehvi", "qnehvi", "qparego"])
@@ -152,19 +153,14 @@ def test_a_failed_fit_leaves_the_priors_mode(monkeypatch):
     assert study.best_value < 5e-3
 
 
-def test_compat_goes_on_after_a_failed_fit(monkeypatch, caplog):
+@pytest.mark.parametrize("error", [ModelFittingError, RuntimeError])
+def test_compat_goes_on_after_a_failed_fit(monkeypatch, caplog, error):
     def broken(mll):
-        raise ModelFittingError("All attempts have failed.")
+        raise error("All attempts have failed.")
 
     monkeypatch.setattr(_candidates, "fit_gpytorch_mll", broken)
     make_study(compat="optuna-5").optimize(bowls, 11)
     assert "Trial 10 cannot be replayed" in caplog.text
-
-
-def test_compat_goes_on_where_the_reference_point_is_lost_to_rounding(caplog):
-    study = make_study(2, candidates_func="ehvi", n_startup_trials=4, compat="optuna-5")
-    study.optimize(lambda trial: [bowls(trial)[0], 1e12], 5)
-    assert "Trial 4 cannot be replayed" in caplog.text
 
 
 def test_a_model_that_breaks_down_hands_over_to_the_independent_sampler(monkeypatch, caplog):

@@ -150,10 +150,10 @@ def _nearness(choice: Tensor, model: DirectPosterior, n_objectives: int) -> Scor
 def _most_probable_warp(x: Tensor, objective: Array) -> tuple[Tensor, Fit]:
     """The view of the objective under which the observations are likeliest, and its fit."""
     contenders = []
-    for warped, log_jacobian in warps(objective):
+    for warped, term in warps(objective):
         y = x.new_tensor(warped)
         own = fit(x, y)
-        contenders.append((own.loss - log_jacobian, y, own))
+        contenders.append((own.loss - term, y, own))
     return min(contenders, key=lambda contender: contender[0])[1:]
 
 

@@ -10,6 +10,7 @@ from ._observations import Observations
 
 # A jump by this factor from one magnitude to the next marks penalties or blow-ups.
 _CLIFF = 1e4
+_WARP_HANDICAP = 1.0  # in nats for each observation
 
 
 def training_set(seen: Observations) -> tuple[Array, Array]:
@@ -29,10 +30,11 @@ def training_set(seen: Observations) -> tuple[Array, Array]:
 
 
 def warps(objective: Array) -> Iterator[tuple[Array, float]]:
-    """Ways to look at an objective from `training_set`, each with the log of its Jacobian.
+    """Ways to look at an objective from `training_set`, each with a term for its log evidence.
 
     The first leaves it as it is. The others flatten the bad values with a logarithm, which lets
     the model resolve differences near the best that would pass for noise beside the whole range.
+    They also magnify real noise there, so their term is the log of the Jacobian less a handicap.
     """
     yield objective, 0.0
     gaps = -objective[objective < 0]
@@ -40,7 +42,7 @@ def warps(objective: Array) -> Iterator[tuple[Array, float]]:
     for knee in knees[knees < gaps.max(initial=0) / 4]:  # others are too gentle to be worth a fit
         warped = -np.log1p(-objective / knee)
         spread = _spread(warped)
-        yield warped / spread, -np.log((knee - objective) * spread).sum()
+        yield warped / spread, -(np.log((knee - objective) * spread) + _WARP_HANDICAP).sum()
 
 
 def _below_best(values: Array) -> Array:
