@@ -114,8 +114,11 @@ def oldest(session: nox.Session) -> None:
         *("numpy==1.26.*", "scipy==1.13.*", "scikit-learn==1.8.0", "joblib==1.4.*", "tqdm==4.66.*"),
         "pytest",
     )
-    oracles = sorted(map(str, Path("oracles/tests").glob("test_search*.py")))
-    session.run("pytest", "-q", *(test for f in WITHOUT_TORCH for test in own_tests(f)), *oracles)
+    session.run(
+        *("pytest", "-q", *(test for folder in WITHOUT_TORCH for test in own_tests(folder))),
+        "oracles/tests/test_search_oracle.py",
+        "packages/tune-forest-rs/tests/extras/test_forest_against_sklearn.py",
+    )
 
 
 @nox.session

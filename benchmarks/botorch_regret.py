@@ -19,6 +19,7 @@ from measure import print_table
 from scipy.stats import wilcoxon
 
 N_SEEDS = 10
+N_TRIALS = 50
 CONTENDERS = ("tune", "reference", "GPSampler")
 # Branin-Currin's customary reference point; its front dominates an area of 59.36 below it.
 HYPERVOLUME_CORNER = (18.0, 6.0)
@@ -30,7 +31,6 @@ class Problem(NamedTuple):
     optimum: float
     acquisition: str = "logei"
     n_objectives: int = 1
-    n_trials: int = 50
     noise: float = 0.0
     constraint: Callable | None = None
 
@@ -42,12 +42,12 @@ PROBLEMS = {
     "Constrained Gardner": Problem(
         problems.gardner, 2, -1.8887513614505917, constraint=problems.gardner_constraint
     ),
-    "Branin-Currin": Problem(problems.branin_currin, 2, 59.36011874867746, "ehvi", 2, 30),
+    "Branin-Currin": Problem(problems.branin_currin, 2, 59.36011874867746, "ehvi", 2),
 }
 
 
 def noise_of(problem, seed):
-    return problem.noise * np.random.default_rng(seed).standard_normal(problem.n_trials)
+    return problem.noise * np.random.default_rng(seed).standard_normal(N_TRIALS)
 
 
 def run(problem, contender, seed):
