@@ -7,7 +7,7 @@
 
 use std::sync::Arc;
 
-use crate::tree::{Branch, Details, Forest, Tree};
+use crate::tree::{Branch, CheckedTree, Details, Forest, Tree};
 
 const VERSION: u32 = 1;
 
@@ -96,20 +96,14 @@ impl Reader<'_> {
         })
     }
 
-    fn tree(&mut self, features: usize, width: usize) -> Option<Tree> {
-        let len = self.count()? as u32;
+    fn tree(&mut self, features: usize, width: usize) -> Option<CheckedTree> {
+        let len = self.count()?;
         let mut tree = Tree::default();
-        for id in 0..len {
+        for _ in 0..len {
             let children = [self.integer()?, self.integer()?];
-            let (feature, rows, [missing_left]) =
-                (self.integer()? as usize, self.integer()?, self.take()?);
+            let feature = self.integer().filter(|&feature| feature < 1 << 31)? as usize;
+            let (rows, [missing_left]) = (self.integer()?, self.take()?);
             let (threshold, impurity, weight) = (self.number()?, self.number()?, self.number()?);
-            // Children that lie ahead make every descent end.
-            let is_split = children[0] != children[1]
-                && children.iter().all(|child| (id + 1..len).contains(child));
-            if feature >= features || !(is_split || children == [id; 2]) {
-                return None;
-            }
             tree.branches
                 .push(Branch::new(children, feature, threshold, missing_left == 1));
             tree.details.push(Details {
@@ -123,6 +117,6 @@ impl Reader<'_> {
             }
         }
         tree.shrink_to_fit();
-        Some(tree)
+        CheckedTree::new(tree, features)
     }
 }

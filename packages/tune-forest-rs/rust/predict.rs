@@ -2,13 +2,13 @@
 
 use crate::random::RandomState;
 use crate::sampling::Bootstrap;
-use crate::tree::{Forest, Tree};
+use crate::tree::{Branch, CheckedTree, Forest, Tree};
 use crate::workers::{Outcome, Pulse, Workers};
 
 /// This many rows go down a tree together.
 const GROUP: usize = 128;
-/// They go down this many levels before those that have arrived are dropped.
-const LEVELS: usize = 5;
+/// Past a balanced tree's depth, those that have arrived are dropped after this many levels.
+const LEVELS: usize = 4;
 /// One job takes this many rows through every tree, so that it reads each tree's nodes often.
 const MAX_BATCH: usize = 32_768;
 
@@ -40,7 +40,7 @@ impl<'a> Rows<'a> {
     #[inline]
     fn descend(
         &self,
-        tree: &Tree,
+        tree: &CheckedTree,
         pulse: &mut Pulse,
         mut reached: impl FnMut(usize, usize),
     ) -> Outcome<()> {
@@ -48,8 +48,8 @@ impl<'a> Rows<'a> {
         for (group, cells) in self.cells.chunks(GROUP * self.features).enumerate() {
             let len = cells.len() / self.features;
             let steps = match self.has_missing {
-                true => find_leaves::<true>(tree, cells, self.features, len, &mut leaves),
-                false => find_leaves::<false>(tree, cells, self.features, len, &mut leaves),
+                true => find_leaves::<true>(tree, cells, &mut leaves),
+                false => find_leaves::<false>(tree, cells, &mut leaves),
             };
             for (row, &leaf) in leaves[..len].iter().enumerate() {
                 reached(group * GROUP + row, leaf as usize);
@@ -63,34 +63,50 @@ impl<'a> Rows<'a> {
 /// Moves the rows down together, so that no step waits for another and no branch depends on the
 /// data. A row that has arrived stays in its leaf until it is dropped. Returns the steps taken.
 fn find_leaves<const MISSING: bool>(
-    tree: &Tree,
+    tree: &CheckedTree,
     cells: &[f32],
-    features: usize,
-    len: usize,
     leaves: &mut [u32; GROUP],
 ) -> usize {
-    let branches = &tree.branches[..];
+    let (branches, features) = (&tree.branches[..], tree.features());
     let mut rows: [u8; GROUP] = std::array::from_fn(|row| row as u8);
+    let mut starts: [usize; GROUP] = std::array::from_fn(|row| row * features);
     let mut nodes = [0; GROUP];
-    let (mut moving, mut steps) = (len, 0);
+    let (mut moving, mut steps) = (cells.len() / features, 0);
+    let mut levels = branches.len().ilog2() as usize;
     while moving > 0 {
-        steps += moving * LEVELS;
-        for _ in 0..LEVELS {
-            for (node, &row) in nodes[..moving].iter_mut().zip(&rows) {
-                let branch = &branches[*node as usize];
-                *node =
-                    branch.child::<MISSING>(cells[usize::from(row) * features + branch.feature()]);
+        steps += moving * (levels + 1);
+        for _ in 0..levels {
+            for (node, &start) in nodes[..moving].iter_mut().zip(&starts) {
+                // SAFETY: a checked tree has a root, its children are among its nodes, and its
+                // features lie within a row. Only the starts of whole rows of `cells` are moving.
+                *node = unsafe {
+                    let branch = branches.get_unchecked(*node as usize);
+                    branch.child::<MISSING>(*cells.get_unchecked(start + branch.feature()))
+                };
+                // The group is longer than the processor looks ahead.
+                prefetch(branches.as_ptr().wrapping_add(*node as usize));
             }
         }
         let mut kept = 0;
         for at in 0..moving {
             let (row, node) = (rows[at], nodes[at]);
-            (leaves[usize::from(row)], rows[kept], nodes[kept]) = (node, row, node);
+            leaves[usize::from(row)] = node;
+            (rows[kept], starts[kept], nodes[kept]) = (row, starts[at], node);
             kept += usize::from(!branches[node as usize].is_leaf());
         }
-        moving = kept;
+        (moving, levels) = (kept, LEVELS);
     }
     steps
+}
+
+#[inline(always)]
+fn prefetch(_branch: *const Branch) {
+    // SAFETY: a prefetch is a hint, which reads nothing and cannot fault at any address.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T0>(_branch.cast());
+    }
 }
 
 impl Forest {

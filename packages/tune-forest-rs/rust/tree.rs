@@ -137,10 +137,43 @@ impl Tree {
     }
 }
 
+/// A tree that no row of `features` values can leave, so that a descent needs no bounds checks.
+#[derive(Debug, PartialEq)]
+pub struct CheckedTree {
+    tree: Tree,
+    features: usize,
+}
+
+impl CheckedTree {
+    pub fn new(tree: Tree, features: usize) -> Option<Self> {
+        let len = u32::try_from(tree.len()).ok().filter(|&len| len > 0)?;
+        let is_sound = |(branch, id): (&Branch, u32)| {
+            // Children that lie ahead make every descent end.
+            let is_ahead = |child| (id + 1..len).contains(child);
+            let is_split = !branch.is_leaf() & branch.children.iter().all(is_ahead);
+            (branch.feature() < features) & (is_split | (branch.children == [id; 2]))
+        };
+        let all_sound = tree.branches.iter().zip(0..).all(is_sound);
+        all_sound.then_some(Self { tree, features })
+    }
+
+    pub fn features(&self) -> usize {
+        self.features
+    }
+}
+
+impl std::ops::Deref for CheckedTree {
+    type Target = Tree;
+
+    fn deref(&self) -> &Tree {
+        &self.tree
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Forest {
     /// Shared, so that a warm start does not copy the trees it keeps.
-    pub trees: Vec<std::sync::Arc<Tree>>,
+    pub trees: Vec<std::sync::Arc<CheckedTree>>,
     pub features: usize,
     /// The number of values in each node: outputs times classes.
     pub width: usize,

@@ -18,7 +18,7 @@ use crate::sampling::{Sampling, numpy_sum};
 use crate::sort::{MAX_RANK_BITS, Sorting};
 use crate::split::{BestSplitter, FeatureDraw, Limits, RandomSplitter, Splitter, Values};
 
-use crate::tree::{Forest, Tree};
+use crate::tree::{CheckedTree, Forest, Tree};
 use crate::workers::{Outcome, Pulse, Stop, Workers};
 
 pub const MAX_ROWS: usize = 1 << MAX_RANK_BITS;
@@ -91,7 +91,10 @@ pub fn fit(
         target_ranks: (settings.objective == Objective::Median).then(|| TargetRanks::new(&targets)),
         exact_below: exact_below(settings.objective, &targets),
     };
-    let trees = workers.map(seeds, |&seed, pulse| shared.tree(seed, pulse).map(Arc::new))?;
+    let trees = workers.map(seeds, |&seed, pulse| {
+        let tree = CheckedTree::new(shared.tree(seed, pulse)?, shared.feature_count);
+        Ok(Arc::new(tree.expect("a grown tree is sound")))
+    })?;
     Ok(Forest {
         trees,
         features: matrix.features,
