@@ -88,17 +88,19 @@ def predict_rows():
         work = {
             name: partial(repeat, calls, f.predict, unseen[:rows]) for name, f in forests.items()
         }
-        times = interleaved(work, rounds=5)
+        times = interleaved(work, rounds=9)
         per_call = [f"{1000 * times[library] / calls:.3g}" for library in ("sklearn", "ours")]
         yield f"{rows:,}", *per_call, *speed_ups(times)
 
 
-def thread_row():
+def thread_rows():
+    """scikit-learn's own gain shows what the machine's second core is worth."""
     X, y = table("continuous")
-    forest = partial(tune_forest_rs.RandomForestRegressor, 100, random_state=0)
-    work = {jobs: partial(forest(n_jobs=jobs).fit, X, y) for jobs in (1, 2)}
-    times = interleaved(work, clock=time.perf_counter)
-    return f"{times[1]:.2f}", f"{times[2]:.2f}", f"{times[1] / times[2]:.2f}x"
+    for label, module, trees in ("ours", tune_forest_rs, 60), ("scikit-learn", ensemble, 6):
+        forest = partial(getattr(module, REGRESSOR), trees, random_state=0)
+        work = {jobs: partial(forest(n_jobs=jobs).fit, X, y) for jobs in (1, 2)}
+        times = interleaved(work, rounds=7, clock=time.perf_counter)
+        yield label, trees, f"{times[1]:.2f}", f"{times[2]:.2f}", f"{times[1] / times[2]:.2f}x"
 
 
 if __name__ == "__main__":
@@ -106,4 +108,4 @@ if __name__ == "__main__":
     header = ["fit", "trees", "scikit-learn, ms per tree", "ours, ms per tree", *ratios]
     print_table(header, (fit_row(*case) for case in fit_cases()))
     print_table(["rows predicted", "scikit-learn, ms", "ours, ms", *ratios], predict_rows())
-    print_table(["one thread, s", "two threads, s", "speed-up"], [thread_row()])
+    print_table(["fit", "trees", "one thread, s", "two threads, s", "speed-up"], thread_rows())

@@ -27,7 +27,8 @@ def row(n):
         "default": ours(),
         "tpe": ours(sampler="tpe"),
     }
-    taken = interleaved({name: partial(search.fit, X, y) for name, search in searches.items()})
+    work = {name: partial(search.fit, X, y) for name, search in searches.items()}
+    taken = interleaved(work, rounds=max(3, 300 // n))
     return n, *(f"{1000 * t / n:.2f} ({t / taken['randomized']:.2f})" for t in taken.values())
 
 

@@ -111,20 +111,25 @@ def random_rows() -> Iterator[list[str]]:
     yield from map(list, zip(labels, *map(str.split, outputs), strict=True))
 
 
-# In a process of its own, so that the peak is the study's. A stretch's median leaves out pauses.
+# In a process of its own, so that the peak is the study's. Stretches of the long study take turns
+# with stretches of new ones, so that the machine's drift hits both alike.
 LONG_STUDY = """
 import importlib, re, statistics, sys, time
 library = importlib.import_module(sys.argv[1])
-study = library.create_study(sampler=library.samplers.RandomSampler(seed=0))
 names = [f"x{index}" for index in range(10)]
 objective = lambda trial: sum([trial.suggest_float(name, -5.0, 5.0) ** 2 for name in names])
-costs = []
-for _ in range(500):
+def grown(n_trials):
+    study = library.create_study(sampler=library.samplers.RandomSampler(seed=0))
+    study.optimize(objective, n_trials)
+    return study
+def cost(study):
     start = time.process_time()
     study.optimize(objective, 200)
-    costs.append((time.process_time() - start) / 200 * 1e6)
+    return (time.process_time() - start) / 200 * 1e6
+long = grown(100_000)
 peak = int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) / 1024
-print(f"{statistics.median(costs[:10]):.1f} {statistics.median(costs[-10:]):.1f} {peak:.0f}")
+early, late = map(statistics.median, zip(*[(cost(grown(900)), cost(long)) for _ in range(25)]))
+print(f"{early:.1f} {late:.1f} {peak:.0f}")
 """
 
 if __name__ == "__main__":
