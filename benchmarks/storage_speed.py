@@ -28,11 +28,16 @@ def sphere(trial: Any) -> float:
     return sum(trial.suggest_float(name, -5, 5) ** 2 for name in NAMES)
 
 
-def busy(trial: Any) -> float:
-    """The sphere, after 50 ms of this thread's CPU time."""
-    value, until = sphere(trial), time.thread_time() + 0.05
+def spin(_: Any = None) -> None:
+    """Use 50 ms of this thread's CPU time."""
+    until = time.thread_time() + 0.05
     while time.thread_time() < until:
         pass
+
+
+def busy(trial: Any) -> float:
+    value = sphere(trial)
+    spin()
     return value
 
 
@@ -88,26 +93,36 @@ def as_workers(storage: str, objective: Any, n_trials: int, n_workers: int) -> N
         assert worker.exitcode == 0
 
 
-def on_a_pool(storage: str | None, n_trials: int) -> None:
+def on_a_pool(storage: str | None, n_trials: int, n_jobs: int) -> None:
     with ProcessPoolExecutor(2, mp_context=fork) as pool:
-        tune.create_study(storage=storage).optimize(busy, n_trials, n_jobs=2, executor=pool)
+        tune.create_study(storage=storage).optimize(busy, n_trials, n_jobs=n_jobs, executor=pool)
 
 
-def scaling(storages: dict[str, str], n_trials: int = 80) -> None:
-    rows = []
-    for label, storage in {"memory": None, **storages}.items():
-        ways = {
-            "one": lambda s=storage: tune.create_study(storage=s).optimize(busy, n_trials),
-            "executor": partial(on_a_pool, storage, n_trials),
-        }
-        if storage is not None:
-            ways["workers"] = partial(as_workers, storage, busy, n_trials, 2)
-        taken = interleaved(ways, clock=wall)
-        gains = [
-            f"{taken['one'] / taken[w]:.2f}x" if w in taken else "" for w in ("executor", "workers")
-        ]
-        rows.append([label, *gains])
-    print_table(["50 ms objective, two processes over one", "process pool", "two workers"], rows)
+def without_a_study(n_trials: int) -> None:
+    """What the machine's second core is worth."""
+    with ProcessPoolExecutor(2, mp_context=fork) as pool:
+        list(pool.map(spin, range(n_trials)))
+
+
+def scaling_row(label: str, storage: str | None, n_trials: int = 80) -> list[str]:
+    ways = {
+        "one": lambda: tune.create_study(storage=storage).optimize(busy, n_trials),
+        "workers": partial(as_workers, storage, busy, n_trials, 2),
+        "pool": partial(on_a_pool, storage, n_trials, 2),
+        "one queued": partial(on_a_pool, storage, n_trials, 3),
+        "bare": partial(without_a_study, n_trials),
+    }
+    taken = interleaved({w: f for w, f in ways.items() if storage or w != "workers"}, clock=wall)
+    gains = (f"{taken['one'] / taken[w]:.2f}x" if w in taken else "-" for w in list(ways)[1:])
+    return [label, *gains]
+
+
+def scaling(storages: dict[str, str]) -> None:
+    ways = "two workers", "pool, `n_jobs=2`", "pool, `n_jobs=3`", "pool with no study"
+    print_table(
+        ["50 ms objective, two processes over one", *ways],
+        (scaling_row(*each) for each in {"memory": None, **storages}.items()),
+    )
 
 
 def saturation(storages: dict[str, str], n_trials: int = 800) -> None:

@@ -60,7 +60,7 @@ def test_any_changed_or_lost_byte_of_the_trees_is_noticed():
 
 
 @pytest.mark.parametrize(
-    "root", [(1, 3, 0), (0, 2, 0), (1, 1, 0), (1, 2, 1), (2**32 - 1, 2, 0)], ids=str
+    "root", [(1, 3, 0), (0, 2, 0), (1, 1, 0), (1, 2, 1), (1, 2, 2**31), (2**32 - 1, 2, 0)], ids=str
 )
 def test_a_tree_that_points_astray_is_refused_despite_its_checksum(root):
     leaves = [(1, 1, 0, 0, 3.0), (2, 2, 0, 0, 4.0)]
