@@ -153,8 +153,9 @@ def postgres(session: nox.Session) -> None:
 @nox.session(python=["3.11", "3.12", "3.13", "3.14"], default=False)
 def pythons(session: nox.Session) -> None:
     """Test the wheels on each supported Python that is installed, with the newest dependencies."""
-    session.install("pytest", *wheels(*WITHOUT_TORCH))
-    session.run("pytest", "-q", *(test for f in WITHOUT_TORCH for test in own_tests(f)))
+    session.install("pytest", "pandas", "polars", *wheels(*WITHOUT_TORCH))
+    tests = (test for folder in WITHOUT_TORCH for test in own_tests(folder))
+    session.run("pytest", "-q", *tests, *extra_tests("forest-rs"))
 
 
 @nox.session(default=False)

@@ -11,7 +11,7 @@ from sklearn.datasets import load_iris
 from sklearn.dummy import DummyRegressor
 from sklearn.ensemble import VotingClassifier
 from sklearn.frozen import FrozenEstimator
-from sklearn.linear_model import LogisticRegressionCV, Ridge
+from sklearn.linear_model import LogisticRegression, LogisticRegressionCV, Ridge
 from sklearn.model_selection import cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -121,13 +121,17 @@ def test_an_svc_just_works():
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.parametrize("name", SPACES)
+@pytest.mark.filterwarnings("error::FutureWarning")
 def test_both_ends_of_every_built_in_range_can_be_fitted(name):
     model = dict(all_estimators())[name]()
     few = {"n_estimators": 3, "max_iter": 5}
     model.set_params(**{k: v for k, v in few.items() if k in model.get_params()})
     rows = slice(None, None, 2) if is_classifier(model) else slice(75)
     space = AutoTune(model, n_trials=1, cv=2).fit(X[rows], y[rows]).search_space_
-    assert space.keys() >= SPACES[name].keys() - {"degree", "gamma"}
+    if name == "LogisticRegression":
+        assert list(space) == ["alpha" if hasattr(model, "alpha") else "C"]
+    else:
+        assert space.keys() >= SPACES[name].keys() - {"degree", "gamma"}
     for end in 0, -1:
         ends = {k: getattr(d, "choices", None) or (d.low, d.high) for k, d in space.items()}
         params = {key: values[end] for key, values in ends.items()}
@@ -138,6 +142,7 @@ def test_both_ends_of_every_built_in_range_can_be_fitted(name):
     ("estimator", "names"),
     [
         (SVC(kernel="linear"), ["C"]),
+        (LogisticRegression(C=0.5, max_iter=500), ["C"]),
         (SVC(kernel="poly"), ["C", "degree"]),
         (KNeighborsClassifier(metric="cosine"), ["n_neighbors", "weights"]),
         (make_pipeline(StandardScaler(), SVC()), ["svc__C", "svc__gamma"]),

@@ -131,8 +131,9 @@ def test_scikit_learns_own_callbacks_see_what_they_see_in_grid_search():
     assert hasattr(search, "set_callbacks") == hasattr(grid, "set_callbacks")
     if sklearn.__version__.startswith("1.8"):
         return
+    from sklearn.callback import FitCallback
 
-    class Recorder:
+    class Recorder(FitCallback):
         def __init__(self):
             self.events = []
 

@@ -161,8 +161,17 @@ def test_metadata_goes_where_it_is_requested(several):
         weighted = r2_score(y_real, theirs.predict(X_real), sample_weight=WEIGHTS)
         assert ours.score(X_real, y_real, for_score=WEIGHTS) == weighted
         assert np.isfinite(cross_val_score(ours, X_real, y_real, cv=2, params=fit)).all()
+        undecided = Ridge().set_fit_request(sample_weight=None)
         with pytest.raises(UnsetMetadataPassedError):
-            OptunaSearchCV(Ridge(), ALPHA).fit(X, y, sample_weight=WEIGHTS)
+            OptunaSearchCV(undecided, ALPHA).fit(X, y, sample_weight=WEIGHTS)
+
+
+@pytest.mark.skipif(
+    sklearn.__version__.startswith(("1.8.", "1.9.")), reason="earlier releases need a request"
+)
+def test_weights_are_routed_without_a_request():
+    with sklearn.config_context(enable_metadata_routing=True):
+        both(Ridge(), ALPHA, X_real, y_real, fit={"sample_weight": WEIGHTS})
 
 
 def test_a_precomputed_kernel_is_cut_both_ways_even_when_nested_or_subsampled():

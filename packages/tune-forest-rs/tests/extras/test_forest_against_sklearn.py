@@ -108,6 +108,8 @@ def check_random_case(seed, rows):
     counts = random.integers(1, pick(random, 4, 4000), size=rows)
     weights = pick(random, None, None, None, None, counts, random.random(rows) + 0.01)
     family = pick(random, "RandomForest", "RandomForest", "RandomForest", "ExtraTrees")
+    if family == "ExtraTrees" and not sklearn.__version__.startswith(("1.8.", "1.9.")):
+        X = np.nan_to_num(X)  # with NaN, later releases make their random draws in another order
     assert_same_forest(
         family + ("Classifier" if classifier else "Regressor"), params, X, y, weights
     )

@@ -51,7 +51,9 @@ def test_has_scikit_learns_parameters_and_tags(name):
         [(p.name, p.kind, p.default) for p in inspect.signature(forest).parameters.values()]
         for forest in (ours, theirs)
     )
-    assert our_parameters[:-1] == their_parameters
+    assert our_parameters[:-1] == [p for p in their_parameters if p[0] != "categorical_features"]
+    with pytest.raises(TypeError, match="categorical_features"):  # new in scikit-learn 1.10
+        ours(categorical_features=[0])
     assert get_tags(ours()) == get_tags(theirs())
 
 
@@ -69,6 +71,9 @@ def test_to_sklearn_is_an_equal_forest_with_the_same_attributes(name):
     assert vars(exported).keys() >= vars(theirs).keys()
     assert vars(exported[0]).keys() == vars(theirs[0]).keys()
     assert exported[3].get_params() == theirs[3].get_params()
+    our_nodes, their_nodes = (f[2].tree_.__getstate__()["nodes"] for f in (exported, theirs))
+    for field in set(their_nodes.dtype.names) - {"missing_go_to_left"}:  # unset in its leaves
+        np.testing.assert_array_equal(our_nodes[field], their_nodes[field], field)
     assert export_text(exported[1]) == export_text(ours[1]) == export_text(theirs[1])
     np.testing.assert_array_equal(exported.predict(X / 2), ours.predict(X / 2))
     np.testing.assert_array_equal(exported.estimators_samples_, theirs.estimators_samples_)

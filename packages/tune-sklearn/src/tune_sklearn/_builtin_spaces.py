@@ -69,7 +69,7 @@ SPACES: dict[str, Ranges] = {
     **dict.fromkeys(["BernoulliNB", "ComplementNB", "MultinomialNB"], _NAIVE_BAYES),
     "Lasso": _LASSO,
     "ElasticNet": _LASSO | {"l1_ratio": Float(0.05, 1.0)},
-    "LogisticRegression": {"C": Float(1e-4, 1e4, log=True)},
+    "LogisticRegression": dict.fromkeys(["C", "alpha"], Float(1e-4, 1e4, log=True)),
     "KernelRidge": {"alpha": Float(1e-4, 100, log=True), "gamma": Float(1e-5, 10, log=True)},
     "GaussianNB": {"var_smoothing": Float(1e-12, 1, log=True)},
 }
@@ -80,6 +80,9 @@ _APPLIES: dict[str, Callable[[dict[str, Any]], bool]] = {
     "degree": lambda params: params.get("kernel") == "poly",
     "p": lambda params: params.get("metric") == "minkowski",
     "learning_rate_init": lambda params: params.get("solver") != "lbfgs",
+    # scikit-learn 1.10 replaces LogisticRegression's C by alpha, and refuses both at once.
+    "C": lambda params: params["C"] != "deprecated",
+    "alpha": lambda params: params.get("C", "deprecated") == "deprecated",
 }
 
 
