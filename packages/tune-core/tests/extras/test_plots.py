@@ -18,7 +18,11 @@ from tune_core import visualization as interactive
 from tune_core.visualization import matplotlib as plots
 
 matplotlib.use("Agg")
-pytestmark = pytest.mark.filterwarnings("error", "ignore:No trials stand out")
+pytestmark = pytest.mark.filterwarnings(
+    "error",
+    "ignore:No trials stand out",
+    "ignore:unclosed database:ResourceWarning",  # Optuna's, left by other tests
+)
 
 COST, KIND, METRIC = "$cost_$", "_<b>kind</b>", "_$loss^$"
 CHOICES = ["$a_$", (64, 64), math.sin, None]
