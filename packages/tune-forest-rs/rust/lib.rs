@@ -5,19 +5,9 @@
 //! are equally good. So no sum here is reordered or fused, unless it only serves as a bound.
 
 mod bindings;
-mod codec;
-mod criterion;
-mod fit;
-mod grow;
-mod key;
-mod matrix;
-mod predict;
-mod prune;
-mod random;
-mod ranks;
-mod sampling;
-mod sort;
-mod split;
-mod table;
-mod tree;
+mod build;
+mod data;
+mod ensemble;
+mod memory;
+mod model;
 mod workers;

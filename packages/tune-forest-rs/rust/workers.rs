@@ -23,12 +23,12 @@ pub enum Stop {
 pub type Outcome<T> = Result<T, Stop>;
 
 /// A job reports its work here, and learns when to give up.
-pub struct Pulse<'a> {
+pub struct Progress<'a> {
     rows: usize,
     interrupted: &'a dyn Fn() -> bool,
 }
 
-impl<'a> Pulse<'a> {
+impl<'a> Progress<'a> {
     pub fn new(interrupted: &'a dyn Fn() -> bool) -> Self {
         Self {
             rows: 0,
@@ -37,7 +37,7 @@ impl<'a> Pulse<'a> {
     }
 
     #[inline]
-    pub fn beat(&mut self, rows: usize) -> Outcome<()> {
+    pub fn advance(&mut self, rows: usize) -> Outcome<()> {
         self.rows += rows;
         if self.rows >= ROWS_BETWEEN_CHECKS {
             self.rows = 0;
@@ -80,14 +80,14 @@ impl<'a> Workers<'a> {
     pub fn map<I: Send, T: Send>(
         &self,
         items: impl IntoIterator<Item = I>,
-        job: impl Fn(I, &mut Pulse) -> Outcome<T> + Sync,
+        job: impl Fn(I, &mut Progress) -> Outcome<T> + Sync,
     ) -> Outcome<Vec<T>> {
         let Some(pool) = &self.pool else {
             let poll = || self.poll();
-            let mut pulse = Pulse::new(&poll);
+            let mut progress = Progress::new(&poll);
             let results = items
                 .into_iter()
-                .map(|item| job(item, &mut pulse))
+                .map(|item| job(item, &mut progress))
                 .collect::<Outcome<_>>()?;
             return if self.poll() {
                 Err(Stop::Interrupted)
@@ -100,7 +100,7 @@ impl<'a> Workers<'a> {
         let stopped = || stop.load(Relaxed);
         let run = |item| match stopped() {
             true => Err(Stop::Interrupted),
-            false => job(item, &mut Pulse::new(&stopped)),
+            false => job(item, &mut Progress::new(&stopped)),
         };
         let (sender, receiver) = channel();
         pool.in_place_scope(|scope| {

@@ -1,0 +1,263 @@
+//! The reference's introsort and partition, which must leave tied rows exactly where it does.
+
+mod scalar;
+#[cfg(test)]
+pub mod tests;
+mod vector;
+
+use std::ops::{Deref, DerefMut};
+
+use fearless_simd::{Level, Simd, dispatch, prelude::*};
+
+use crate::data::key::Key;
+
+/// Marks a row that goes right, in the input of [`Sorter::partition`].
+pub const RIGHT: u32 = 1 << 31;
+/// The longest range that scikit-learn 1.9 sorts by insertion.
+pub const SHORT: usize = 15;
+/// Short ranges are sorted by a rank and four more bits, in an `i32`.
+pub const MAX_RANK_BITS: u32 = 27;
+/// The most keys that a vector holds.
+pub const PADDING: usize = 16;
+
+/// Keys with room after them, so that a whole vector can be read or written at any of them.
+pub struct Padded<K> {
+    buffer: Vec<K>,
+    len: usize,
+}
+
+impl<K: Key> Padded<K> {
+    pub fn new(capacity: usize) -> Self {
+        Self {
+            buffer: vec![K::default(); capacity + PADDING],
+            len: 0,
+        }
+    }
+
+    #[inline(always)]
+    pub fn fill(&mut self, keys: impl ExactSizeIterator<Item = K>) {
+        self.len = keys.len();
+        self.iter_mut()
+            .zip(keys)
+            .for_each(|(slot, key)| *slot = key);
+    }
+}
+
+impl<K> Deref for Padded<K> {
+    type Target = [K];
+
+    #[inline(always)]
+    fn deref(&self) -> &[K] {
+        &self.buffer[..self.len]
+    }
+}
+
+impl<K> DerefMut for Padded<K> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut [K] {
+        &mut self.buffer[..self.len]
+    }
+}
+
+/// Which sort to reproduce, and with what instructions.
+#[derive(Clone, Copy)]
+pub struct Sorting {
+    /// Whether short ranges get a stable sort (1.9) or are partitioned further (1.8).
+    pub stable_when_short: bool,
+    pub level: Level,
+}
+
+pub struct Sorter<K> {
+    pub sorting: Sorting,
+    scratch: vector::Scratch<K>,
+    /// The ranges met so far, by `Range::kind`.
+    ranges: [Vec<Range>; 4],
+}
+
+#[derive(Clone, Copy)]
+struct Range {
+    start: u32,
+    len: u32,
+    /// How many more sweeps it may take before the heapsort steps in.
+    budget: u32,
+}
+
+impl Range {
+    const SORTED: usize = 0;
+    const LONG: usize = 3;
+
+    /// 0 to 3: sorted, up to 8 keys, short, or long. Like ranges are handled together, so that
+    /// the CPU predicts their branches and overlaps their work.
+    #[inline(always)]
+    fn kind(self) -> usize {
+        [1, 8, SHORT as u32]
+            .map(|edge| usize::from(self.len > edge))
+            .iter()
+            .sum()
+    }
+}
+
+/// The keys in a sorted order, which is the only one for any range without ties.
+struct Guide<'a, K> {
+    sorted: &'a [K],
+    /// The positions whose key ties with the next, ascending.
+    ties: Vec<usize>,
+}
+
+impl<K> Guide<'_, K> {
+    fn untied(&self, span: std::ops::Range<usize>) -> Option<&[K]> {
+        let next_tie = self
+            .ties
+            .get(self.ties.partition_point(|&at| at < span.start));
+        next_tie
+            .is_none_or(|&at| at >= span.end)
+            .then(|| &self.sorted[span])
+    }
+}
+
+/// The vector kernels rest on compressing and expanding lanes, which narrower CPUs do slowly.
+#[inline(always)]
+pub fn has_wide_vectors<S: Simd>(_: S) -> bool {
+    S::u32s::LEN >= 8
+}
+
+impl<K: Key> Sorter<K> {
+    pub fn new(sorting: Sorting, capacity: usize) -> Self {
+        Self {
+            sorting,
+            scratch: vector::Scratch::new(capacity),
+            ranges: Default::default(),
+        }
+    }
+
+    /// Sorts the first `len` keys by rank.
+    #[inline]
+    pub fn sort(&mut self, keys: &mut Padded<K>, len: usize, shift: u32) {
+        match &mut keys[..len] {
+            [] | [_] => {}
+            [a, b] => {
+                let swap = a.rank(shift) > b.rank(shift);
+                (*a, *b) = std::hint::select_unpredictable(swap, (*b, *a), (*a, *b));
+            }
+            _ => {
+                let buffer = &mut keys.buffer;
+                dispatch!(self.sorting.level, simd => self.introsort(simd, buffer, len, shift, None))
+            }
+        }
+    }
+
+    /// `sort`, given the same keys in some sorted order. It saves time only if few are tied, and
+    /// otherwise does nothing and returns false.
+    pub fn sort_ties(&mut self, keys: &mut Padded<K>, sorted: &[K], shift: u32) -> bool {
+        let is_tied = |at: &usize| sorted[*at].rank(shift) == sorted[at + 1].rank(shift);
+        let most = sorted.len() / 64;
+        let ties: Vec<usize> = (0..sorted.len() - 1).filter(is_tied).take(most).collect();
+        if ties.len() == most {
+            return false;
+        }
+        let (buffer, guide) = (&mut keys.buffer, Some(&Guide { sorted, ties }));
+        dispatch!(self.sorting.level, simd => self.introsort(simd, buffer, sorted.len(), shift, guide));
+        true
+    }
+
+    /// Swaps the keys of rank `missing`, which is the highest, to the end, and counts them.
+    pub fn move_missing_last(&mut self, keys: &mut Padded<K>, shift: u32, missing: u32) -> usize {
+        if keys.len <= 4 || missing == 0 {
+            return scalar::move_missing_last(keys, shift, missing);
+        }
+        let (len, (_, limit)) = (keys.len, K::range_of(missing - 1, shift));
+        let scratch = &mut self.scratch;
+        dispatch!(self.sorting.level, simd => match has_wide_vectors(simd) {
+            true => len - vector::swap_large_last(simd, &mut keys.buffer, len, limit, scratch),
+            false => scalar::move_missing_last(keys, shift, missing),
+        })
+    }
+
+    #[inline(always)]
+    fn introsort<S: Simd>(
+        &mut self,
+        simd: S,
+        buffer: &mut [K],
+        len: usize,
+        shift: u32,
+        guide: Option<&Guide<K>>,
+    ) {
+        let budget = 2 * len.ilog2();
+        if len <= SHORT {
+            return self.sort_short(simd, buffer, len, shift, budget);
+        }
+        self.ranges.iter_mut().for_each(Vec::clear);
+        self.ranges[Range::LONG].push(Range {
+            start: 0,
+            len: len as u32,
+            budget,
+        });
+        let mut swept = 0;
+        while let Some(&Range { start, len, budget }) = self.ranges[Range::LONG].get(swept) {
+            swept += 1;
+            let (keys, len) = (&mut buffer[start as usize..], len as usize);
+            if budget == 0 {
+                scalar::heapsort(&mut keys[..len], shift);
+                continue;
+            }
+            let pivot = scalar::pivot(&keys[..len]);
+            let (low, top) = match has_wide_vectors(simd) {
+                true => vector::sweep(simd, keys, len, shift, pivot, &mut self.scratch),
+                false => scalar::sweep(&mut keys[..len], shift, pivot),
+            };
+            for (offset, len) in [(0, low), (top, len - top)] {
+                let part = Range {
+                    start: start + offset as u32,
+                    len: len as u32,
+                    budget: budget - 1,
+                };
+                let span = start as usize + offset..start as usize + offset + len;
+                match guide.and_then(|guide| guide.untied(span.clone())) {
+                    Some(sorted) => buffer[span].copy_from_slice(sorted),
+                    None => self.ranges[part.kind()].push(part),
+                }
+            }
+        }
+        for ranges in &self.ranges[Range::SORTED + 1..Range::LONG] {
+            for &Range { start, len, budget } in ranges {
+                self.sort_short(
+                    simd,
+                    &mut buffer[start as usize..],
+                    len as usize,
+                    shift,
+                    budget,
+                );
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn sort_short<S: Simd>(&self, simd: S, keys: &mut [K], len: usize, shift: u32, budget: u32) {
+        if !self.sorting.stable_when_short {
+            scalar::quicksort(&mut keys[..len], shift, budget);
+        } else if has_wide_vectors(simd) {
+            vector::stable_sort(simd, keys, len, shift);
+        } else {
+            scalar::stable_sort(&mut keys[..len], shift);
+        }
+    }
+}
+
+impl Sorter<u32> {
+    /// Moves the rows marked [`RIGHT`] to the end, unmarks them, and counts the others.
+    #[inline]
+    pub fn partition(&mut self, rows: &mut Padded<u32>) -> usize {
+        dispatch!(self.sorting.level, simd => self.partition_with(simd, rows))
+    }
+
+    #[inline(always)]
+    fn partition_with<S: Simd>(&mut self, simd: S, rows: &mut Padded<u32>) -> usize {
+        match has_wide_vectors(simd) && rows.len > 3 {
+            true if rows.len <= S::u32s::LEN => {
+                vector::partition_one(simd, &mut rows.buffer, rows.len)
+            }
+            true => vector::partition(simd, &mut rows.buffer, rows.len, &mut self.scratch),
+            false => scalar::partition(rows),
+        }
+    }
+}

@@ -1,0 +1,338 @@
+//! Cheap upper bounds on squared-error scores, which spare most features an exact scan.
+//!
+//! Each row's weighted distance from the node's mean is scaled and rounded to an integer, so
+//! sums of them are exact in any order. A cut's *merit* is `L²/WL + R²/WR` over those integers.
+//! Up to the scale and a constant, it is the reference's score, with three errors:
+//!
+//! - The square root of the merit is a norm, so rounding `n` numbers moves it by at most `√n`
+//!   (Cauchy-Schwarz, with weights of at least 1).
+//! - Merits are computed in `f32`, with a relative error far below `RELATIVE_ERROR`.
+//! - The reference's own sums are off by at most `3n·u·Σ|wy|`, where `u` is half an `EPSILON`.
+//!   Its score is then off by less than `12(n+1)·u·Σ|wy|·max|y|`. `noise` is five times that,
+//!   which also covers the rounding of the constant.
+
+use fearless_simd::{Level, Simd, dispatch, f32x8, i32x8, prelude::*};
+
+use super::chain::{Link, SMALL};
+use crate::data::key::{ByRow, Key, Order, bits_for};
+use crate::data::ranks::Ranks;
+
+const RELATIVE_ERROR: f64 = 1e-5;
+/// A small node's terms keep a row count in their lowest bits.
+const COUNT_BITS: u32 = SMALL.ilog2() + 1;
+/// The bound of a feature that has no allowed cut.
+pub const NO_CUT: f32 = -1.0;
+
+pub struct Screen<'a> {
+    targets: &'a [f64],
+    weights: &'a [f64],
+    level: Level,
+    /// For a large node, by row: the distance in the high half, the weight in the low half.
+    terms: ByRow<i64>,
+    prefixes: Vec<i64>,
+    /// For a small node, by position: the distance above the weight above a count of 1.
+    small_terms: [i32; SMALL],
+    small_ranks: [[i32; 8]; SMALL],
+    /// For each eight features: their bounds, and how many pairs of rows have `first <= second`.
+    lanes: Vec<([f32; 8], [i32; 8])>,
+    distance_shift: u32,
+    /// The sum of the node's terms.
+    total: i64,
+    constant: f64,
+    scale: f64,
+    rounding: f64,
+    noise: f64,
+}
+
+impl<'a> Screen<'a> {
+    /// The weights must be whole numbers that sum to less than 2³¹.
+    pub fn new(targets: &'a [f64], weights: &'a [f64], level: Level) -> Self {
+        Self {
+            targets,
+            weights,
+            level,
+            terms: ByRow::new(weights.len()),
+            prefixes: vec![0; weights.len()],
+            small_terms: [0; SMALL],
+            small_ranks: [[0; 8]; SMALL],
+            lanes: Vec::new(),
+            distance_shift: 0,
+            total: 0,
+            constant: 0.0,
+            scale: 0.0,
+            rounding: 0.0,
+            noise: 0.0,
+        }
+    }
+
+    /// Takes up a node. False if its numbers are too extreme to be bounded.
+    pub fn start(&mut self, rows: &[u32], weight: f64, mean: f64) -> bool {
+        let (targets, weights) = (self.targets, self.weights);
+        let samples = || {
+            rows.iter()
+                .map(|&row| (weights[row as usize], targets[row as usize]))
+        };
+        let (mut spread, mut farthest) = (0.0, 0.0);
+        for (weight, y) in samples() {
+            let distance = (y - mean).abs();
+            spread += weight * distance;
+            farthest = if distance > farthest {
+                distance
+            } else {
+                farthest
+            };
+        }
+        let small = rows.len() <= SMALL;
+        self.distance_shift = COUNT_BITS + bits_for(weight as usize + 1);
+        let spare_bits = if small {
+            30u32.saturating_sub(self.distance_shift)
+        } else {
+            30
+        };
+        if spare_bits < COUNT_BITS || !(1e-100..1e100).contains(&spread) || mean.abs() > 1e100 {
+            return false;
+        }
+        let len = rows.len() as f64;
+        self.scale = f64::from(1 << spare_bits) / spread;
+        self.constant = mean * mean * weight;
+        self.rounding = len.sqrt() + 1.0;
+        self.noise = 32.0
+            * (len + 2.0)
+            * f64::EPSILON
+            * (mean.abs() * weight + spread)
+            * (mean.abs() + farthest);
+
+        let scale = self.scale;
+        let terms =
+            samples().map(|(weight, y)| (rounded(weight * (y - mean) * scale), rounded(weight)));
+        let mut total = 0;
+        if small {
+            for (term, (distance, weight)) in self.small_terms.iter_mut().zip(terms) {
+                *term = (distance << self.distance_shift) + (weight << COUNT_BITS) + 1;
+                total += i64::from(*term);
+            }
+        } else {
+            for (&row, (distance, weight)) in rows.iter().zip(terms) {
+                let term = (i64::from(distance) << 32) + i64::from(weight);
+                self.terms.set(row, term);
+                total += term;
+            }
+        }
+        self.total = total;
+        true
+    }
+
+    /// The least merit of a cut to which the reference gives at least `score`.
+    #[inline]
+    pub fn least_merit(&self, score: f64) -> f32 {
+        let gain = (score - self.constant - self.noise).max(0.0);
+        let root = (gain.sqrt() * self.scale - self.rounding).max(0.0);
+        (root * root * (1.0 - RELATIVE_ERROR)) as f32
+    }
+
+    /// The least score that the reference gives to a cut of this merit.
+    #[inline]
+    pub fn least_score(&self, merit: f32) -> f64 {
+        let merit = f64::from(merit.max(0.0)) * (1.0 - RELATIVE_ERROR);
+        let root = (merit.sqrt() - self.rounding).max(0.0) / self.scale;
+        self.constant + root * root - self.noise
+    }
+
+    /// The highest merit among the cuts of a large node in sorted order.
+    pub fn bound<K: Key>(&mut self, order: Order<K>, min_rows: usize) -> f32 {
+        let prefixes = &mut self.prefixes[..order.len()];
+        let (terms, total) = (self.terms.reader(), self.total);
+        dispatch!(self.level, simd => bound_sorted(simd, order, terms, total, prefixes, min_rows))
+    }
+
+    /// Bounds the links of a small node, eight at a time, and notes which of them have no ties.
+    pub fn bound_small<K: Key>(
+        &mut self,
+        links: &mut [Link],
+        ranks: &Ranks<K>,
+        rows: &[u32],
+        min_rows: usize,
+    ) {
+        // When most features are drawn, it is quicker to take them all, as they lie in the table.
+        let by_feature = ranks.presorted && 2 * links.len() >= ranks.columns.len();
+        dispatch!(self.level, simd => {
+            self.fill_lanes(simd, links, ranks, rows, min_rows, by_feature)
+        });
+        let untied_pairs = (rows.len() * (rows.len() + 1) / 2) as i32;
+        for (index, link) in links.iter_mut().enumerate() {
+            let lane = if by_feature { link.feature } else { index };
+            let (bounds, pairs) = &self.lanes[lane / 8];
+            link.untied = pairs[lane % 8] == untied_pairs;
+            let has = |rank| {
+                rows.iter()
+                    .any(|&row| ranks.of(link.feature)(row as usize) == rank)
+            };
+            if link.varies && !ranks.columns[link.feature].missing.is_some_and(has) {
+                link.bound = bounds[lane % 8];
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn fill_lanes<S: Simd, K: Key>(
+        &mut self,
+        simd: S,
+        links: &[Link],
+        ranks: &Ranks<K>,
+        rows: &[u32],
+        min_rows: usize,
+        by_feature: bool,
+    ) {
+        self.lanes.clear();
+        for first in (0..if by_feature {
+            ranks.columns.len()
+        } else {
+            links.len()
+        })
+            .step_by(8)
+        {
+            if by_feature {
+                for (lanes, &row) in self.small_ranks.iter_mut().zip(rows) {
+                    *lanes = ranks
+                        .table
+                        .eight(row as usize, first)
+                        .map(|rank| rank.into() as i32);
+                }
+            } else {
+                for (lane, link) in links[first..].iter().take(8).enumerate() {
+                    let column = ranks.of(link.feature);
+                    for (lanes, &row) in self.small_ranks.iter_mut().zip(rows) {
+                        lanes[lane] = column(row as usize) as i32;
+                    }
+                }
+            }
+            self.lanes
+                .push(self.bound_unsorted(simd, rows.len(), min_rows));
+        }
+    }
+
+    /// Needs no sort: the left side of the cut after a row is every row that ranks no higher.
+    #[inline(always)]
+    fn bound_unsorted<S: Simd>(
+        &self,
+        simd: S,
+        len: usize,
+        min_rows: usize,
+    ) -> ([f32; 8], [i32; 8]) {
+        let (block, terms) = (&self.small_ranks[..len], &self.small_terms[..len]);
+        let splat = |value: i32| i32x8::splat(simd, value);
+        let unpack = |sum: i32x8<S>| -> [f32x8<S>; 2] {
+            let weight = (sum & ((1 << self.distance_shift) - 1)) >> COUNT_BITS;
+            [(sum >> self.distance_shift).to_float(), weight.to_float()]
+        };
+        let (mut bounds, mut pairs) = (f32x8::splat(simd, NO_CUT), splat(0));
+        for own in block {
+            let own = i32x8::from_slice(simd, own);
+            let mut left = splat(0);
+            for (other, &term) in block.iter().zip(terms) {
+                left += i32x8::from_slice(simd, other)
+                    .simd_le(own)
+                    .select(splat(term), splat(0));
+            }
+            let count = left & ((1 << COUNT_BITS) - 1);
+            let allowed = count.simd_ge(min_rows as i32) & count.simd_le((len - min_rows) as i32);
+            let ([left_sum, left_weight], [right_sum, right_weight]) =
+                (unpack(left), unpack(splat(self.total as i32) - left));
+            let merit = merit(left_sum, left_weight, right_sum, right_weight);
+            bounds = allowed.select(bounds.max(merit), bounds);
+            pairs += count;
+        }
+        (bounds.into(), pairs.into())
+    }
+}
+
+/// The nearest integer, for a value that fits. It is much quicker than the saturating cast.
+#[inline(always)]
+fn rounded(value: f64) -> i32 {
+    (value + (3u64 << 51) as f64).to_bits() as i32
+}
+
+#[inline(always)]
+fn merit<T>(left_sum: T, left_weight: T, right_sum: T, right_weight: T) -> T
+where
+    T: Copy + std::ops::Add<Output = T> + std::ops::Mul<Output = T> + std::ops::Div<Output = T>,
+{
+    (left_sum * left_sum * right_weight + right_sum * right_sum * left_weight)
+        / (left_weight * right_weight)
+}
+
+#[inline(always)]
+fn bound_sorted<S: Simd, K: Key>(
+    _: S,
+    order: Order<K>,
+    term: impl Fn(K) -> i64,
+    total: i64,
+    prefixes: &mut [i64],
+    min_rows: usize,
+) -> f32 {
+    let mut sum = 0;
+    let mut add = |prefixes: &mut [i64], keys: &[K]| {
+        for (prefix, &key) in prefixes.iter_mut().zip(keys) {
+            sum += term(key);
+            *prefix = sum;
+        }
+    };
+    // Blocks of a fixed length are unrolled.
+    let ((prefix_blocks, last_prefixes), (key_blocks, last_keys)) =
+        (prefixes.as_chunks_mut::<8>(), order.keys.as_chunks::<8>());
+    prefix_blocks
+        .iter_mut()
+        .zip(key_blocks)
+        .for_each(|(prefixes, keys)| add(prefixes, keys));
+    add(last_prefixes, last_keys);
+    // Merits are not negative, so they compare as their bits do, and that maximum vectorises.
+    let merit_bits = |left: i64, low: K, high: K| {
+        let (sum, weight) = ((left >> 32) as i32, left as i32);
+        let (right_sum, right_weight) = ((total >> 32) as i32 - sum, total as i32 - weight);
+        let merit = merit(
+            sum as f32,
+            weight as f32,
+            right_sum as f32,
+            right_weight as f32,
+        );
+        if low.rank(order.shift) == high.rank(order.shift) {
+            -1
+        } else {
+            merit.to_bits() as i32
+        }
+    };
+    let cuts = min_rows - 1..order.len() - min_rows;
+    let (prefixes, lows, highs) = (
+        &prefixes[cuts.clone()],
+        &order.keys[cuts.clone()],
+        &order.keys[1..][cuts],
+    );
+    let mut best = [-1; 16];
+    if let Some(last) = prefixes.len().checked_sub(16) {
+        for block in 0..prefixes.len().div_ceil(16) {
+            // The last block overlaps the one before it.
+            let at = (16 * block).min(last);
+            let (prefixes, lows, highs) = (
+                &prefixes[at..at + 16],
+                &lows[at..at + 16],
+                &highs[at..at + 16],
+            );
+            if lows[0].rank(order.shift) == highs[15].rank(order.shift) {
+                continue;
+            }
+            for lane in 0..16 {
+                best[lane] = best[lane].max(merit_bits(prefixes[lane], lows[lane], highs[lane]));
+            }
+        }
+    } else {
+        for lane in 0..prefixes.len() {
+            best[lane] = merit_bits(prefixes[lane], lows[lane], highs[lane]);
+        }
+    }
+    let best = best.into_iter().fold(-1, i32::max);
+    if best < 0 {
+        NO_CUT
+    } else {
+        f32::from_bits(best as u32)
+    }
+}

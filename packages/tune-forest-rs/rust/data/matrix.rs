@@ -1,0 +1,103 @@
+//! The caller's feature matrix, read as the reference reads it: in single precision.
+
+#[derive(Clone, Copy)]
+pub enum Floats<'a> {
+    Single(&'a [f32]),
+    Double(&'a [f64]),
+}
+
+#[derive(Clone, Copy)]
+pub struct Matrix<'a> {
+    cells: Floats<'a>,
+    pub rows: usize,
+    pub features: usize,
+    row_stride: usize,
+    feature_stride: usize,
+}
+
+impl<'a> Matrix<'a> {
+    pub fn new(cells: Floats<'a>, rows: usize, features: usize, row_major: bool) -> Self {
+        let (row_stride, feature_stride) = if row_major { (features, 1) } else { (1, rows) };
+        Self {
+            cells,
+            rows,
+            features,
+            row_stride,
+            feature_stride,
+        }
+    }
+
+    #[inline]
+    pub fn get(&self, row: usize, feature: usize) -> f32 {
+        let at = row * self.row_stride + feature * self.feature_stride;
+        match self.cells {
+            Floats::Single(cells) => cells[at],
+            Floats::Double(cells) => cells[at] as f32,
+        }
+    }
+
+    pub fn column(&self, feature: usize) -> impl Iterator<Item = f32> {
+        (0..self.rows).map(move |row| self.get(row, feature))
+    }
+}
+
+/// Compressed sparse rows. Each row's features ascend, and a cell that is not stored is zero.
+#[derive(Clone, Copy)]
+pub struct SparseRows<'a> {
+    starts: &'a [usize],
+    columns: &'a [u32],
+    values: &'a [f32],
+    pub rows: usize,
+    pub features: usize,
+}
+
+impl<'a> SparseRows<'a> {
+    /// None unless the three arrays describe such a matrix.
+    pub fn new(
+        starts: &'a [usize],
+        columns: &'a [u32],
+        values: &'a [f32],
+        features: usize,
+    ) -> Option<Self> {
+        let is_sound = |ends: &[usize]| {
+            columns.get(ends[0]..ends[1]).is_some_and(|row| {
+                row.is_sorted_by(|a, b| a < b)
+                    && row.last().is_none_or(|&last| (last as usize) < features)
+            })
+        };
+        let rows = starts.len().checked_sub(1)?;
+        (columns.len() == values.len() && starts.windows(2).all(is_sound)).then_some(Self {
+            starts,
+            columns,
+            values,
+            rows,
+            features,
+        })
+    }
+
+    /// A row's stored features and their values.
+    #[inline]
+    pub fn row(&self, row: usize) -> (&'a [u32], &'a [f32]) {
+        let stored = self.starts[row]..self.starts[row + 1];
+        (&self.columns[stored.clone()], &self.values[stored])
+    }
+}
+
+/// Whether the reference refuses to cut between `low` and `high`. It adds in single precision.
+#[inline]
+pub fn near(low: f32, high: f32) -> bool {
+    high <= low + 1e-7
+}
+
+/// The largest `f32` at or below `threshold`. Any `f32` compares with both alike.
+#[inline]
+pub fn round_down(threshold: f64) -> f32 {
+    let rounded = threshold as f32;
+    // `next_down`, without the branch on which way the cast happened to round.
+    let step = if rounded.is_sign_negative() { 1 } else { -1 };
+    f32::from_bits(
+        rounded
+            .to_bits()
+            .wrapping_add_signed(step * i32::from(f64::from(rounded) > threshold)),
+    )
+}

@@ -1,0 +1,127 @@
+//! The shortcuts and the vector kernels change no bit of any tree.
+
+use fearless_simd::Level;
+
+use super::fit::*;
+use super::random::XorShift;
+use super::sampling::Sampling;
+use crate::build::sort::tests::levels;
+use crate::build::{criterion::*, grow::Growth, sort::Sorting};
+use crate::data::matrix::Floats;
+use crate::data::matrix::Matrix;
+use crate::ensemble::sampling::Bootstrap;
+use crate::model::codec::{decode, encode};
+use crate::workers::Workers;
+
+fn awkward_column(rows: usize, random: &mut XorShift) -> Vec<f64> {
+    let (levels, step, offset) = match random.below(6) {
+        0 => (1 + random.below(12), 1.0, 0.0),
+        1 => (1 + rows / 4, 0.01, -1.0),
+        2 => (6, 6e-8, 0.0),
+        3 => (30, 1.2e-7, 1.0),
+        _ => (1 << 20, 1e-3, -500.0),
+    };
+    let missing = [0, 0, 0, 0, 0, 3][random.below(6)];
+    let cell = |_| match random.below(10) < missing {
+        true => f64::NAN,
+        false => offset + step * random.below(levels) as f64,
+    };
+    (0..rows).map(cell).collect()
+}
+
+fn awkward_targets(objective: Objective, rows: usize, random: &mut XorShift) -> Vec<f64> {
+    let (levels, step, offset) = match (objective, random.below(4)) {
+        (Objective::Classes(_), kind) => (2 + kind / 2, 1.0, 0.0),
+        (_, 0) => (20, 0.25, 0.0),
+        (_, 1) => (1000, 0.1, 1e7),
+        (_, 2) => (5, 0.1, 0.0),
+        _ => (1 << 20, 1e-3, 0.0),
+    };
+    (0..rows)
+        .map(|_| offset + step * random.below(levels) as f64)
+        .collect()
+}
+
+#[test]
+fn every_path_grows_the_forest_of_the_plain_one() {
+    let workers = Workers::new(1, &|| false).unwrap();
+    let mut random = XorShift::new(3);
+    for case in 0..240 {
+        let (rows, features) = (
+            1 + random.below([17, 60, 250][case % 3]),
+            1 + random.below(10),
+        );
+        let cells: Vec<f64> = (0..features)
+            .flat_map(|_| awkward_column(rows, &mut random))
+            .collect();
+        let matrix = Matrix::new(Floats::Double(&cells), rows, features, false);
+        let objective = match random.below(8) {
+            0 => Objective::Median,
+            1 => Objective::Mean(Loss::Poisson),
+            2 => Objective::Classes(Impurity::Entropy),
+            3 | 4 => Objective::Classes(Impurity::Gini),
+            _ => Objective::Mean(Loss::Squared),
+        };
+        let outputs = 1 + random.below(4) / 3;
+        let values = awkward_targets(objective, rows * outputs, &mut random);
+        let classes = match objective {
+            Objective::Classes(_) => {
+                1 + values
+                    .iter()
+                    .fold(0, |most, &class| most.max(class as usize))
+            }
+            _ => 1,
+        };
+        let targets = Targets {
+            values: &values,
+            outputs,
+            classes,
+        };
+        let signs: Vec<i8> = (0..features).map(|_| random.below(3) as i8 - 1).collect();
+        let bootstrap = (random.below(3) > 0).then_some(Bootstrap {
+            draws: rows,
+            cumulative: None,
+        });
+        let plain = Settings {
+            objective,
+            random_cuts: random.below(5) == 0,
+            max_features: 1 + random.below(2 * features).min(features - 1),
+            min_leaf_rows: [1, 1, 3][random.below(3)],
+            min_leaf_weight_fraction: [0.0, 0.0, 0.05][random.below(3)],
+            monotonic: (random.below(6) == 0).then_some(&signs[..]),
+            growth: Growth {
+                max_depth: usize::MAX,
+                min_split_rows: 2,
+                min_gain: 0.0,
+                max_leaves: (random.below(5) == 0).then_some(20),
+            },
+            ccp_alpha: 0.0,
+            sampling: Sampling {
+                bootstrap,
+                ..Sampling::default()
+            },
+            sorting: Sorting {
+                stable_when_short: random.below(3) > 0,
+                level: Level::baseline(),
+            },
+            order_free: false,
+            shortcuts: false,
+        };
+        let grow =
+            |settings| encode(&fit(matrix, targets, &settings, &[case as u32], &workers).unwrap());
+        let expected = grow(plain);
+        assert_eq!(encode(&decode(&expected).unwrap()), expected);
+        for level in levels() {
+            let sorting = Sorting {
+                level,
+                ..plain.sorting
+            };
+            let fast = Settings {
+                sorting,
+                shortcuts: true,
+                ..plain
+            };
+            assert!(grow(fast) == expected, "case {case} differs with {level:?}");
+        }
+    }
+}

@@ -1,0 +1,180 @@
+//! A fitted tree, and a forest of them.
+
+use crate::data::matrix::round_down;
+use crate::workers::{Outcome, Stop};
+
+/// What prediction reads of a node. A leaf is its own child on both sides.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Branch {
+    pub children: [u32; 2],
+    threshold: f32,
+    /// The feature, shifted left by one, plus 1 if NaN goes left.
+    test: u32,
+}
+
+impl Branch {
+    pub fn new(children: [u32; 2], feature: usize, threshold: f64, missing_left: bool) -> Self {
+        let test = (feature as u32) << 1 | u32::from(missing_left);
+        Self {
+            children,
+            threshold: round_down(threshold),
+            test,
+        }
+    }
+
+    #[inline(always)]
+    pub fn feature(&self) -> usize {
+        (self.test >> 1) as usize
+    }
+
+    #[inline(always)]
+    pub fn missing_left(&self) -> bool {
+        self.test & 1 == 1
+    }
+
+    pub fn is_leaf(&self) -> bool {
+        self.children[0] == self.children[1]
+    }
+
+    /// The child that takes `value`, which may only be NaN if `MISSING` is set.
+    #[inline(always)]
+    pub fn child<const MISSING: bool>(&self, value: f32) -> u32 {
+        let right = (value > self.threshold) | (MISSING & value.is_nan() & !self.missing_left());
+        self.children[usize::from(right)]
+    }
+}
+
+/// The rest of what the reference records of a node.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Details {
+    pub threshold: f64,
+    pub impurity: f64,
+    pub weight: f64,
+    pub rows: u32,
+}
+
+/// Children always come after their parent.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Tree {
+    pub branches: Vec<Branch>,
+    pub details: Vec<Details>,
+    /// The same number of predicted values for each node.
+    pub values: Vec<f64>,
+}
+
+impl Tree {
+    pub fn with_capacity(nodes: usize) -> Self {
+        Self {
+            branches: Vec::with_capacity(nodes),
+            details: Vec::with_capacity(nodes),
+            values: Vec::with_capacity(nodes),
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.branches.len()
+    }
+
+    /// Appends a leaf, and returns its `width` values to be filled in.
+    #[inline(always)]
+    pub fn push(&mut self, details: Details, width: usize) -> Outcome<&mut [f64]> {
+        let (id, filled) = (self.len() as u32, self.values.len());
+        self.values
+            .try_reserve(width)
+            .map_err(|_| Stop::OutOfMemory)?;
+        if width == 1 {
+            self.values.push(0.0)
+        } else {
+            self.values.resize(filled + width, 0.0)
+        }
+        self.branches.push(Branch {
+            children: [id; 2],
+            threshold: 0.0,
+            test: 0,
+        });
+        self.details.push(details);
+        Ok(&mut self.values[filled..])
+    }
+
+    pub fn shrink_to_fit(&mut self) {
+        self.branches.shrink_to_fit();
+        self.details.shrink_to_fit();
+        self.values.shrink_to_fit();
+    }
+
+    pub fn depth(&self) -> usize {
+        let mut depths = vec![0; self.len()];
+        for (id, branch) in self.splits() {
+            let depth = depths[id] + 1;
+            branch
+                .children
+                .iter()
+                .for_each(|&child| depths[child as usize] = depth);
+        }
+        depths.into_iter().max().unwrap_or(0)
+    }
+
+    /// The nodes that are not leaves, with their ids.
+    pub fn splits(&self) -> impl Iterator<Item = (usize, &Branch)> {
+        self.branches
+            .iter()
+            .enumerate()
+            .filter(|(_, branch)| !branch.is_leaf())
+    }
+
+    /// The impurity that each feature removes, per unit of the root's weight.
+    pub fn importances(&self, features: usize) -> Vec<f64> {
+        let mass = |id: usize| self.details[id].weight * self.details[id].impurity;
+        let mut importances = vec![0.0; features];
+        for (id, branch) in self.splits() {
+            let [left, right] = branch.children.map(|child| mass(child as usize));
+            importances[branch.feature()] += mass(id) - left - right;
+        }
+        importances
+            .iter_mut()
+            .for_each(|importance| *importance /= self.details[0].weight);
+        importances
+    }
+}
+
+/// A tree that no row of `features` values can leave, so that a descent needs no bounds checks.
+#[derive(Debug, PartialEq)]
+pub struct CheckedTree {
+    tree: Tree,
+    features: usize,
+}
+
+impl CheckedTree {
+    pub fn new(tree: Tree, features: usize) -> Option<Self> {
+        let len = u32::try_from(tree.len()).ok().filter(|&len| len > 0)?;
+        let is_sound = |(branch, id): (&Branch, u32)| {
+            // Children that lie ahead make every descent end.
+            let is_ahead = |child| (id + 1..len).contains(child);
+            let is_split = !branch.is_leaf() & branch.children.iter().all(is_ahead);
+            (branch.feature() < features) & (is_split | (branch.children == [id; 2]))
+        };
+        let all_sound = tree.branches.iter().zip(0..).all(is_sound);
+        all_sound.then_some(Self { tree, features })
+    }
+
+    pub fn features(&self) -> usize {
+        self.features
+    }
+}
+
+impl std::ops::Deref for CheckedTree {
+    type Target = Tree;
+
+    fn deref(&self) -> &Tree {
+        &self.tree
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Forest {
+    /// Shared, so that a warm start does not copy the trees it keeps.
+    pub trees: Vec<std::sync::Arc<CheckedTree>>,
+    pub features: usize,
+    /// The number of values in each node: outputs times classes.
+    pub width: usize,
+}
