@@ -218,7 +218,7 @@ fn grow(
     };
     let settings = settings.settings(matrix.features, sampling.sampling(matrix.rows)?)?;
     run(y.py(), threads, |workers| {
-        fit::fit(matrix, targets, &settings, &seeds, workers)
+        fit::fit(crate::data::matrix::Input::Dense(matrix), targets, &settings, &seeds, workers)
     })
     .map(Trees)
 }

@@ -1,5 +1,6 @@
 //! Minimal cost-complexity pruning.
 
+use crate::memory::{collected, reserve};
 use crate::model::tree::{Branch, Details, Tree};
 use crate::workers::{Outcome, Progress};
 
@@ -21,14 +22,10 @@ struct Subtree {
 /// where the reference searches the whole tree.
 pub fn prune(tree: &Tree, alpha: f64, progress: &mut Progress) -> Outcome<Tree> {
     let risk = |node: &Details| node.weight * node.impurity / tree.details[0].weight;
-    let mut nodes: Vec<_> = tree
-        .details
-        .iter()
-        .map(|node| Subtree {
-            risk: risk(node),
-            ..Subtree::default()
-        })
-        .collect();
+    let mut nodes = collected(tree.details.iter().map(|node| Subtree {
+        risk: risk(node),
+        ..Subtree::default()
+    }))?;
     for (id, branch) in tree.splits() {
         branch
             .children
@@ -100,6 +97,7 @@ fn copy_in_preorder(tree: &Tree, nodes: &[Subtree]) -> Outcome<Tree> {
                 details.threshold,
                 branch.missing_left(),
             );
+            reserve(&mut stack, 2)?;
             stack.extend([
                 (branch.children[1] as usize, Some(id)),
                 (branch.children[0] as usize, None),

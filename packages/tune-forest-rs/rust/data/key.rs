@@ -2,16 +2,14 @@
 
 use fearless_simd::{Simd, SimdIntElement, prelude::*, u32x8};
 
+use crate::memory::filled;
+use crate::workers::Outcome;
+
 /// The CPU's widest vector of keys.
 pub type Vector<S, K> = <K as SimdIntElement>::Native<S>;
 
 /// The rank sits above the low `shift` bits, which hold the row.
 pub trait Key: SimdIntElement + Ord + Default + Send + Sync {
-    /// Holds any rank that fits in a key beside its row.
-    type Rank: Copy + Default + Ord + Into<u32> + Send + Sync;
-
-    /// Drops the bits of `rank` that do not fit.
-    fn stored(rank: u32) -> Self::Rank;
     fn pack(rank: u32, row: u32, shift: u32) -> Self;
     fn rank(self, shift: u32) -> u32;
     fn row(self, shift: u32) -> usize;
@@ -37,13 +35,6 @@ pub trait Key: SimdIntElement + Ord + Default + Send + Sync {
 }
 
 impl Key for u32 {
-    /// A rank never needs more bits than a row.
-    type Rank = u16;
-
-    fn stored(rank: u32) -> u16 {
-        rank as u16
-    }
-
     #[inline(always)]
     fn pack(rank: u32, row: u32, shift: u32) -> Self {
         rank << shift | row
@@ -96,12 +87,6 @@ impl Key for u32 {
 
 /// Wide keys have room for any row, and ignore `shift`.
 impl Key for u64 {
-    type Rank = u32;
-
-    fn stored(rank: u32) -> u32 {
-        rank
-    }
-
     #[inline(always)]
     fn pack(rank: u32, row: u32, _: u32) -> Self {
         u64::from(rank) << 32 | u64::from(row)
@@ -191,10 +176,10 @@ pub struct ByRow<T> {
 
 impl<T: Copy + Default> ByRow<T> {
     /// `rows` must be the number that the keys' shift was made for.
-    pub fn new(rows: usize) -> Self {
-        Self {
-            entries: vec![T::default(); rows.next_power_of_two()].into(),
-        }
+    pub fn new(rows: usize) -> Outcome<Self> {
+        Ok(Self {
+            entries: filled(rows.next_power_of_two(), T::default())?.into(),
+        })
     }
 
     #[inline(always)]
@@ -203,6 +188,7 @@ impl<T: Copy + Default> ByRow<T> {
     }
 
     #[inline(always)]
+    #[expect(unsafe_code)]
     pub fn reader<K: Key>(&self) -> impl Fn(K) -> T + Copy {
         let (entries, mask) = (&*self.entries, self.entries.len() - 1);
         // SAFETY: `entries` is not empty, and masking leaves an index of at most `len - 1`.

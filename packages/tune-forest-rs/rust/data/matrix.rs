@@ -36,8 +36,16 @@ impl<'a> Matrix<'a> {
         }
     }
 
-    pub fn column(&self, feature: usize) -> impl Iterator<Item = f32> {
-        (0..self.rows).map(move |row| self.get(row, feature))
+    /// Fills `values` with a feature's values, from the row `first` on.
+    #[inline]
+    pub fn read_column(&self, feature: usize, first: usize, values: &mut [f32]) {
+        let start = first * self.row_stride + feature * self.feature_stride;
+        let slots = values.iter_mut().enumerate();
+        let at = |row| start + row * self.row_stride;
+        match self.cells {
+            Floats::Single(cells) => slots.for_each(|(row, value)| *value = cells[at(row)]),
+            Floats::Double(cells) => slots.for_each(|(row, value)| *value = cells[at(row)] as f32),
+        }
     }
 }
 
@@ -100,4 +108,10 @@ pub fn round_down(threshold: f64) -> f32 {
             .to_bits()
             .wrapping_add_signed(step * i32::from(f64::from(rounded) > threshold)),
     )
+}
+
+#[derive(Clone, Copy)]
+pub enum Input<'a> {
+    Dense(Matrix<'a>),
+    Sparse(SparseRows<'a>),
 }

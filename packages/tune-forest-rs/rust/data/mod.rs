@@ -1,6 +1,7 @@
 //! The features, as the caller holds them and as the trees read them.
 
+pub mod by_row;
+pub mod column;
 pub mod key;
 pub mod matrix;
-pub mod ranks;
 pub mod table;

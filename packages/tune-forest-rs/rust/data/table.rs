@@ -1,138 +1,150 @@
-//! One number per row and feature, laid out for the way that nodes will read it.
+//! Every feature as ranks, computed once for the whole forest.
+//!
+//! Only the values that are not zero are sorted, and a column that is mostly one value keeps only
+//! the others. So the table's size follows the entries, however the caller holds them.
 
+use super::by_row::RowLists;
+use super::column::{Column, cell};
+use super::key::bits_for;
+use super::matrix::{Input, Matrix, SparseRows};
+use crate::memory::{collected, push, reserve, with_capacity};
 use crate::workers::{Outcome, Workers};
 
-/// Columns are made this many at a time, and so never exist twice in full.
-const BATCH: usize = 16;
-
-/// The features that [`Table::ranges`] takes at a time.
-const CHUNK: usize = 16;
-
-pub struct Table<T> {
-    /// Ends in a `CHUNK` of padding.
-    cells: Vec<T>,
-    row_stride: usize,
-    feature_stride: usize,
+/// A row's rank in a listed column, where that is not the commonest one.
+#[derive(Clone, Copy, Default)]
+pub struct Cell {
+    pub feature: u32,
+    pub rank: u32,
 }
 
-/// The least and greatest value of each feature in one node.
-pub struct Ranges<T> {
-    lows: Vec<T>,
-    highs: Vec<T>,
+pub struct Table<'a> {
+    input: Input<'a>,
+    pub rows: usize,
+    /// The bits that a row's number takes in a key.
+    pub row_bits: u32,
+    pub columns: Vec<Column>,
+    pub most_levels: usize,
+    pub has_missing: bool,
+    /// The number of columns that are not listed.
+    pub unlisted: usize,
+    /// The entries of the listed columns, by ascending feature.
+    pub listed: RowLists<Cell>,
 }
 
-impl<T: Copy + Default> Ranges<T> {
-    pub fn new(features: usize) -> Self {
-        let lows = vec![T::default(); features.next_multiple_of(CHUNK)];
-        Self {
-            highs: lows.clone(),
-            lows,
-        }
-    }
-
-    #[inline(always)]
-    pub fn of(&self, feature: usize) -> [T; 2] {
-        [self.lows[feature], self.highs[feature]]
-    }
-}
-
-#[derive(Clone, Copy)]
-pub struct Strided<'a, T> {
-    cells: &'a [T],
-    stride: usize,
-}
-
-impl<T: Copy> Strided<'_, T> {
-    #[inline(always)]
-    pub fn get(self, row: usize) -> T {
-        self.cells[row * self.stride]
-    }
-}
-
-impl<T: Copy + Default + Send> Table<T> {
-    /// Builds the table from what `column` returns for each feature, and lists its other results.
-    ///
-    /// Row-major order suits nodes that read most features: deep in a tree, all that such a node
-    /// needs then lies in a few cache lines.
-    pub fn new<Extra: Send>(
-        [rows, features]: [usize; 2],
-        row_major: bool,
-        workers: &Workers,
-        column: impl Fn(usize) -> (Vec<T>, Extra) + Sync,
-    ) -> Outcome<(Self, Vec<Extra>)> {
-        let (row_stride, feature_stride) = if row_major { (features, 1) } else { (1, rows) };
-        let mut cells = vec![T::default(); rows * features + CHUNK];
-        let mut extras = Vec::with_capacity(features);
-        let batch = BATCH.max(workers.count());
-        for first in (0..features).step_by(batch) {
-            let columns =
-                workers.map(first..features.min(first + batch), |feature, progress| {
-                    progress.advance(rows)?;
-                    Ok(column(feature))
-                })?;
-            for row in 0..rows {
-                for (feature, (column, _)) in (first..).zip(&columns) {
-                    cells[row * row_stride + feature * feature_stride] = column[row];
+impl<'a> Table<'a> {
+    /// Columns are only listed if `may_list`. Tests compare the two.
+    pub fn new(input: Input<'a>, may_list: bool, workers: &Workers) -> Outcome<Self> {
+        let (rows, batches) = match input {
+            Input::Dense(matrix) => (matrix.rows, dense_columns(matrix, may_list, workers)?),
+            Input::Sparse(matrix) => (matrix.rows, sparse_columns(matrix, may_list, workers)?),
+        };
+        let mut columns = with_capacity(batches.iter().map(Vec::len).sum())?;
+        columns.extend(batches.into_iter().flatten());
+        let listed = RowLists::new(rows, |add| {
+            for (column, feature) in columns.iter().zip(0..) {
+                for entry in column.listed().unwrap_or_default() {
+                    let rank = entry.rank;
+                    add(entry.row, Cell { feature, rank });
                 }
             }
-            extras.extend(columns.into_iter().map(|(_, extra)| extra));
-        }
-        Ok((
-            Self {
-                cells,
-                row_stride,
-                feature_stride,
-            },
-            extras,
-        ))
+        })?;
+        Ok(Self {
+            input,
+            rows,
+            row_bits: bits_for(rows),
+            most_levels: columns.iter().fold(0, |most, column| most.max(column.levels.len())),
+            has_missing: columns.iter().any(|column| column.missing.is_some()),
+            unlisted: columns.iter().filter(|column| column.listed().is_none()).count(),
+            columns,
+            listed,
+        })
     }
 
-    /// Finds the ranges of `rows`, whose values lie within `bounds`. The table must be row-major.
+    /// A row's rank in a listed column.
     #[inline(always)]
-    pub fn ranges(&self, rows: &[u32], ranges: &mut Ranges<T>, bounds: [T; 2])
-    where
-        T: PartialOrd,
-    {
-        debug_assert_eq!(self.feature_stride, 1);
-        let chunks = ranges
-            .lows
-            .as_chunks_mut()
-            .0
-            .iter_mut()
-            .zip(ranges.highs.as_chunks_mut().0);
-        for (chunk, range) in chunks.enumerate() {
-            let (mut lows, mut highs) = ([bounds[1]; CHUNK], [bounds[0]; CHUNK]);
-            for &row in rows {
-                let cells = &self.cells[row as usize * self.row_stride + chunk * CHUNK..][..CHUNK];
-                for lane in 0..CHUNK {
-                    lows[lane] = if cells[lane] < lows[lane] {
-                        cells[lane]
-                    } else {
-                        lows[lane]
-                    };
-                    highs[lane] = if cells[lane] > highs[lane] {
-                        cells[lane]
-                    } else {
-                        highs[lane]
-                    };
+    pub fn listed_rank(&self, row: u32, feature: usize) -> u32 {
+        let cells = self.listed.of(row);
+        match cells.binary_search_by_key(&(feature as u32), |cell| cell.feature) {
+            Ok(at) => cells[at].rank,
+            Err(_) => self.columns[feature].common,
+        }
+    }
+
+    /// The zero that a row holds, with its sign, which the ranks leave out.
+    pub fn zero_at(&self, row: usize, feature: usize) -> f32 {
+        match self.input {
+            Input::Dense(matrix) => matrix.get(row, feature),
+            Input::Sparse(_) => 0.0,
+        }
+    }
+}
+
+fn dense_columns(matrix: Matrix, may_list: bool, workers: &Workers) -> Outcome<Vec<Vec<Column>>> {
+    // Neighbouring features share their cache lines, but all of a batch is held at once.
+    let batch = ((1 << 20) / matrix.rows).clamp(1, 64);
+    let batch = batch.min(matrix.features.div_ceil(workers.count()));
+    let firsts = (0..matrix.features).step_by(batch);
+    workers.map(firsts, |first, progress| {
+        let features = first..matrix.features.min(first + batch);
+        let mut cells = collected(features.clone().map(|_| Vec::new()))?;
+        for start in (0..matrix.rows).step_by(CHUNK) {
+            let rows = start..matrix.rows.min(start + CHUNK);
+            for (cells, feature) in cells.iter_mut().zip(features.clone()) {
+                add_cells(cells, matrix, feature, rows.clone())?;
+            }
+            progress.advance(CHUNK * batch / 8)?;
+        }
+        let mut columns = with_capacity(cells.len())?;
+        for mut cells in cells {
+            columns.push(Column::new(&mut cells, matrix.rows, may_list)?);
+            progress.advance(cells.len())?;
+        }
+        Ok(columns)
+    })
+}
+
+/// The rows of a batch that stay in the cache while its features are read in turn.
+const CHUNK: usize = 32;
+
+#[inline]
+fn add_cells(
+    cells: &mut Vec<u64>,
+    matrix: Matrix,
+    feature: usize,
+    rows: std::ops::Range<usize>,
+) -> Outcome<()> {
+    let mut values = [0.0; CHUNK];
+    matrix.read_column(feature, rows.start, &mut values[..rows.len()]);
+    let mut stored = (values.iter().rev()).fold(0u32, |bits, value: &f32| {
+        2 * bits + u32::from(value.to_bits() != 0)
+    });
+    reserve(cells, stored.count_ones() as usize)?;
+    while stored != 0 {
+        let at = stored.trailing_zeros() as usize;
+        cells.push(cell(values[at], rows.start + at));
+        stored &= stored - 1;
+    }
+    Ok(())
+}
+
+fn sparse_columns(matrix: SparseRows, may_list: bool, workers: &Workers) -> Outcome<Vec<Vec<Column>>> {
+    let mut by_feature = RowLists::new(matrix.features, |add| {
+        for row in 0..matrix.rows {
+            let (features, values) = matrix.row(row);
+            for (&feature, &value) in features.iter().zip(values) {
+                if value != 0.0 {
+                    add(feature, cell(value, row));
                 }
             }
-            (*range.0, *range.1) = (lows, highs);
         }
-    }
-
-    /// A row's cells from `feature` on, and whatever follows them. The table must be row-major.
-    #[inline(always)]
-    pub fn eight(&self, row: usize, feature: usize) -> [T; 8] {
-        let cells = &self.cells[row * self.row_stride + feature..][..8];
-        std::array::from_fn(|lane| cells[lane])
-    }
-
-    #[inline(always)]
-    pub fn column(&self, feature: usize) -> Strided<'_, T> {
-        Strided {
-            cells: &self.cells[feature * self.feature_stride..],
-            stride: self.row_stride,
+    })?;
+    let mut lists = collected(by_feature.lists_mut())?;
+    workers.map(lists.chunks_mut(256), |lists, progress| {
+        let mut columns = Vec::new();
+        for cells in lists {
+            push(&mut columns, Column::new(cells, matrix.rows, may_list)?)?;
+            progress.advance(cells.len() + 1)?;
         }
-    }
+        Ok(columns)
+    })
 }

@@ -1,6 +1,7 @@
 //! A forest's fit: its seeds, its bootstrap samples and the work that its trees share.
 
 pub mod fit;
+mod methods;
 pub mod random;
 pub mod sampling;
 #[cfg(test)]

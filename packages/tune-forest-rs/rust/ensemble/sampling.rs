@@ -2,6 +2,7 @@
 
 use crate::build::criterion::Targets;
 use crate::ensemble::random::RandomState;
+use crate::memory::{collected, filled};
 use crate::workers::{Outcome, Progress};
 
 /// Drawing rows with replacement.
@@ -21,7 +22,7 @@ impl Bootstrap<'_> {
         progress: &mut Progress,
     ) -> Outcome<Vec<u32>> {
         // Rejected attempts land past the last row, which saves an unpredictable branch.
-        let mut counts = vec![0; rows.next_power_of_two()];
+        let mut counts = filled(rows.next_power_of_two(), 0)?;
         let mut drawn = 0;
         while drawn < self.draws {
             let attempts = (self.draws - drawn).min(1 << 16);
@@ -62,16 +63,17 @@ impl Sampling<'_> {
         progress: &mut Progress,
     ) -> Outcome<Vec<f64>> {
         let rows = targets.rows();
-        let mut weights = self
-            .weights
-            .map_or_else(|| vec![1.0; rows], <[f64]>::to_vec);
+        let mut weights = match self.weights {
+            Some(weights) => collected(weights.iter().copied())?,
+            None => filled(rows, 1.0)?,
+        };
         if let Some(bootstrap) = &self.bootstrap {
             let counts = bootstrap.counts(rows, random, progress)?;
             self.multiply(&mut weights, counts.iter().map(|&count| f64::from(count)));
             if self.balance_classes {
                 self.multiply(
                     &mut weights,
-                    balancing_factors(targets, &counts).into_iter(),
+                    balancing_factors(targets, &counts)?.into_iter(),
                 );
             }
         }
@@ -90,11 +92,11 @@ impl Sampling<'_> {
     }
 }
 
-fn balancing_factors(targets: &Targets, counts: &[u32]) -> Vec<f64> {
-    let mut factors = vec![1.0; counts.len()];
+fn balancing_factors(targets: &Targets, counts: &[u32]) -> Outcome<Vec<f64>> {
+    let mut factors = filled(counts.len(), 1.0)?;
     for output in 0..targets.outputs {
         let class = |row| targets.of(row)[output] as usize;
-        let mut sizes = vec![0.0; targets.classes];
+        let mut sizes = filled(targets.classes, 0.0)?;
         for (row, &count) in counts.iter().enumerate() {
             sizes[class(row)] += f64::from(count);
         }
@@ -109,7 +111,7 @@ fn balancing_factors(targets: &Targets, counts: &[u32]) -> Vec<f64> {
             };
         }
     }
-    factors
+    Ok(factors)
 }
 
 /// `numpy.sum`, with its pairwise order of additions.

@@ -3,22 +3,23 @@
 use super::{Criterion, Targets};
 use crate::build::sort::{Padded, Sorter, Sorting};
 use crate::data::key::{Key, Order};
+use crate::memory::{collected, filled, with_capacity};
+use crate::workers::Outcome;
 
 /// For each output, each row's rank among the distinct targets.
 pub struct TargetRanks(Vec<Vec<u32>>);
 
 impl TargetRanks {
-    pub fn new(targets: &Targets) -> Self {
-        let rank_output = |output| {
+    pub fn new(targets: &Targets) -> Outcome<Self> {
+        let mut ranks = with_capacity(targets.outputs)?;
+        for output in 0..targets.outputs {
             let column = || (0..targets.rows()).map(move |row| targets.of(row)[output]);
-            let mut levels: Vec<f64> = column().collect();
+            let mut levels = collected(column())?;
             levels.sort_unstable_by(f64::total_cmp);
             levels.dedup();
-            column()
-                .map(|y| levels.partition_point(|&level| level < y) as u32)
-                .collect()
-        };
-        Self((0..targets.outputs).map(rank_output).collect())
+            ranks.push(collected(column().map(|y| levels.partition_point(|&level| level < y) as u32))?);
+        }
+        Ok(Self(ranks))
     }
 }
 
@@ -55,23 +56,24 @@ impl<'a> AbsoluteError<'a> {
         ranks: &'a TargetRanks,
         weights: &'a [f64],
         sorting: Sorting,
-    ) -> Self {
-        Self {
+    ) -> Outcome<Self> {
+        let rows = targets.rows();
+        Ok(Self {
             targets,
             ranks,
             weights,
-            sorter: Sorter::new(sorting, targets.rows()),
-            keys: Padded::new(targets.rows()),
+            sorter: Sorter::new(sorting, rows)?,
+            keys: Padded::new(rows)?,
             weight: 0.0,
             left_weight: 0.0,
             position: 0,
-            medians: vec![0.0; targets.outputs],
-            prefixes: Vec::new(),
-            suffixes: Vec::new(),
-            sorted_targets: Vec::new(),
-            places: vec![0; targets.rows()],
-            running: Fenwick::default(),
-        }
+            medians: filled(targets.outputs, 0.0)?,
+            prefixes: with_capacity(rows)?,
+            suffixes: with_capacity(rows)?,
+            sorted_targets: with_capacity(rows)?,
+            places: filled(rows, 0)?,
+            running: Fenwick { sums: with_capacity(rows + 1)?, total: [0.0; 2] },
+        })
     }
 
     fn sort_targets<K: Key>(&mut self, order: Order<K>, output: usize) {
@@ -199,7 +201,6 @@ impl Criterion for AbsoluteError<'_> {
 }
 
 /// A Fenwick tree of weights and weighted targets, indexed by the target's place.
-#[derive(Default)]
 struct Fenwick {
     /// Entry 0 is unused.
     sums: Vec<[f64; 2]>,

@@ -1,12 +1,26 @@
 //! Gini impurity and entropy, under which a node predicts the share of each class.
 
-use super::{Criterion, Targets, adds_rows, clipped, log2};
+use super::{Criterion, Targets, adds_rows, log2};
 use crate::data::key::{Key, Order};
+use crate::memory::{collected, filled};
+use crate::workers::Outcome;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Impurity {
     Gini,
     Entropy,
+}
+
+impl Impurity {
+    /// The reference's impurity of one output, from the weight of each class and of all.
+    #[inline(always)]
+    pub fn of(self, classes: impl Iterator<Item = f64>, weight: f64) -> f64 {
+        match self {
+            Self::Gini => 1.0 - classes.fold(0.0, |sum, n| sum + n * n) / (weight * weight),
+            Self::Entropy => (classes.filter(|&n| n > 0.0))
+                .fold(0.0, |sum, n| sum - n / weight * log2(n / weight)),
+        }
+    }
 }
 
 /// The weight of each class of each output. An output with fewer classes is padded with zeros.
@@ -27,32 +41,32 @@ pub struct ClassCounts<'a> {
 }
 
 impl<'a> ClassCounts<'a> {
-    pub fn new(impurity: Impurity, targets: Targets<'a>, weights: &'a [f64]) -> Self {
-        let total = vec![0.0; targets.outputs * targets.classes];
-        let left = total.clone();
-        Self {
+    pub fn new(impurity: Impurity, targets: Targets<'a>, weights: &'a [f64]) -> Outcome<Self> {
+        let counts = || filled(targets.outputs * targets.classes, 0.0);
+        Ok(Self {
             impurity,
             targets,
             weights,
-            total,
-            left,
+            total: counts()?,
+            left: counts()?,
             weight: 0.0,
             left_weight: 0.0,
             information: Vec::new(),
             keeps_squares: false,
             squares: [0.0; 2],
-        }
+        })
     }
 
     /// Turns on the shortcuts for weights that are whole numbers with this total.
-    pub fn use_whole_weights(&mut self, total: f64) {
+    pub fn use_whole_weights(&mut self, total: f64) -> Outcome<()> {
         self.keeps_squares = self.impurity == Impurity::Gini
             && self.targets.outputs == 1
             && total < f64::from(1 << 26);
         if self.impurity == Impurity::Entropy && total <= 4.0 * self.weights.len() as f64 {
             let information = |count: u32| f64::from(count) * f64::from(count.max(1)).log2();
-            self.information = (0..=total as u32).map(information).collect();
+            self.information = collected((0..total as u32 + 1).map(information))?;
         }
+        Ok(())
     }
 
     /// The impurities of `N` groups of rows, given each group's count of one class.
@@ -170,13 +184,6 @@ impl Criterion for ClassCounts<'_> {
             .iter_mut()
             .zip(&self.total)
             .for_each(|(share, total)| *share = total / self.weight);
-    }
-
-    fn clip(&self, value: &mut [f64], bounds: [f64; 2]) {
-        if let [first, second] = value {
-            *first = clipped(*first, bounds);
-            *second = 1.0 - *first;
-        }
     }
 
     #[inline(always)]

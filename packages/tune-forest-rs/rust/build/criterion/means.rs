@@ -28,9 +28,8 @@ pub struct Means<'a, Sums> {
     log_mean: f64,
 }
 
-impl<'a, Sums: AsRef<[f64]> + AsMut<[f64]> + Clone> Means<'a, Sums> {
-    pub fn new(loss: Loss, targets: &'a [f64], weights: &'a [f64], zeros: Sums) -> Self {
-        let (total, left) = (zeros.clone(), zeros);
+impl<'a, Sums: AsRef<[f64]> + AsMut<[f64]>> Means<'a, Sums> {
+    pub fn new(loss: Loss, targets: &'a [f64], weights: &'a [f64], [total, left]: [Sums; 2]) -> Self {
         Self {
             loss,
             targets,
@@ -105,7 +104,7 @@ impl<'a, Sums: AsRef<[f64]> + AsMut<[f64]> + Clone> Means<'a, Sums> {
     }
 }
 
-impl<Sums: AsRef<[f64]> + AsMut<[f64]> + Clone> Criterion for Means<'_, Sums> {
+impl<Sums: AsRef<[f64]> + AsMut<[f64]>> Criterion for Means<'_, Sums> {
     // Inlined into the tree builder, the sums would be spilled to memory at every row.
     #[inline(never)]
     fn start(&mut self, order: Order<u32>) {

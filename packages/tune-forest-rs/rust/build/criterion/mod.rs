@@ -40,10 +40,6 @@ pub trait Criterion {
     fn impurity(&self, order: Order<u32>) -> f64;
     /// Writes what the node predicts.
     fn value(&self, value: &mut [f64]);
-    /// Keeps a written value within the bounds that monotonic constraints have set.
-    fn clip(&self, value: &mut [f64], bounds: [f64; 2]) {
-        value[0] = clipped(value[0], bounds);
-    }
 
     /// Puts the cut before the first row of a new order.
     fn rewind<K: Key>(&mut self, order: Order<K>);
@@ -79,14 +75,6 @@ pub trait Criterion {
     /// Converts a score to that of squared error, where `is_squared_error` holds.
     fn as_squared_error(&self, score: f64) -> f64 {
         score
-    }
-}
-
-fn clipped(value: f64, [low, high]: [f64; 2]) -> f64 {
-    match value {
-        _ if value < low => low,
-        _ if value > high => high,
-        _ => value,
     }
 }
 

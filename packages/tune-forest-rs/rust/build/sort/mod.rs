@@ -1,6 +1,7 @@
 //! The reference's introsort and partition, which must leave tied rows exactly where it does.
 
 mod scalar;
+pub mod sparse;
 #[cfg(test)]
 pub mod tests;
 mod vector;
@@ -10,6 +11,8 @@ use std::ops::{Deref, DerefMut};
 use fearless_simd::{Level, Simd, dispatch, prelude::*};
 
 use crate::data::key::Key;
+use crate::memory::{filled, with_capacity};
+use crate::workers::Outcome;
 
 /// Marks a row that goes right, in the input of [`Sorter::partition`].
 pub const RIGHT: u32 = 1 << 31;
@@ -19,6 +22,14 @@ pub const SHORT: usize = 15;
 pub const MAX_RANK_BITS: u32 = 27;
 /// The most keys that a vector holds.
 pub const PADDING: usize = 16;
+/// Ties are few if fewer than one key in this many has one.
+const TIE_SHARE: usize = 64;
+
+/// How many sweeps deep a sort may go before the heapsort steps in.
+#[inline(always)]
+fn budget(len: usize) -> u32 {
+    2 * len.max(1).ilog2()
+}
 
 /// Keys with room after them, so that a whole vector can be read or written at any of them.
 pub struct Padded<K> {
@@ -27,11 +38,11 @@ pub struct Padded<K> {
 }
 
 impl<K: Key> Padded<K> {
-    pub fn new(capacity: usize) -> Self {
-        Self {
-            buffer: vec![K::default(); capacity + PADDING],
+    pub fn new(capacity: usize) -> Outcome<Self> {
+        Ok(Self {
+            buffer: filled(capacity + PADDING, K::default())?,
             len: 0,
-        }
+        })
     }
 
     #[inline(always)]
@@ -72,13 +83,13 @@ pub struct Sorter<K> {
     scratch: vector::Scratch<K>,
     /// The ranges met so far, by `Range::kind`.
     ranges: [Vec<Range>; 4],
+    ties: Vec<usize>,
 }
 
 #[derive(Clone, Copy)]
 struct Range {
     start: u32,
     len: u32,
-    /// How many more sweeps it may take before the heapsort steps in.
     budget: u32,
 }
 
@@ -101,7 +112,7 @@ impl Range {
 struct Guide<'a, K> {
     sorted: &'a [K],
     /// The positions whose key ties with the next, ascending.
-    ties: Vec<usize>,
+    ties: &'a [usize],
 }
 
 impl<K> Guide<'_, K> {
@@ -122,26 +133,42 @@ pub fn has_wide_vectors<S: Simd>(_: S) -> bool {
 }
 
 impl<K: Key> Sorter<K> {
-    pub fn new(sorting: Sorting, capacity: usize) -> Self {
-        Self {
+    pub fn new(sorting: Sorting, capacity: usize) -> Outcome<Self> {
+        // Only long ranges overlap, and each is shorter than the one that it came from.
+        let [sorted, eights, short, long] = [2, capacity / 2, capacity / 8, capacity].map(with_capacity);
+        Ok(Self {
             sorting,
-            scratch: vector::Scratch::new(capacity),
-            ranges: Default::default(),
-        }
+            scratch: vector::Scratch::new(capacity)?,
+            ranges: [sorted?, eights?, short?, long?],
+            ties: with_capacity(capacity / TIE_SHARE)?,
+        })
     }
 
     /// Sorts the first `len` keys by rank.
     #[inline]
     pub fn sort(&mut self, keys: &mut Padded<K>, len: usize, shift: u32) {
-        match &mut keys[..len] {
+        self.sort_part(keys, 0..len, shift, budget(len));
+    }
+
+    /// Finishes the sort whose first sweep has left the pivot's rank in `run`.
+    #[inline]
+    pub fn sort_around(&mut self, keys: &mut Padded<K>, run: std::ops::Range<usize>, shift: u32) {
+        for part in [0..run.start, run.end..keys.len] {
+            self.sort_part(keys, part, shift, budget(keys.len) - 1);
+        }
+    }
+
+    #[inline]
+    fn sort_part(&mut self, keys: &mut Padded<K>, part: std::ops::Range<usize>, shift: u32, budget: u32) {
+        match &mut keys[part.clone()] {
             [] | [_] => {}
             [a, b] => {
                 let swap = a.rank(shift) > b.rank(shift);
                 (*a, *b) = std::hint::select_unpredictable(swap, (*b, *a), (*a, *b));
             }
             _ => {
-                let buffer = &mut keys.buffer;
-                dispatch!(self.sorting.level, simd => self.introsort(simd, buffer, len, shift, None))
+                let buffer = &mut keys.buffer[part.start..];
+                dispatch!(self.sorting.level, simd => self.introsort(simd, buffer, part.len(), (shift, budget), None))
             }
         }
     }
@@ -150,14 +177,16 @@ impl<K: Key> Sorter<K> {
     /// otherwise does nothing and returns false.
     pub fn sort_ties(&mut self, keys: &mut Padded<K>, sorted: &[K], shift: u32) -> bool {
         let is_tied = |at: &usize| sorted[*at].rank(shift) == sorted[at + 1].rank(shift);
-        let most = sorted.len() / 64;
-        let ties: Vec<usize> = (0..sorted.len() - 1).filter(is_tied).take(most).collect();
-        if ties.len() == most {
-            return false;
+        let (len, mut ties) = (sorted.len(), std::mem::take(&mut self.ties));
+        ties.clear();
+        ties.extend((0..len - 1).filter(is_tied).take(len / TIE_SHARE));
+        let are_few = ties.len() < len / TIE_SHARE;
+        if are_few {
+            let (buffer, guide) = (&mut keys.buffer, Some(&Guide { sorted, ties: &ties }));
+            dispatch!(self.sorting.level, simd => self.introsort(simd, buffer, len, (shift, budget(len)), guide));
         }
-        let (buffer, guide) = (&mut keys.buffer, Some(&Guide { sorted, ties }));
-        dispatch!(self.sorting.level, simd => self.introsort(simd, buffer, sorted.len(), shift, guide));
-        true
+        self.ties = ties;
+        are_few
     }
 
     /// Swaps the keys of rank `missing`, which is the highest, to the end, and counts them.
@@ -179,10 +208,9 @@ impl<K: Key> Sorter<K> {
         simd: S,
         buffer: &mut [K],
         len: usize,
-        shift: u32,
+        (shift, budget): (u32, u32),
         guide: Option<&Guide<K>>,
     ) {
-        let budget = 2 * len.ilog2();
         if len <= SHORT {
             return self.sort_short(simd, buffer, len, shift, budget);
         }
@@ -195,6 +223,7 @@ impl<K: Key> Sorter<K> {
         let mut swept = 0;
         while let Some(&Range { start, len, budget }) = self.ranges[Range::LONG].get(swept) {
             swept += 1;
+            self.ranges[Range::SORTED].clear();
             let (keys, len) = (&mut buffer[start as usize..], len as usize);
             if budget == 0 {
                 scalar::heapsort(&mut keys[..len], shift);

@@ -15,6 +15,8 @@ use fearless_simd::{Simd, prelude::*, u32x8};
 
 use super::{PADDING, RIGHT};
 use crate::data::key::{Key, Vector};
+use crate::memory::filled;
+use crate::workers::Outcome;
 
 pub struct Scratch<K> {
     input: Vec<K>,
@@ -25,14 +27,14 @@ pub struct Scratch<K> {
 }
 
 impl<K: Key> Scratch<K> {
-    pub fn new(capacity: usize) -> Self {
-        let buffer = || vec![K::default(); capacity + 2 * PADDING + 1];
-        Self {
-            input: buffer(),
-            large: buffer(),
-            others: buffer(),
-            queue: buffer(),
-        }
+    pub fn new(capacity: usize) -> Outcome<Self> {
+        let buffer = || filled(capacity + 2 * PADDING + 1, K::default());
+        Ok(Self {
+            input: buffer()?,
+            large: buffer()?,
+            others: buffer()?,
+            queue: buffer()?,
+        })
     }
 }
 

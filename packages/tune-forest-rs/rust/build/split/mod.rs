@@ -1,27 +1,31 @@
 //! Choosing where to cut a node.
+//!
+//! Where every sum is exact, the order of a node's rows cannot matter, and [`order_free`] works
+//! on histograms and bit masks. Elsewhere [`replay`] keeps the rows in the reference's order.
 
-mod best;
-mod chain;
 mod features;
-mod presorted;
-mod random;
-mod scan;
-mod screen;
+pub mod order_free;
+pub mod replay;
 
-pub use best::BestSplitter;
 pub use features::FeatureDraw;
-pub use random::{RandomSplitter, Values};
 
-use crate::build::criterion::Criterion;
+use crate::data::column::Column;
+use crate::memory::filled;
 use crate::workers::{Outcome, Progress};
 
-#[derive(Clone, Copy)]
-pub struct Cut<Edge> {
+pub struct Split<N> {
     pub feature: usize,
-    pub edge: Edge,
+    pub threshold: f64,
     pub missing_left: bool,
-    /// The number of rows that go left.
-    pub position: usize,
+    pub sides: [Side<N>; 2],
+}
+
+pub struct Side<N> {
+    pub node: N,
+    pub impurity: f64,
+    pub weight: f64,
+    /// What the side predicts first. It is only needed under monotonic constraints.
+    pub value: f64,
 }
 
 /// What a cut must satisfy.
@@ -33,6 +37,8 @@ pub struct Limits<'a> {
     pub monotonic: Option<&'a [i8]>,
     /// The range that constraints higher up have left for this node's predictions.
     pub bounds: [f64; 2],
+    /// Whether the cut's sides are too deep to be split in turn.
+    pub is_last_level: bool,
 }
 
 impl Limits<'_> {
@@ -41,46 +47,69 @@ impl Limits<'_> {
         self.monotonic.map_or(0, |directions| directions[feature])
     }
 
-    /// Whether the criterion's present cut is heavy enough and runs in the given direction.
+    /// Whether sides that predict these values suit a feature with a monotonic constraint.
     #[inline(always)]
-    fn allow(&self, criterion: &impl Criterion, direction: i8) -> bool {
-        let [left_weight, right_weight] = criterion.side_weights();
-        if left_weight < self.min_weight || right_weight < self.min_weight {
-            return false;
-        }
-        direction == 0 || {
-            let [left, right] = criterion.side_values();
-            let bounds = self.bounds[0]..=self.bounds[1];
-            bounds.contains(&left)
-                && bounds.contains(&right)
-                && (left - right) * f64::from(direction) <= 0.0
-        }
+    fn allow_values(&self, [left, right]: [f64; 2], direction: i8) -> bool {
+        let bounds = self.bounds[0]..=self.bounds[1];
+        bounds.contains(&left)
+            && bounds.contains(&right)
+            && (left - right) * f64::from(direction) <= 0.0
     }
 }
 
-/// The node to split. The criterion has already been started on it.
-pub struct Node<'a> {
-    /// Where `rows` begins among the rows of the whole tree.
-    pub start: usize,
-    pub rows: &'a mut [u32],
-    pub limits: Limits<'a>,
+/// Which ranks of a column go right.
+#[derive(Clone, Copy)]
+struct Sides {
+    highest_left: u32,
+    /// The rank of NaN if that goes left, and otherwise no rank.
+    also_left: u32,
+}
+
+impl Sides {
+    #[inline(always)]
+    fn new(column: &Column, highest_left: u32, missing_left: bool) -> Self {
+        Self {
+            highest_left,
+            also_left: column.missing.filter(|_| missing_left).unwrap_or(u32::MAX),
+        }
+    }
+
+    #[inline(always)]
+    fn is_right(self, rank: u32) -> bool {
+        (rank > self.highest_left) & (rank != self.also_left)
+    }
+}
+
+/// The rows whose weight is not zero, ascending.
+fn rows_in_tree(weights: &[f64]) -> Outcome<Vec<u32>> {
+    let (mut rows, mut len) = (filled(weights.len(), 0)?, 0);
+    for (&weight, row) in weights.iter().zip(0..) {
+        rows[len] = row;
+        len += usize::from(weight != 0.0);
+    }
+    rows.truncate(len);
+    Ok(rows)
 }
 
 pub trait Splitter {
-    /// What a cut's threshold follows from.
-    type Edge: Copy;
+    /// A set of rows, with whatever is known of them.
+    type Node;
 
-    /// Finds the node's cut, and partitions its rows by it.
+    /// All of the tree's rows, and their impurity.
+    fn root(&mut self) -> Outcome<(Self::Node, f64)>;
+
+    /// Takes up a node, and returns its number of rows and its weight.
+    fn open(&mut self, node: &Self::Node) -> (usize, f64);
+
+    /// Writes what the open node predicts.
+    fn value(&self, node: &Self::Node, value: &mut [f64]);
+
+    /// Finds the open node's cut.
     fn split(
         &mut self,
-        node: &mut Node,
-        criterion: &mut impl Criterion,
+        node: Self::Node,
+        limits: &Limits,
         features: &mut FeatureDraw,
         progress: &mut Progress,
-    ) -> Outcome<Option<Cut<Self::Edge>>>;
-
-    fn threshold(&self, cut: &Cut<Self::Edge>) -> f64;
-
-    /// Says that the two sides of the cut just found will be searched too.
-    fn descend(&mut self, _node: &Node, _position: usize, _features: &FeatureDraw) {}
+    ) -> Outcome<Option<Split<Self::Node>>>;
 }

@@ -13,15 +13,19 @@
 
 use fearless_simd::{Level, Simd, dispatch, f32x8, i32x8, prelude::*};
 
-use super::chain::{Link, SMALL};
+use super::block::SMALL;
+use crate::data::column::Column;
 use crate::data::key::{ByRow, Key, Order, bits_for};
-use crate::data::ranks::Ranks;
+use crate::memory::filled;
+use crate::workers::Outcome;
 
 const RELATIVE_ERROR: f64 = 1e-5;
 /// A small node's terms keep a row count in their lowest bits.
 const COUNT_BITS: u32 = SMALL.ilog2() + 1;
 /// The bound of a feature that has no allowed cut.
 pub const NO_CUT: f32 = -1.0;
+/// A column with no more levels than this can be bounded without being sorted.
+pub const FEW_LEVELS: usize = 128;
 
 pub struct Screen<'a> {
     targets: &'a [f64],
@@ -32,9 +36,6 @@ pub struct Screen<'a> {
     prefixes: Vec<i64>,
     /// For a small node, by position: the distance above the weight above a count of 1.
     small_terms: [i32; SMALL],
-    small_ranks: [[i32; 8]; SMALL],
-    /// For each eight features: their bounds, and how many pairs of rows have `first <= second`.
-    lanes: Vec<([f32; 8], [i32; 8])>,
     distance_shift: u32,
     /// The sum of the node's terms.
     total: i64,
@@ -46,23 +47,21 @@ pub struct Screen<'a> {
 
 impl<'a> Screen<'a> {
     /// The weights must be whole numbers that sum to less than 2³¹.
-    pub fn new(targets: &'a [f64], weights: &'a [f64], level: Level) -> Self {
-        Self {
+    pub fn new(targets: &'a [f64], weights: &'a [f64], level: Level) -> Outcome<Self> {
+        Ok(Self {
             targets,
             weights,
             level,
-            terms: ByRow::new(weights.len()),
-            prefixes: vec![0; weights.len()],
+            terms: ByRow::new(weights.len())?,
+            prefixes: filled(weights.len(), 0)?,
             small_terms: [0; SMALL],
-            small_ranks: [[0; 8]; SMALL],
-            lanes: Vec::new(),
             distance_shift: 0,
             total: 0,
             constant: 0.0,
             scale: 0.0,
             rounding: 0.0,
             noise: 0.0,
-        }
+        })
     }
 
     /// Takes up a node. False if its numbers are too extreme to be bounded.
@@ -145,81 +144,27 @@ impl<'a> Screen<'a> {
         dispatch!(self.level, simd => bound_sorted(simd, order, terms, total, prefixes, min_rows))
     }
 
-    /// Bounds the links of a small node, eight at a time, and notes which of them have no ties.
-    pub fn bound_small<K: Key>(
-        &mut self,
-        links: &mut [Link],
-        ranks: &Ranks<K>,
-        rows: &[u32],
-        min_rows: usize,
-    ) {
-        // When most features are drawn, it is quicker to take them all, as they lie in the table.
-        let by_feature = ranks.presorted && 2 * links.len() >= ranks.columns.len();
-        dispatch!(self.level, simd => {
-            self.fill_lanes(simd, links, ranks, rows, min_rows, by_feature)
-        });
-        let untied_pairs = (rows.len() * (rows.len() + 1) / 2) as i32;
-        for (index, link) in links.iter_mut().enumerate() {
-            let lane = if by_feature { link.feature } else { index };
-            let (bounds, pairs) = &self.lanes[lane / 8];
-            link.untied = pairs[lane % 8] == untied_pairs;
-            let has = |rank| {
-                rows.iter()
-                    .any(|&row| ranks.of(link.feature)(row as usize) == rank)
-            };
-            if link.varies && !ranks.columns[link.feature].missing.is_some_and(has) {
-                link.bound = bounds[lane % 8];
+    /// A bound for a large node in a column with few levels. Weights stand in for counts of rows.
+    pub fn bound_few(&self, column: &Column, rows: &[u32], min_rows: usize) -> f32 {
+        let (mut bins, terms) = ([0i64; FEW_LEVELS], self.terms.reader());
+        column.each_rank(rows.iter(), |&&row| row as usize, |&row, rank| bins[rank as usize % FEW_LEVELS] += terms(row));
+        let (mut left, mut best) = (0, NO_CUT);
+        for &bin in &bins[..column.levels.len()] {
+            left += bin;
+            let right = self.total - left;
+            let ([sum, weight], [right_sum, right_weight]) = ([(left >> 32) as i32, left as i32], [(right >> 32) as i32, right as i32]);
+            if weight.min(right_weight) as usize >= min_rows {
+                best = best.max(merit(sum as f32, weight as f32, right_sum as f32, right_weight as f32));
             }
         }
+        best
     }
 
+    /// The bounds of eight features in a small node, and for each how many pairs of rows have
+    /// `first <= second`. The left side of the cut after a row is every row that ranks no higher.
     #[inline(always)]
-    fn fill_lanes<S: Simd, K: Key>(
-        &mut self,
-        simd: S,
-        links: &[Link],
-        ranks: &Ranks<K>,
-        rows: &[u32],
-        min_rows: usize,
-        by_feature: bool,
-    ) {
-        self.lanes.clear();
-        for first in (0..if by_feature {
-            ranks.columns.len()
-        } else {
-            links.len()
-        })
-            .step_by(8)
-        {
-            if by_feature {
-                for (lanes, &row) in self.small_ranks.iter_mut().zip(rows) {
-                    *lanes = ranks
-                        .table
-                        .eight(row as usize, first)
-                        .map(|rank| rank.into() as i32);
-                }
-            } else {
-                for (lane, link) in links[first..].iter().take(8).enumerate() {
-                    let column = ranks.of(link.feature);
-                    for (lanes, &row) in self.small_ranks.iter_mut().zip(rows) {
-                        lanes[lane] = column(row as usize) as i32;
-                    }
-                }
-            }
-            self.lanes
-                .push(self.bound_unsorted(simd, rows.len(), min_rows));
-        }
-    }
-
-    /// Needs no sort: the left side of the cut after a row is every row that ranks no higher.
-    #[inline(always)]
-    fn bound_unsorted<S: Simd>(
-        &self,
-        simd: S,
-        len: usize,
-        min_rows: usize,
-    ) -> ([f32; 8], [i32; 8]) {
-        let (block, terms) = (&self.small_ranks[..len], &self.small_terms[..len]);
+    pub fn bound_unsorted<S: Simd>(&self, simd: S, block: &[[i32; 8]], min_rows: usize) -> ([f32; 8], [i32; 8]) {
+        let (len, terms) = (block.len(), &self.small_terms[..block.len()]);
         let splat = |value: i32| i32x8::splat(simd, value);
         let unpack = |sum: i32x8<S>| -> [f32x8<S>; 2] {
             let weight = (sum & ((1 << self.distance_shift) - 1)) >> COUNT_BITS;

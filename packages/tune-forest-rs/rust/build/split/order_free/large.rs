@@ -1,0 +1,122 @@
+//! Searching a node that is a list of rows.
+//!
+//! Each drawn column is read in the way that suits it: from the histogram that the node was
+//! handed, from the column's entries, or from the node's rows.
+
+use std::iter::once;
+
+use super::groups::{Grouper, Rows};
+use super::offers::{RandomCuts, offer_every_cut};
+use super::sums::{Cut, Groups, Scorer, Sum};
+use super::tracked::Tracked;
+use crate::build::split::Sides;
+use crate::data::column::Column;
+use crate::ensemble::random::XorShift;
+
+/// With no more levels than this, a random cut is quickest found from their sums.
+const FEW_LEVELS: usize = 16;
+
+pub struct LargeNode<'a> {
+    pub columns: &'a [Column],
+    pub tracked: &'a Tracked,
+    pub histogram: &'a [Sum],
+    pub rows: Rows<'a>,
+    pub total: Sum,
+    /// Where each row stands among those of the tree. This node's rows stand from `start` on.
+    pub positions: &'a [u32],
+    pub start: u32,
+}
+
+impl LargeNode<'_> {
+    #[inline(always)]
+    fn groups<'g>(&self, feature: usize, grouper: &'g mut Grouper, scorer: &impl Scorer) -> Groups<'g> {
+        let column = &self.columns[feature];
+        if let Some(first) = self.tracked.first_bin(feature) {
+            let bins = &self.histogram[first..][..column.levels.len() << scorer.class_bits()];
+            grouper.of_bins(column, bins, scorer)
+        } else if let Some(entries) = column.listed() {
+            let (positions, start, len) = (self.positions, self.start, self.rows.rows.len() as u32);
+            let is_in_node = |row: u32| positions[row as usize].wrapping_sub(start) < len;
+            grouper.of_entries((column, entries), is_in_node, self.rows.terms, scorer)
+        } else {
+            grouper.of_rows(column, self.rows, scorer)
+        }
+    }
+
+    /// The sum of the uncommon side of a tracked column with two levels, and whether it is the left.
+    #[inline(always)]
+    fn flag_side<S: Scorer>(&self, feature: usize) -> Option<(Sum, bool)> {
+        let (bin, is_left) = self.tracked.flag_bin(feature).filter(|_| !S::BY_CLASS)?;
+        Some((self.histogram[bin], is_left))
+    }
+
+    #[inline(always)]
+    fn is_part(&self, sum: Sum) -> bool {
+        (sum.size != 0) & (sum.size != self.total.size)
+    }
+
+    /// Offers every cut of a feature, and says whether it varies.
+    #[inline(always)]
+    pub fn offer_every_cut<S: Scorer>(&self, feature: usize, grouper: &mut Grouper, scorer: &mut S) -> bool {
+        let Some((sum, is_left)) = self.flag_side::<S>(feature) else {
+            return self.offer_groups(feature, grouper, scorer);
+        };
+        if self.is_part(sum) {
+            scorer.offer(Cut::of_flag(feature), once((0, sum)), is_left);
+        }
+        self.is_part(sum)
+    }
+
+    #[inline(never)]
+    fn offer_groups(&self, feature: usize, grouper: &mut Grouper, scorer: &mut impl Scorer) -> bool {
+        let groups = self.groups(feature, grouper, scorer);
+        offer_every_cut(scorer, feature, &self.columns[feature], groups)
+    }
+
+    /// Offers a random cut of a feature, and says whether it varies.
+    #[inline(always)]
+    pub fn offer_random_cut<S: Scorer>(
+        &self,
+        feature: usize,
+        grouper: &mut Grouper,
+        scorer: &mut S,
+        (cuts, random): (&mut RandomCuts, &mut XorShift),
+    ) -> bool {
+        let column = &self.columns[feature];
+        if let Some((sum, is_left)) = self.flag_side::<S>(feature) {
+            if !self.is_part(sum) {
+                return false;
+            }
+            let span = [column.value(0), column.value(1)];
+            let cut = cuts.draw((feature, self.columns), span, false, random);
+            // Rounding can carry a threshold past the higher level.
+            if let Some(cut) = cut.filter(|cut| cut.threshold() < f64::from(span[1])) {
+                scorer.offer(cut, once((0, sum)), is_left);
+            }
+            return true;
+        }
+        if column.listed().is_some() || column.levels.len() <= FEW_LEVELS || self.tracked.first_bin(feature).is_some() {
+            let groups = self.groups(feature, grouper, scorer);
+            return cuts.offer(scorer, (feature, self.columns), groups, random);
+        }
+        let (ranks, [low, mut high]) = grouper.read(column, self.rows.rows);
+        if low == high {
+            return false;
+        }
+        let has_missing = Some(high) == column.missing;
+        if has_missing {
+            let missing = high;
+            let numbers = ranks.iter().map(|&rank| if rank < missing { rank } else { 0 });
+            high = numbers.fold(0, u32::max);
+        }
+        let span = [column.value(low), column.value(high)];
+        let Some(cut) = cuts.draw((feature, self.columns), span, has_missing, random) else {
+            return false;
+        };
+        let highest_left = column.rank_at(cut.threshold(), [low, high]);
+        let sides = Sides::new(column, highest_left, cut.missing_left == Some(true));
+        let (groups, is_left) = grouper.of_side(self.rows, sides, scorer);
+        scorer.offer(cut, groups.keys.iter().copied().zip(groups.sums.iter().copied()), is_left);
+        true
+    }
+}

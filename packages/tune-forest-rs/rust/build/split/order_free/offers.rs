@@ -1,0 +1,87 @@
+//! The cuts that the reference tries on one feature, given a node's groups in ascending order.
+
+use super::sums::{Cut, Groups, Scorer};
+use crate::data::column::Column;
+use crate::data::matrix::near;
+use crate::ensemble::random::XorShift;
+
+/// Offers every cut, unless the feature is constant. Says whether it varies.
+#[inline(always)]
+pub fn offer_every_cut(scorer: &mut impl Scorer, feature: usize, column: &Column, groups: Groups) -> bool {
+    let bits = scorer.class_bits();
+    match *groups.keys {
+        [low, .., high] if !column.near(low >> bits, high >> bits) => {}
+        _ => return false,
+    }
+    let missing = missing_groups(column, groups.keys, bits);
+    scorer.offer_all(feature, (missing > 0).then_some(false), &groups);
+    if missing > 0 {
+        groups.keys.rotate_right(missing);
+        groups.sums.rotate_right(missing);
+        scorer.offer_all(feature, Some(true), &groups);
+    }
+    true
+}
+
+#[inline(always)]
+fn missing_groups(column: &Column, keys: &[u32], class_bits: u32) -> usize {
+    let is_missing = |key: &&u32| Some(**key >> class_bits) == column.missing;
+    keys.iter().rev().take_while(is_missing).count()
+}
+
+/// Draws the cuts of extra trees.
+#[derive(Default)]
+pub struct RandomCuts {
+    /// Whether some threshold was a zero whose sign depends on the order of the rows.
+    pub met_signed_zero: bool,
+}
+
+impl RandomCuts {
+    /// A cut among numbers that span `low..=high`, unless the feature is constant.
+    #[inline(always)]
+    pub fn draw(
+        &mut self,
+        (feature, columns): (usize, &[Column]),
+        [low, high]: [f32; 2],
+        has_missing: bool,
+        random: &mut XorShift,
+    ) -> Option<Cut> {
+        if near(low, high) && !has_missing {
+            return None;
+        }
+        let mut threshold = random.between(low.into(), high.into());
+        let missing_left = has_missing.then(|| random.below(2) == 1);
+        if threshold == f64::from(high) {
+            threshold = low.into();
+            self.met_signed_zero |= low == 0.0 && columns[feature].has_negative_zero;
+        }
+        Some(Cut::at(feature, threshold, missing_left))
+    }
+
+    /// Offers one cut, unless the feature is constant. Says whether it varies.
+    #[inline(always)]
+    pub fn offer(
+        &mut self,
+        scorer: &mut impl Scorer,
+        (feature, columns): (usize, &[Column]),
+        Groups { keys, sums }: Groups,
+        random: &mut XorShift,
+    ) -> bool {
+        let (column, bits) = (&columns[feature], scorer.class_bits());
+        let numbers = &keys[..keys.len() - missing_groups(column, keys, bits)];
+        let value = |key: &u32| column.value(key >> bits);
+        let (Some(low), Some(high)) = (numbers.first(), numbers.last()) else {
+            return false;
+        };
+        let (span, has_missing) = ([value(low), value(high)], numbers.len() < keys.len());
+        let Some(cut) = self.draw((feature, columns), span, has_missing, random) else {
+            return false;
+        };
+        let left = numbers.partition_point(|key| f64::from(value(key)) <= cut.threshold());
+        let is_left = cut.missing_left != Some(true);
+        let side = if is_left { 0..left } else { left..numbers.len() };
+        let groups = keys[side.clone()].iter().copied().zip(sums[side].iter().copied());
+        scorer.offer(cut, groups, is_left);
+        true
+    }
+}

@@ -1,0 +1,127 @@
+//! Histograms that are carried down the tree.
+//!
+//! A tracked column has a bin for each rank and class. Its commonest rank is left out, being the
+//! node's total less the rest. At a split, only the smaller side's entries are visited, and the
+//! larger side keeps what is left of the histogram.
+
+use super::sums::Sum;
+use crate::data::by_row::RowLists;
+use crate::data::table::Table;
+use crate::memory::{collected, filled, with_capacity};
+use crate::workers::Outcome;
+
+const MOST_BINS: usize = 128;
+const UNTRACKED: u32 = u32::MAX;
+
+pub type Histogram = Vec<Sum>;
+
+pub struct Tracked {
+    first_bins: Vec<u32>,
+    /// For a column with two levels: twice its one bin in use, plus 1 if that is the lower level.
+    flag_bins: Vec<u32>,
+    bins: usize,
+    bins_by_row: RowLists<u32>,
+    rows: usize,
+}
+
+impl Tracked {
+    /// `class` gives a row's class if those are summed apart, and `drawn` is the share of the
+    /// features that a node draws.
+    pub fn new(
+        table: &Table,
+        class_bits: u32,
+        class: impl Fn(u32) -> u32,
+        drawn: f64,
+    ) -> Outcome<Self> {
+        let (mut first_bins, mut bins) = (with_capacity(table.columns.len())?, 0);
+        for column in &table.columns {
+            let (own, entries) = (column.levels.len() << class_bits, column.uncommon_rows);
+            // Carrying costs each split a part of the entries, drawn or not. Otherwise a draw
+            // costs the node's rows, or the entries of the whole column.
+            let pays = own <= MOST_BINS
+                && 2 * own <= entries as usize
+                && f64::from(entries) <= 3.0 * drawn * table.rows as f64
+                && bins + own < UNTRACKED as usize / 2;
+            first_bins.push(if pays { bins as u32 } else { UNTRACKED });
+            bins += if pays { own } else { 0 };
+        }
+        let bins_by_row = RowLists::new(table.rows, |add| {
+            for (column, &first) in table.columns.iter().zip(&first_bins) {
+                if first != UNTRACKED {
+                    column.each_entry(table.rows, |entry| {
+                        add(entry.row, first + (entry.rank << class_bits | class(entry.row)));
+                    });
+                }
+            }
+        })?;
+        let flag_bins = table.columns.iter().zip(&first_bins).map(|(column, &first)| {
+            match first != UNTRACKED && column.is_flag() {
+                true => 2 * (first + 1 - column.common) + column.common,
+                false => UNTRACKED,
+            }
+        });
+        Ok(Self {
+            flag_bins: collected(flag_bins)?,
+            first_bins,
+            bins,
+            bins_by_row,
+            rows: table.rows,
+        })
+    }
+
+    #[inline(always)]
+    pub fn first_bin(&self, feature: usize) -> Option<usize> {
+        let first = self.first_bins[feature];
+        (first != UNTRACKED).then_some(first as usize)
+    }
+
+    /// The bin of a flag's uncommon level, and whether that is the lower one.
+    #[inline(always)]
+    pub fn flag_bin(&self, feature: usize) -> Option<(usize, bool)> {
+        let code = self.flag_bins[feature];
+        (code != UNTRACKED).then_some((code as usize / 2, code % 2 == 1))
+    }
+
+    /// Whether a histogram is no larger than the entries of this many rows.
+    pub fn is_small_beside(&self, rows: usize) -> bool {
+        self.bins as f64 * self.rows as f64 <= rows as f64 * self.bins_by_row.total() as f64
+    }
+
+    pub fn histogram(&self, rows: &[u32], terms: &[Sum]) -> Outcome<Histogram> {
+        let mut histogram = filled(self.bins, Sum::default())?;
+        self.add(&mut histogram, rows, |row| terms[row]);
+        Ok(histogram)
+    }
+
+    /// Takes `rows` out of a histogram. Returns their own, if `wanted` and it comes cheaply.
+    pub fn take_out(
+        &self,
+        histogram: &mut Histogram,
+        rows: &[u32],
+        terms: &[Sum],
+        wanted: bool,
+    ) -> Outcome<Option<Histogram>> {
+        if !(wanted && self.is_small_beside(rows.len())) {
+            self.add(histogram, rows, |row| Sum::default() - terms[row]);
+            return Ok(None);
+        }
+        let part = self.histogram(rows, terms)?;
+        for (bin, &taken) in histogram.iter_mut().zip(&part) {
+            *bin -= taken;
+        }
+        Ok(Some(part))
+    }
+
+    #[inline(always)]
+    fn add(&self, histogram: &mut [Sum], rows: &[u32], term: impl Fn(usize) -> Sum) {
+        if self.bins == 0 {
+            return;
+        }
+        for &row in rows {
+            let term = term(row as usize);
+            for &bin in self.bins_by_row.of(row) {
+                histogram[bin as usize] += term;
+            }
+        }
+    }
+}

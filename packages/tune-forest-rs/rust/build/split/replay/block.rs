@@ -1,0 +1,185 @@
+//! A copy of a few rows' cells, eight features side by side, which a small node reads as vectors.
+//!
+//! If nodes draw most features, one copy of all that vary serves a whole subtree. Otherwise each
+//! node copies the features that it draws.
+
+use std::ops::Range;
+
+use fearless_simd::{Level, dispatch};
+
+use super::Node;
+use super::entries::Entries;
+use crate::build::split::FeatureDraw;
+use crate::data::column::{Entry, FromRank};
+use crate::data::table::Table;
+use crate::memory::{filled, reserve, with_capacity};
+use crate::workers::Outcome;
+
+/// The most rows of a small node.
+pub const SMALL: usize = 24;
+/// The slot of the features that have not been copied. It is constant.
+const ABSENT: u32 = 0;
+
+pub struct Block<'a, T> {
+    table: &'a Table<'a>,
+    level: Level,
+    is_shared: bool,
+    /// The part of the tree's rows that was copied.
+    span: Range<usize>,
+    /// By row, its place in the copy. By feature, its slot. By slot, the feature.
+    places: Vec<u8>,
+    slots: Vec<u32>,
+    features: Vec<u32>,
+    /// For each eight slots: the cells by place, and their least and greatest in the node.
+    cells: Vec<[[T; 8]; SMALL]>,
+    ranges: Vec<[[T; 8]; 2]>,
+    /// The places of the node's rows.
+    members: [u8; SMALL],
+    len: usize,
+}
+
+impl<'a, T: FromRank> Block<'a, T> {
+    /// `drawn` is the share of the features that a node draws.
+    pub fn new(table: &'a Table<'a>, drawn: f64, level: Level) -> Outcome<Self> {
+        Ok(Self {
+            table,
+            level,
+            is_shared: drawn > 0.3,
+            span: 0..0,
+            places: filled(table.rows, 0)?,
+            slots: filled(table.columns.len(), ABSENT)?,
+            features: with_capacity(table.columns.len())?,
+            cells: Vec::new(),
+            ranges: Vec::new(),
+            members: [0; SMALL],
+            len: 0,
+        })
+    }
+
+    /// Takes up a node.
+    #[inline]
+    pub fn start(&mut self, node: &Node, features: &FeatureDraw, entries: &mut Entries) -> Outcome<()> {
+        let span = node.span();
+        if !self.is_shared || span.start < self.span.start || span.end > self.span.end {
+            self.load(node, features, entries)?;
+        }
+        self.len = node.rows.len();
+        for (member, &row) in self.members.iter_mut().zip(&*node.rows) {
+            *member = self.places[row as usize];
+        }
+        if self.is_shared {
+            dispatch!(self.level, _ => self.find_ranges());
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn load(&mut self, node: &Node, features: &FeatureDraw, entries: &mut Entries) -> Outcome<()> {
+        entries.start(node.rows)?;
+        self.span = node.span();
+        self.features.drain(..).for_each(|feature| self.slots[feature as usize] = ABSENT);
+        node.rows.iter().zip(0..).for_each(|(&row, place)| self.places[row as usize] = place);
+        // No more than this many columns can have two different cells here.
+        let listed = node.rows.iter().map(|&row| self.table.listed.of(row).len());
+        let chunks = (self.table.unlisted + listed.sum::<usize>()).min(self.slots.len()) / 8 + 1;
+        if let Some(more @ 1..) = chunks.checked_sub(self.cells.len()) {
+            reserve(&mut self.cells, more)?;
+            reserve(&mut self.ranges, more)?;
+            self.cells.resize(chunks, [[T::default(); 8]; SMALL]);
+            self.ranges.resize(chunks, [[T::default(); 8]; 2]);
+        }
+        if self.is_shared {
+            for &feature in features.varying() {
+                self.copy(feature as usize, node.rows, entries);
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives a feature a slot, unless all rows have the commonest value of a listed column.
+    #[inline(always)]
+    fn copy(&mut self, feature: usize, rows: &[u32], entries: &Entries) {
+        let (column, slot) = (&self.table.columns[feature], self.features.len() + 1);
+        if column.listed().is_none() {
+            let cells = rows.iter().zip(&mut self.cells[slot / 8]);
+            column.each_rank(cells, |&(&row, _)| row as usize, |(_, cells), rank| cells[slot % 8] = T::from_rank(column, rank));
+        } else {
+            if entries.count(feature) == Some(0) {
+                return;
+            }
+            let mut room = [Entry::default(); SMALL + 1];
+            let found = entries.of(feature, &mut room);
+            if found.is_empty() {
+                return;
+            }
+            let (cells, common) = (&mut self.cells[slot / 8], T::from_rank(column, column.common));
+            cells.iter_mut().for_each(|cells| cells[slot % 8] = common);
+            for entry in found {
+                cells[usize::from(self.places[entry.row as usize])][slot % 8] = T::from_rank(column, entry.rank);
+            }
+        }
+        self.slots[feature] = slot as u32;
+        self.features.push(feature as u32);
+    }
+
+    #[inline(always)]
+    fn find_ranges(&mut self) {
+        let chunks = self.cells.iter().take(self.features.len() / 8 + 1);
+        for (cells, range) in chunks.zip(&mut self.ranges) {
+            let [mut lows, mut highs] = [[T::BOUNDS[1]; 8], [T::BOUNDS[0]; 8]];
+            for &member in &self.members[..self.len] {
+                let cells = &cells[usize::from(member)];
+                for lane in 0..8 {
+                    [lows[lane], highs[lane]] = cells[lane].widen([lows[lane], highs[lane]]);
+                }
+            }
+            *range = [lows, highs];
+        }
+    }
+
+    /// A drawn feature's least and greatest cell in the node, with the value NaN left out.
+    #[inline(always)]
+    pub fn range(&mut self, feature: usize, rows: &[u32], entries: &Entries) -> [T; 2] {
+        if !self.is_shared {
+            return self.copy_drawn(feature, rows, entries);
+        }
+        let slot = self.slot(feature);
+        self.ranges[slot / 8].each_ref().map(|ends| ends[slot % 8])
+    }
+
+    #[inline(never)]
+    fn copy_drawn(&mut self, feature: usize, rows: &[u32], entries: &Entries) -> [T; 2] {
+        self.copy(feature, rows, entries);
+        let slot = self.slot(feature);
+        T::range(self.cells[slot / 8][..self.len].iter().map(|cells| cells[slot % 8]))
+    }
+
+    #[inline(always)]
+    pub fn slot(&self, feature: usize) -> usize {
+        self.slots[feature] as usize
+    }
+
+    /// Looks up a drawn feature by row.
+    #[inline(always)]
+    pub fn column(&self, feature: usize) -> impl Fn(usize) -> T + Copy {
+        let (slot, places) = (self.slot(feature), &self.places[..]);
+        let cells = &self.cells[slot / 8];
+        move |row| cells[usize::from(places[row])][slot % 8]
+    }
+
+    /// The number of chunks of eight slots.
+    #[inline(always)]
+    pub fn chunks(&self) -> usize {
+        self.features.len() / 8 + 1
+    }
+
+    /// The node's cells in one chunk.
+    #[inline(always)]
+    pub fn gather<'r>(&self, chunk: usize, room: &'r mut [[T; 8]; SMALL]) -> &'r [[T; 8]] {
+        let (cells, room) = (&self.cells[chunk], &mut room[..self.len]);
+        for (slot, &member) in room.iter_mut().zip(&self.members) {
+            *slot = cells[usize::from(member)];
+        }
+        room
+    }
+}

@@ -1,0 +1,343 @@
+//! The order in which the reference would hold a node's rows, worked out only when asked for.
+//!
+//! The reference sorts a node by each drawn feature in turn, and each sort starts from the order
+//! that the previous one left. A sort without ties has only one possible result, so the order
+//! after any sort follows from the latest such one before it.
+
+use std::ops::Range;
+
+use super::Node;
+use super::block::{Block, SMALL};
+use super::entries::{Entries, Positions};
+use super::presorted::Presorted;
+use crate::build::sort::{MAX_RANK_BITS, Padded, SHORT, Sorter, Sorting, sparse};
+use crate::build::split::FeatureDraw;
+use crate::data::column::{Column, Entry};
+use crate::data::key::{Key, Order, bits_for};
+use crate::data::table::Table;
+use crate::memory::{filled, with_capacity};
+use crate::workers::{Outcome, Progress};
+
+/// One drawn feature, by which the reference sorts the node.
+#[derive(Clone, Copy)]
+pub struct Drawn {
+    pub feature: usize,
+    /// False for a feature whose values differ too little to be cut, but still reorder the rows.
+    pub varies: bool,
+    /// True only if no two rows share a value.
+    pub untied: bool,
+    /// No cut of this feature has a higher merit, if that is known.
+    pub bound: Option<f32>,
+}
+
+pub struct SortChain<'a, K: Key> {
+    table: &'a Table<'a>,
+    pub drawn: Vec<Drawn>,
+    pub presorted: Option<Presorted<'a, K>>,
+    pub block: Block<'a, i32>,
+    /// Whether every sum is exact, so that the order of tied rows has no effect.
+    pub order_free: bool,
+    sorter: Sorter<K>,
+    entries: Entries<'a>,
+    positions: Positions,
+    found: Vec<Entry>,
+    others: Vec<u32>,
+    node: Range<usize>,
+    keys: Padded<K>,
+    /// `keys` holds the order after this many sorts.
+    applied: usize,
+    /// How many NaN rows are at the end of `keys`, waiting to be moved to its front.
+    missing: usize,
+    /// Keys of one rank, which only the first and the last of them show.
+    pub run: Range<usize>,
+}
+
+impl<'a, K: Key> SortChain<'a, K> {
+    /// For a tree of `len` rows, whose nodes draw this share of the features.
+    pub fn new(table: &'a Table<'a>, presorted: Option<Presorted<'a, K>>, (len, drawn): (usize, f64), sorting: Sorting, order_free: bool) -> Outcome<Self> {
+        Ok(Self {
+            table,
+            drawn: with_capacity(table.columns.len())?,
+            presorted,
+            block: Block::new(table, drawn, sorting.level)?,
+            order_free,
+            sorter: Sorter::new(sorting, len)?,
+            entries: Entries::new(table, drawn)?,
+            positions: Positions::new(table)?,
+            found: filled(len.min(table.listed.total()) + 1, Entry::default())?,
+            others: filled(len + 1, 0)?,
+            node: 0..0,
+            keys: Padded::new(len)?,
+            applied: 0,
+            missing: 0,
+            run: 0..0,
+        })
+    }
+
+    /// Takes up a node, and draws its features. Those whose sort would move no row are left out.
+    #[inline(never)]
+    pub fn start(&mut self, node: &Node, features: &mut FeatureDraw) -> Outcome<()> {
+        self.node = node.span();
+        self.restart(node.rows);
+        let (columns, mut drawn) = (&self.table.columns[..], std::mem::take(&mut self.drawn));
+        drawn.clear();
+        let mut note = |feature: usize, [low, high]: [u32; 2]| {
+            let varies = low != high && !columns[feature].near(low, high);
+            if low != high {
+                drawn.push(Drawn { feature, varies, untied: false, bound: None });
+            }
+            varies
+        };
+        if node.rows.len() <= SMALL {
+            self.block.start(node, features, &mut self.entries)?;
+            features.draw(
+                #[inline(always)]
+                |feature| note(feature, self.block.range(feature, node.rows, &self.entries).map(|rank| rank as u32)),
+            );
+        } else {
+            self.entries.start(node.rows)?;
+            features.draw(|feature| note(feature, self.some_range(feature, node.rows)));
+        }
+        self.drawn = drawn;
+        Ok(())
+    }
+
+    /// Two of a large node's ranks that are too far apart to be near, or else the extreme ones.
+    #[inline]
+    fn some_range(&mut self, feature: usize, rows: &[u32]) -> [u32; 2] {
+        let column = &self.table.columns[feature];
+        if column.listed().is_some() {
+            return match self.entries.count(feature) {
+                Some(0) => [0, 0],
+                Some(count) if count < rows.len() && column.reach == 0 => [0, 1],
+                _ => self.entries.range(feature, self.entries.of(feature, &mut self.found)),
+            };
+        }
+        if let Some(list) = self.list_of(feature) {
+            return [list.rank(0), list.rank(list.len() - 1)];
+        }
+        let [mut low, mut high] = [u32::MAX, 0];
+        for rows in rows.chunks(8) {
+            column.each_rank(rows.iter(), |&&row| row as usize, |_, rank| [low, high] = [low.min(rank), high.max(rank)]);
+            if high - low > column.reach {
+                break;
+            }
+        }
+        [low, high]
+    }
+
+    /// Goes back to the order in which the node received its rows.
+    #[inline]
+    pub fn restart(&mut self, rows: &[u32]) {
+        let shift = self.table.row_bits;
+        self.keys.fill(rows.iter().map(|&row| K::pack(0, row, shift)));
+        (self.applied, self.missing, self.positions.are_current) = (0, 0, false);
+    }
+
+    #[inline]
+    pub fn order(&self) -> Order<'_, K> {
+        Order { keys: &self.keys, shift: self.table.row_bits }
+    }
+
+    /// The node sorted by a drawn feature, with ties in no particular order, if that is at hand.
+    #[inline]
+    pub fn list(&self, turn: usize) -> Option<Order<'_, K>> {
+        self.list_of(self.drawn[turn].feature)
+    }
+
+    #[inline(always)]
+    fn list_of(&self, feature: usize) -> Option<Order<'_, K>> {
+        let presorted = self.presorted.as_ref().filter(|_| self.node.len() > SMALL)?;
+        let keys = presorted.list(feature, self.node.clone())?;
+        Some(Order { keys, shift: self.table.row_bits })
+    }
+
+    /// Moves on to the order after the sort `last`, and counts the NaN rows at its end.
+    #[inline]
+    pub fn sort_through(&mut self, last: usize, progress: &mut Progress) -> Outcome<usize> {
+        let mut first = last;
+        while first > self.applied && !self.stands_alone(first) {
+            first -= 1;
+        }
+        let mut next = first.max(self.applied);
+        while next <= last {
+            self.move_missing_first();
+            next += self.apply(next..last + 1);
+            progress.advance(self.keys.len())?;
+        }
+        self.applied = last + 1;
+        Ok(self.missing)
+    }
+
+    /// The reference's second pass over a feature with NaN.
+    #[inline]
+    pub fn move_missing_first(&mut self) {
+        if self.missing > 0 {
+            self.keys.rotate_right(self.missing);
+            (self.missing, self.positions.are_current) = (0, false);
+        }
+    }
+
+    /// Gives the rows their ranks in a drawn feature, without moving them.
+    #[inline]
+    pub fn rekey(&mut self, feature: usize) {
+        let (column, shift) = (&self.table.columns[feature], self.table.row_bits);
+        let rekeyed = |key: K, rank: u32| K::pack(rank, key.row(shift) as u32, shift);
+        if self.keys.len() <= SMALL {
+            let ranks = self.block.column(feature);
+            self.keys.iter_mut().for_each(|key| *key = rekeyed(*key, ranks(key.row(shift)) as u32));
+        } else if column.listed().is_none() {
+            column.each_rank(self.keys.iter_mut(), |key| key.row(shift), |key, rank| *key = rekeyed(*key, rank));
+        } else {
+            self.keys.iter_mut().for_each(|key| *key = rekeyed(*key, column.common));
+            self.rekey_entries(feature);
+        }
+    }
+
+    /// Gives a listed column's entries their ranks. Lists their positions, and counts them.
+    #[inline(always)]
+    fn rekey_entries(&mut self, feature: usize) -> usize {
+        let (shift, keys) = (self.table.row_bits, &mut self.keys[..]);
+        self.positions.update(keys.iter().map(|key| key.row(shift)));
+        let found = self.entries.of(feature, &mut self.found);
+        for (entry, at) in found.iter().zip(&mut self.others) {
+            *at = self.positions.by_row[entry.row as usize];
+            keys[*at as usize] = K::pack(entry.rank, entry.row, shift);
+        }
+        found.len()
+    }
+
+    /// Whether the sorts before this one have no bearing on its result.
+    #[inline]
+    fn stands_alone(&self, turn: usize) -> bool {
+        self.order_free || self.drawn[turn].untied
+    }
+
+    /// Applies the first of some sorts, or several at once, and says how many.
+    #[inline]
+    fn apply(&mut self, turns: Range<usize>) -> usize {
+        let (feature, shift, len) = (self.drawn[turns.start].feature, self.table.row_bits, self.keys.len());
+        let column = &self.table.columns[feature];
+        self.run = 0..0;
+        if len > SMALL && column.listed().is_some() && self.sort_entries(feature, column) {
+            return 1;
+        }
+        let presorted = self.presorted.as_ref().filter(|_| len > SMALL);
+        let has_list = presorted.and_then(|presorted| presorted.list(feature, self.node.clone()));
+        if let Some(list) = has_list.filter(|_| self.stands_alone(turns.start)) {
+            self.keys.copy_from_slice(list);
+            let is_missing = |key: &&K| Some(key.rank(shift)) == column.missing;
+            self.missing = self.keys.iter().rev().take_while(is_missing).count();
+            self.positions.are_current = false;
+            return 1;
+        }
+        let has_list = has_list.is_some();
+        self.rekey(feature);
+        self.positions.are_current = false;
+        let is_stable = len <= SHORT && self.sorter.sorting.stable_when_short;
+        let mut applied = 1;
+        if let Some(rank) = column.missing {
+            self.missing = self.sorter.move_missing_last(&mut self.keys, shift, rank);
+        } else if is_stable {
+            // The last sort stays apart, because a scan may read its ranks.
+            applied += self.prefix_ranks(column, turns.start + 1..turns.end - 1);
+        } else if column.levels.len() == 2 {
+            self.sort_two_levels();
+            return 1;
+        } else if has_list
+            && let Some(list) = self.presorted.as_ref().and_then(|presorted| presorted.list(feature, self.node.clone()))
+            && self.sorter.sort_ties(&mut self.keys, list, shift)
+        {
+            return 1;
+        }
+        self.sorter.sort(&mut self.keys, len - self.missing, shift);
+        applied
+    }
+
+    /// One sweep sorts keys that have two ranks.
+    #[inline]
+    fn sort_two_levels(&mut self) {
+        let (keys, shift) = (&mut self.keys[..], self.table.row_bits);
+        let highs: u32 = pivot_places(keys.len()).map(|at| keys[at].rank(shift)).iter().sum();
+        let (pivot, others, mut count) = (highs / 2, &mut self.others[..keys.len() + 1], 0);
+        for (at, key) in keys.iter().enumerate() {
+            others[count] = at as u32;
+            count += (key.rank(shift) ^ pivot) as usize;
+        }
+        self.run = match pivot {
+            0 => sparse::sweep(keys, &others[..count], |_| true, |_, _| {}),
+            _ => sparse::sweep(keys, &others[..count], |_| false, |_, _| {}),
+        };
+    }
+
+    /// Sorts by a listed column, moving only its entries. That fails, and moves nothing, unless
+    /// the pivot is the commonest value and no row has NaN.
+    #[inline]
+    fn sort_entries(&mut self, feature: usize, column: &Column) -> bool {
+        let (shift, len, common) = (self.table.row_bits, self.keys.len(), column.common);
+        let rekeyed = |key: K| K::pack(common, key.row(shift) as u32, shift);
+        pivot_places(len).iter().for_each(|&at| self.keys[at] = rekeyed(self.keys[at]));
+        let count = self.rekey_entries(feature);
+        let (keys, others) = (&mut self.keys[..], &mut self.others[..count]);
+        let [a, b, c] = pivot_places(len).map(|at| keys[at].rank(shift));
+        let has = |rank: u32| rank == common || self.found[..count].iter().any(|entry| entry.rank == rank);
+        if a.min(b).max(a.max(b).min(c)) != common || column.missing.is_some_and(has) {
+            return false;
+        }
+        self.positions.sort(others, len);
+        let by_row = &mut self.positions.by_row[..];
+        let run = sparse::sweep(keys, others, |key| key.rank(shift) > common, |key, at| by_row[key.row(shift)] = at);
+        for at in [run.start, run.end - 1] {
+            keys[at] = rekeyed(keys[at]);
+        }
+        if column.levels.len() > 2 {
+            self.sorter.sort_around(&mut self.keys, run.clone(), shift);
+        }
+        for part in [0..run.start, run.end..len] {
+            for (key, at) in self.keys[part.clone()].iter().zip(part) {
+                by_row[key.row(shift)] = at as u32;
+            }
+        }
+        self.run = run;
+        true
+    }
+
+    /// Stable sorts in a row equal one sort by their ranks written side by side, the latest first.
+    /// Puts as many of `turns` as fit before the ranks of `first`, and counts them.
+    #[inline]
+    fn prefix_ranks(&mut self, first: &Column, turns: Range<usize>) -> usize {
+        let (shift, mut bits) = (self.table.row_bits, bits_for(first.levels.len()));
+        let room = K::rank_bits(shift).min(MAX_RANK_BITS);
+        for turn in turns.clone() {
+            let feature = self.drawn[turn].feature;
+            let column = &self.table.columns[feature];
+            let own_bits = bits_for(column.levels.len());
+            if column.missing.is_some() || bits + own_bits > room {
+                return turn - turns.start;
+            }
+            let ranks = self.block.column(feature);
+            for key in self.keys.iter_mut() {
+                *key |= K::pack((ranks(key.row(shift)) as u32) << bits, 0, shift);
+            }
+            bits += own_bits;
+        }
+        turns.len()
+    }
+}
+
+/// The reference's pivot is the median of the keys at these positions.
+#[inline(always)]
+fn pivot_places(len: usize) -> [usize; 3] {
+    [0, len / 2, len - 1]
+}
+
+pub fn untied<K: Key>(list: Order<K>) -> bool {
+    let (lows, highs) = (list.keys.chunks(64), list.keys[1..].chunks(64));
+    // Whole chunks are compared without a branch, so that they vectorise.
+    lows.zip(highs).all(|(lows, highs)| {
+        let pairs = lows.iter().zip(highs);
+        pairs.fold(true, |untied, (low, high)| {
+            untied & (low.rank(list.shift) != high.rank(list.shift))
+        })
+    })
+}

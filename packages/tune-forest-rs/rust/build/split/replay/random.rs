@@ -1,0 +1,220 @@
+//! The best of one random cut per drawn feature, as extra trees choose it.
+
+use fearless_simd::dispatch;
+
+use super::block::{Block, SMALL};
+use super::entries::{Entries, Positions};
+use super::{Cut, Node, Search, is_allowed};
+use crate::build::criterion::Criterion;
+use crate::build::sort::{Padded, RIGHT, Sorter, Sorting, sparse};
+use crate::build::split::{FeatureDraw, Sides};
+use crate::data::column::{Entry, range};
+use crate::data::key::Order;
+use crate::data::matrix::{near, round_down};
+use crate::data::table::Table;
+use crate::ensemble::random::XorShift;
+use crate::memory::filled;
+use crate::workers::{Outcome, Progress};
+
+pub struct RandomSearch<'a> {
+    table: &'a Table<'a>,
+    sorter: Sorter<u32>,
+    rows: Padded<u32>,
+    block: Block<'a, f32>,
+    entries: Entries<'a>,
+    positions: Positions,
+    /// The feature last read in a large node: its first entries, or else the rank of each row.
+    found: Vec<Entry>,
+    found_count: usize,
+    ranks: Vec<u32>,
+}
+
+/// What a node has of one feature.
+#[derive(Clone, Copy)]
+struct Spread {
+    /// The least and the greatest number, and in a large node their ranks.
+    values: [f32; 2],
+    ranks: [u32; 2],
+    has_missing: bool,
+}
+
+impl<'a> RandomSearch<'a> {
+    /// `drawn` is the share of the features that a node draws.
+    pub fn new(table: &'a Table<'a>, drawn: f64, sorting: Sorting) -> Outcome<Self> {
+        Ok(Self {
+            table,
+            sorter: Sorter::new(sorting, table.rows)?,
+            rows: Padded::new(table.rows)?,
+            block: Block::new(table, drawn, sorting.level)?,
+            entries: Entries::new(table, drawn)?,
+            positions: Positions::new(table)?,
+            found: filled(table.rows.min(table.listed.total()) + 1, Entry::default())?,
+            found_count: 0,
+            ranks: filled(table.rows + 1, 0)?,
+        })
+    }
+
+    /// Reads a feature of a large node. None if all rows have the same rank.
+    #[inline(never)]
+    fn read(&mut self, feature: usize) -> Option<Spread> {
+        let (column, len) = (&self.table.columns[feature], self.rows.len());
+        let ranks = if column.listed().is_some() {
+            let found = self.entries.of(feature, &mut self.found);
+            self.found_count = found.len();
+            self.ranks.iter_mut().zip(found).for_each(|(rank, entry)| *rank = entry.rank);
+            self.ranks[found.len()] = column.common;
+            &self.ranks[..len.min(found.len() + 1)]
+        } else {
+            column.gather(&self.rows, &mut self.ranks);
+            &self.ranks[..len]
+        };
+        let [low, mut high] = dispatch!(self.sorter.sorting.level, _ => range(ranks));
+        if low == high {
+            return None;
+        }
+        let has_missing = Some(high) == column.missing;
+        if has_missing {
+            let missing = high;
+            high = ranks.iter().map(|&rank| if rank < missing { rank } else { 0 }).fold(0, u32::max);
+        }
+        Some(Spread { values: [column.value(low), column.value(high)], ranks: [low, high], has_missing })
+    }
+
+    #[inline(always)]
+    fn spread(&mut self, feature: usize, node: &Node) -> Option<Spread> {
+        if node.rows.len() > SMALL {
+            let is_absent = self.entries.count(feature) == Some(0) && self.table.columns[feature].listed().is_some();
+            return if is_absent { None } else { self.read(feature) };
+        }
+        let values = self.block.range(feature, node.rows, &self.entries);
+        let is_missing = |&row: &u32| self.block.column(feature)(row as usize).is_nan();
+        let has_missing = self.table.has_missing && self.table.columns[feature].missing.is_some() && node.rows.iter().any(is_missing);
+        (values[0] <= values[1]).then_some(Spread { values, ranks: [0; 2], has_missing })
+    }
+
+    /// Draws a cut and partitions the rows by it.
+    #[inline(always)]
+    fn cut(&mut self, feature: usize, spread: Spread, random: &mut XorShift) -> Cut {
+        let [low, high] = spread.values;
+        let mut threshold = random.between(low.into(), high.into());
+        let missing_left = spread.has_missing && random.below(2) == 1;
+        if threshold == f64::from(high) {
+            threshold = self.first_lowest(feature, low).into();
+        }
+        let position = self.partition(feature, spread, threshold, missing_left);
+        let missing_left = if spread.has_missing { missing_left } else { 2 * position > self.rows.len() };
+        Cut { feature, threshold, missing_left, position }
+    }
+
+    /// The lowest value as the first row with it holds it: the two zeros differ in their bits.
+    #[cold]
+    fn first_lowest(&self, feature: usize, low: f32) -> f32 {
+        if low != 0.0 || !self.table.columns[feature].has_negative_zero {
+            return low;
+        }
+        let mut values = self.rows.iter().map(|&row| self.table.zero_at(row as usize, feature));
+        values.find(|&value| value == 0.0).unwrap_or(low)
+    }
+
+    /// Partitions the rows by the feature last read, and counts those that go left.
+    #[inline(always)]
+    fn partition(&mut self, feature: usize, spread: Spread, threshold: f64, missing_left: bool) -> usize {
+        if self.rows.len() > SMALL {
+            let column = &self.table.columns[feature];
+            let highest_left = column.rank_at(threshold, spread.ranks);
+            return self.partition_large(feature, Sides::new(column, highest_left, missing_left));
+        }
+        let (values, threshold) = (self.block.column(feature), round_down(threshold));
+        let missing_right = spread.has_missing & !missing_left;
+        for row in self.rows.iter_mut() {
+            let value = values(*row as usize);
+            *row |= RIGHT * u32::from((value > threshold) | (missing_right & value.is_nan()));
+        }
+        self.sorter.partition(&mut self.rows)
+    }
+
+    #[inline(never)]
+    fn partition_large(&mut self, feature: usize, sides: Sides) -> usize {
+        let (column, rows) = (&self.table.columns[feature], &mut self.rows[..]);
+        let mark = |rank: u32| RIGHT * u32::from(sides.is_right(rank));
+        if column.listed().is_none() {
+            dispatch!(self.sorter.sorting.level, _ => rows.iter_mut().zip(&self.ranks).for_each(|(row, &rank)| *row |= mark(rank)));
+        } else {
+            self.positions.update(rows.iter().map(|&row| row as usize));
+            if !sides.is_right(column.common) {
+                return self.move_entries(sides);
+            }
+            rows.iter_mut().for_each(|row| *row |= RIGHT);
+            for entry in &self.found[..self.found_count] {
+                rows[self.positions.by_row[entry.row as usize] as usize] = entry.row | mark(entry.rank);
+            }
+        }
+        self.positions.are_current = false;
+        self.sorter.partition(&mut self.rows)
+    }
+
+    /// The partition where only entries go right.
+    #[inline(always)]
+    fn move_entries(&mut self, sides: Sides) -> usize {
+        let (rows, others, mut count) = (&mut self.rows[..], &mut self.ranks[..], 0);
+        for entry in &self.found[..self.found_count] {
+            others[count] = self.positions.by_row[entry.row as usize];
+            count += usize::from(sides.is_right(entry.rank));
+        }
+        self.positions.sort(&mut others[..count], rows.len());
+        let by_row = &mut self.positions.by_row[..];
+        let left = sparse::sweep(rows, &others[..count], |_| true, |row, at| by_row[row as usize] = at).end;
+        for (&row, at) in rows[left..].iter().zip(left as u32..) {
+            by_row[row as usize] = at;
+        }
+        left
+    }
+}
+
+impl Search for RandomSearch<'_> {
+    fn split(&mut self, node: &mut Node, criterion: &mut impl Criterion, features: &mut FeatureDraw, progress: &mut Progress) -> Outcome<Option<Cut>> {
+        let (len, limits) = (node.rows.len(), node.limits);
+        self.rows.fill(node.rows.iter().copied());
+        self.positions.are_current = false;
+        match len > SMALL {
+            true => self.entries.start(node.rows)?,
+            false => self.block.start(node, features, &mut self.entries)?,
+        }
+        let (mut best, mut best_score, mut last_feature, mut outcome) = (None, f64::NEG_INFINITY, 0, Ok(()));
+        features.draw_sharing(
+            #[inline(always)]
+            |feature, random| {
+                last_feature = feature;
+                let varies = |spread: &Spread| spread.has_missing || !near(spread.values[0], spread.values[1]);
+                let Some(spread) = self.spread(feature, node).filter(varies) else {
+                    return false;
+                };
+                if outcome.is_err() {
+                    return true;
+                }
+                let cut = self.cut(feature, spread, random);
+                if cut.position.min(len - cut.position) >= limits.min_rows {
+                    criterion.rewind(Order::of_rows(&self.rows));
+                    criterion.advance(Order::of_rows(&self.rows), 0, cut.position);
+                    if is_allowed(limits, criterion, limits.direction(feature)) {
+                        let score = criterion.score();
+                        if score > best_score {
+                            (best, best_score) = (Some((cut, spread)), score);
+                        }
+                    }
+                }
+                outcome = progress.advance(len);
+                true
+            },
+        );
+        outcome?;
+        if let Some((cut, spread)) = best.filter(|(cut, _)| cut.feature != last_feature) {
+            if len > SMALL {
+                self.read(cut.feature);
+            }
+            self.partition(cut.feature, spread, cut.threshold, cut.missing_left);
+        }
+        node.rows.copy_from_slice(&self.rows);
+        Ok(best.map(|(cut, _)| cut))
+    }
+}

@@ -1,0 +1,347 @@
+//! One feature as ranks: each value's place among the column's distinct values, its *levels*.
+
+use super::matrix::near;
+use crate::memory::{collected, filled, push, with_capacity};
+use crate::workers::Outcome;
+
+/// A column is listed if at most one row in this many differs from its commonest value.
+const LISTED_SHARE: usize = 8;
+const ZERO: u32 = 1 << 31;
+
+/// A row that differs from its column's commonest value.
+#[derive(Clone, Copy, Default)]
+pub struct Entry {
+    pub row: u32,
+    pub rank: u32,
+}
+
+pub enum Cells {
+    /// The entries by ascending rank.
+    Listed(Vec<Entry>),
+    Narrow(Vec<u16>),
+    Wide(Vec<u32>),
+}
+
+pub struct Column {
+    /// Ascending, with NaN last.
+    pub levels: Vec<f32>,
+    pub cells: Cells,
+    /// The rank of NaN, if the column has any.
+    pub missing: Option<u32>,
+    /// Values whose ranks differ by more than this are never near each other.
+    pub reach: u32,
+    /// The rank of the commonest value, and the number of rows that have another.
+    pub common: u32,
+    pub uncommon_rows: u32,
+    /// Whether the level zero stands for -0.0 in some row.
+    pub has_negative_zero: bool,
+}
+
+/// What a search reads of a cell: its rank, or its value.
+pub trait FromRank: Copy + Default + PartialOrd {
+    /// No number lies outside these.
+    const BOUNDS: [Self; 2];
+
+    fn from_rank(column: &Column, rank: u32) -> Self;
+    fn is_missing(self, missing_rank: u32) -> bool;
+
+    /// Widens a range to include this cell, unless it is the value NaN.
+    #[inline(always)]
+    fn widen(self, [low, high]: [Self; 2]) -> [Self; 2] {
+        [if self < low { self } else { low }, if self > high { self } else { high }]
+    }
+
+    #[inline(always)]
+    fn range(cells: impl Iterator<Item = Self>) -> [Self; 2] {
+        cells.fold([Self::BOUNDS[1], Self::BOUNDS[0]], |range, cell| cell.widen(range))
+    }
+}
+
+impl FromRank for i32 {
+    const BOUNDS: [Self; 2] = [0, i32::MAX];
+
+    #[inline(always)]
+    fn from_rank(_: &Column, rank: u32) -> Self {
+        rank as i32
+    }
+
+    #[inline(always)]
+    fn is_missing(self, missing_rank: u32) -> bool {
+        self == missing_rank as i32
+    }
+}
+
+impl FromRank for f32 {
+    const BOUNDS: [Self; 2] = [f32::NEG_INFINITY, f32::INFINITY];
+
+    #[inline(always)]
+    fn from_rank(column: &Column, rank: u32) -> Self {
+        column.value(rank)
+    }
+
+    #[inline(always)]
+    fn is_missing(self, _: u32) -> bool {
+        self.is_nan()
+    }
+}
+
+/// A value and its row, as an integer that sorts as the value does.
+#[inline(always)]
+pub fn cell(value: f32, row: usize) -> u64 {
+    let bits = (value + 0.0).to_bits();
+    let code = match value {
+        _ if value.is_nan() => u32::MAX,
+        _ if value < 0.0 => !bits,
+        _ => bits | ZERO,
+    };
+    u64::from(code) << 32 | row as u64
+}
+
+fn code_of(cell: u64) -> u32 {
+    (cell >> 32) as u32
+}
+
+fn value_of(code: u32) -> f32 {
+    f32::from_bits(if code >= ZERO { code ^ ZERO } else { !code })
+}
+
+impl Column {
+    /// `cells` has every [`cell`] of the `rows` whose value is not 0.0, in the rows' order.
+    pub fn new(cells: &mut [u64], rows: usize, may_list: bool) -> Outcome<Self> {
+        sort(cells)?;
+        let negative = cells.partition_point(|&cell| code_of(cell) < ZERO);
+        let positive = cells.partition_point(|&cell| code_of(cell) <= ZERO);
+        let (below, above) = (&cells[..negative], &cells[positive..]);
+        let zeros = rows - below.len() - above.len();
+        let runs = |cells| <[u64]>::chunk_by(cells, |&a, &b| code_of(a) == code_of(b));
+
+        let mut levels = with_capacity(runs(cells).count() + 1)?;
+        levels.extend(runs(below).map(|run| value_of(code_of(run[0]))));
+        let zero = levels.len() as u32;
+        levels.extend((zeros > 0).then_some(0.0));
+        let after_zero = levels.len() as u32;
+        levels.extend(runs(above).map(|run| value_of(code_of(run[0]))));
+
+        let ranked = || runs(below).zip(0..).chain(runs(above).zip(after_zero..));
+        let longest = ranked().map(|(run, rank)| (run.len(), rank)).max();
+        let (common_rows, common) = longest
+            .filter(|&(len, _)| len > zeros)
+            .unwrap_or((zeros, zero));
+        let entries = || {
+            ranked().flat_map(|(run, rank)| {
+                run.iter().map(move |&cell| Entry {
+                    row: cell as u32,
+                    rank,
+                })
+            })
+        };
+        let uncommon_rows = rows - common_rows;
+        let cells = if may_list && uncommon_rows * LISTED_SHARE <= rows {
+            let mut listed = with_capacity(uncommon_rows)?;
+            entries()
+                .filter(|entry| entry.rank != common)
+                .for_each(|entry| listed.push(entry));
+            if zeros > 0 && common != zero {
+                let ranks = spread_out(entries(), rows, zero, |rank| rank)?;
+                for row in (0..rows as u32).filter(|&row| ranks[row as usize] == zero) {
+                    push(&mut listed, Entry { row, rank: zero })?;
+                }
+                listed.sort_unstable_by_key(|entry| (entry.rank, entry.row));
+            }
+            Cells::Listed(listed)
+        } else if levels.len() <= 1 << 16 {
+            Cells::Narrow(spread_out(entries(), rows, zero, |rank| rank as u16)?)
+        } else {
+            Cells::Wide(spread_out(entries(), rows, zero, |rank| rank)?)
+        };
+        let last = levels.len() - 1;
+        Ok(Self {
+            missing: levels[last].is_nan().then_some(last as u32),
+            reach: reach(&levels),
+            levels,
+            cells,
+            common,
+            uncommon_rows: uncommon_rows as u32,
+            has_negative_zero: negative < positive,
+        })
+    }
+
+    #[inline(always)]
+    pub fn value(&self, rank: u32) -> f32 {
+        self.levels[rank as usize]
+    }
+
+    /// Whether the reference refuses to cut between two ranks, given in ascending order.
+    #[inline(always)]
+    pub fn near(&self, low: u32, high: u32) -> bool {
+        high - low <= self.reach && (low == high || near(self.value(low), self.value(high)))
+    }
+
+    /// Whether the column has one cut at most, which needs no care for NaN or near values.
+    pub fn is_flag(&self) -> bool {
+        self.levels.len() == 1
+            || (self.levels.len() == 2 && self.missing.is_none() && self.reach == 0)
+    }
+
+    /// The threshold of the reference's cut between two ranks.
+    #[inline(always)]
+    pub fn midpoint(&self, low: u32, high: u32) -> f64 {
+        match Some(high) == self.missing {
+            true => f64::INFINITY,
+            false => f64::from(self.value(low)) / 2.0 + f64::from(self.value(high)) / 2.0,
+        }
+    }
+
+    /// The highest rank from `low` to `high` whose value is at most `threshold`, as that of `low` is.
+    #[inline(always)]
+    pub fn rank_at(&self, threshold: f64, [low, high]: [u32; 2]) -> u32 {
+        let others = &self.levels[low as usize + 1..high as usize + 1];
+        low + others.partition_point(|&value| f64::from(value) <= threshold) as u32
+    }
+
+    #[inline(always)]
+    pub fn listed(&self) -> Option<&[Entry]> {
+        match &self.cells {
+            Cells::Listed(entries) => Some(entries),
+            _ => None,
+        }
+    }
+
+    /// Calls `visit` with each item and the rank of its row. The column must not be listed.
+    #[inline(always)]
+    pub fn each_rank<T>(
+        &self,
+        items: impl Iterator<Item = T>,
+        row: impl Fn(&T) -> usize,
+        mut visit: impl FnMut(T, u32),
+    ) {
+        match &self.cells {
+            Cells::Narrow(ranks) => {
+                let ranks = &ranks[..];
+                for item in items {
+                    let rank = ranks[row(&item)];
+                    visit(item, rank.into());
+                }
+            }
+            Cells::Wide(ranks) => {
+                let ranks = &ranks[..];
+                for item in items {
+                    let rank = ranks[row(&item)];
+                    visit(item, rank);
+                }
+            }
+            Cells::Listed(_) => unreachable!("a listed column is read through its entries"),
+        }
+    }
+
+    /// Calls `visit` with the rank of each of `rows`, and with what `by_row` holds for it.
+    #[inline(always)]
+    pub fn each_beside<T>(&self, rows: &[u32], by_row: &[T], mut visit: impl FnMut(u32, &T)) {
+        #[inline(always)]
+        fn each<R: Copy + Into<u32>, T>(rows: &[u32], ranks: &[R], by_row: &[T], visit: &mut impl FnMut(u32, &T)) {
+            let ranks = &ranks[..by_row.len()];
+            let mut visit = |row: u32| visit(ranks[row as usize].into(), &by_row[row as usize]);
+            let (fours, rest) = rows.as_chunks::<4>();
+            for &[a, b, c, d] in fours {
+                visit(a);
+                visit(b);
+                visit(c);
+                visit(d);
+            }
+            rest.iter().for_each(|&row| visit(row));
+        }
+        match &self.cells {
+            Cells::Narrow(ranks) => each(rows, ranks, by_row, &mut visit),
+            Cells::Wide(ranks) => each(rows, ranks, by_row, &mut visit),
+            Cells::Listed(_) => unreachable!("a listed column is read through its entries"),
+        }
+    }
+
+    /// Writes the ranks of `rows`. The column must not be listed.
+    #[inline(always)]
+    pub fn gather(&self, rows: &[u32], ranks: &mut [u32]) {
+        self.each_rank(
+            rows.iter().zip(ranks),
+            |&(&row, _)| row as usize,
+            |(_, slot), rank| *slot = rank,
+        );
+    }
+
+    /// Calls `visit` with every entry, however the column is held.
+    pub fn each_entry(&self, rows: usize, mut visit: impl FnMut(Entry)) {
+        match self.listed() {
+            Some(entries) => entries.iter().copied().for_each(visit),
+            None => self.each_rank(
+                0..rows as u32,
+                |&row| row as usize,
+                |row, rank| {
+                    if rank != self.common {
+                        visit(Entry { row, rank });
+                    }
+                },
+            ),
+        }
+    }
+}
+
+/// The least and the greatest of some ranks.
+#[inline(always)]
+pub fn range(ranks: &[u32]) -> [u32; 2] {
+    (ranks.iter()).fold([u32::MAX, 0], |[low, high], &rank| [low.min(rank), high.max(rank)])
+}
+
+/// Every row's rank, which is `otherwise` for those without an entry.
+fn spread_out<T: Copy>(
+    entries: impl Iterator<Item = Entry>,
+    rows: usize,
+    otherwise: u32,
+    stored: impl Fn(u32) -> T,
+) -> Outcome<Vec<T>> {
+    let mut ranks = filled(rows, stored(otherwise))?;
+    entries.for_each(|entry| ranks[entry.row as usize] = stored(entry.rank));
+    Ok(ranks)
+}
+
+fn reach(levels: &[f32]) -> u32 {
+    let (mut reach, mut low) = (0, 0);
+    for (high, &value) in levels.iter().enumerate() {
+        while low < high && !near(levels[low], value) {
+            low += 1;
+        }
+        reach = reach.max(high - low);
+    }
+    reach as u32
+}
+
+/// A radix sort, which skips the bytes in which no two values differ.
+fn sort(cells: &mut [u64]) -> Outcome<()> {
+    let differing = cells
+        .iter()
+        .fold(0, |bits, &cell| bits | code_of(cell ^ cells[0]));
+    if differing == 0 || cells.len() < 128 {
+        cells.sort_unstable();
+        return Ok(());
+    }
+    let mut spare = collected(cells.iter().copied())?;
+    let (mut from, mut to, mut is_in_spare) = (&mut *cells, &mut spare[..], false);
+    for shift in [0, 8, 16, 24] {
+        if (differing >> shift) as u8 == 0 {
+            continue;
+        }
+        let digit = |cell| usize::from((code_of(cell) >> shift) as u8);
+        let mut starts = [0; 256];
+        from.iter().for_each(|&cell| starts[digit(cell)] += 1);
+        starts
+            .iter_mut()
+            .fold(0, |sum, start| sum + std::mem::replace(start, sum));
+        for &cell in from.iter() {
+            to[starts[digit(cell)]] = cell;
+            starts[digit(cell)] += 1;
+        }
+        (from, to, is_in_spare) = (to, from, !is_in_spare);
+    }
+    if is_in_spare {
+        to.copy_from_slice(from);
+    }
+    Ok(())
+}
