@@ -4,6 +4,8 @@
 //! in which its unstable sort leaves tied rows, and their rounding decides between splits that
 //! are equally good. So no sum here is reordered or fused, unless it only serves as a bound.
 
+#![deny(unsafe_code)]
+
 mod bindings;
 mod build;
 mod data;

@@ -2,13 +2,18 @@
 
 use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::sync::{Condvar, Mutex};
 use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 
+use crate::memory;
+
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
 const ROWS_BETWEEN_CHECKS: usize = 1 << 17;
+const STACK_BYTES: usize = 2 << 20;
+/// More than a thread allocates, beside its stack, before it takes its first job.
+const START_BYTES: usize = 1 << 19;
 
 /// Why work ended early.
 #[derive(Debug, PartialEq)]
@@ -59,10 +64,7 @@ pub struct Workers<'a> {
 
 impl<'a> Workers<'a> {
     pub fn new(threads: usize, interrupted: &'a dyn Fn() -> bool) -> Outcome<Self> {
-        let pool = (threads > 1)
-            .then(|| rayon::ThreadPoolBuilder::new().num_threads(threads).build())
-            .transpose()
-            .map_err(|_| Stop::NoThreads)?;
+        let pool = (threads > 1).then(|| start_pool(threads)).transpose()?;
         Ok(Self {
             pool,
             interrupted,
@@ -84,45 +86,66 @@ impl<'a> Workers<'a> {
     ) -> Outcome<Vec<T>> {
         let Some(pool) = &self.pool else {
             let poll = || self.poll();
-            let mut progress = Progress::new(&poll);
-            let results = items
-                .into_iter()
-                .map(|item| job(item, &mut progress))
-                .collect::<Outcome<_>>()?;
+            let (mut progress, mut results) = (Progress::new(&poll), Vec::new());
+            for item in items {
+                memory::check_headroom()?;
+                memory::push(&mut results, job(item, &mut progress)?)?;
+            }
             return if self.poll() {
                 Err(Stop::Interrupted)
             } else {
                 Ok(results)
             };
         };
-        let items: Vec<I> = items.into_iter().collect();
-        let stop = AtomicBool::new(false);
-        let stopped = || stop.load(Relaxed);
-        let run = |item| match stopped() {
-            true => Err(Stop::Interrupted),
-            false => job(item, &mut Progress::new(&stopped)),
-        };
-        let (sender, receiver) = channel();
-        pool.in_place_scope(|scope| {
-            scope.spawn(move |_| {
-                let results = items.into_par_iter().with_max_len(1).map(run).collect();
-                sender
-                    .send(results)
-                    .expect("the caller waits for the results");
-            });
-            loop {
-                if self.poll() {
-                    stop.store(true, Relaxed);
+        let mut slots = Vec::new();
+        for item in items {
+            memory::push(&mut slots, (Some(item), None))?;
+        }
+        let mut results = memory::with_capacity(slots.len())?;
+        self.supervise(pool, &mut |stop| {
+            let stopped = || stop.load(Relaxed);
+            let slots = slots.par_iter_mut().with_max_len(1);
+            slots.try_for_each(|(item, result)| {
+                if stopped() {
                     return Err(Stop::Interrupted);
                 }
-                match receiver.recv_timeout(POLL_INTERVAL) {
-                    Ok(results) => return results,
-                    Err(RecvTimeoutError::Timeout) => {}
-                    // A job panicked, and the scope passes that on.
-                    Err(RecvTimeoutError::Disconnected) => return Err(Stop::Interrupted),
+                memory::check_headroom()?;
+                let run = |item| job(item, &mut Progress::new(&stopped));
+                *result = item.take().map(run).transpose()?;
+                Ok(())
+            })
+        })?;
+        results.extend(slots.into_iter().filter_map(|(_, result)| result));
+        Ok(results)
+    }
+
+    /// Runs `work` in the pool, and sets its flag if the caller interrupts.
+    /// Waiting allocates nothing, because the jobs may have taken all the memory.
+    fn supervise(
+        &self,
+        pool: &rayon::ThreadPool,
+        work: &mut (dyn FnMut(&AtomicBool) -> Outcome<()> + Send),
+    ) -> Outcome<()> {
+        let (stop, ended, mut outcome) = (AtomicBool::new(false), Latch::default(), Ok(()));
+        memory::check_headroom()?;
+        pool.in_place_scope(|scope| {
+            scope.spawn(|_| {
+                // Also if a job panics, which the scope passes on.
+                let _ending = OpenOnDrop(&ended);
+                outcome = work(&stop);
+            });
+            loop {
+                stop.store(self.poll(), Relaxed);
+                if stop.load(Relaxed) || ended.wait(POLL_INTERVAL) {
+                    break;
                 }
             }
-        })
+        });
+        if stop.into_inner() {
+            Err(Stop::Interrupted)
+        } else {
+            outcome
+        }
     }
 
     fn poll(&self) -> bool {
@@ -132,5 +155,56 @@ impl<'a> Workers<'a> {
         let interrupted = (self.interrupted)();
         self.polled.set(Instant::now());
         interrupted
+    }
+}
+
+/// A thread that runs out of memory while it starts aborts the process, so room is checked first.
+fn start_pool(threads: usize) -> Outcome<rayon::ThreadPool> {
+    if !can_map(threads * (STACK_BYTES + START_BYTES)) {
+        return Err(Stop::OutOfMemory);
+    }
+    let pool = rayon::ThreadPoolBuilder::new()
+        .num_threads(threads)
+        .stack_size(STACK_BYTES)
+        .build()
+        .map_err(|_| match can_map(STACK_BYTES + START_BYTES) {
+            true => Stop::NoThreads,
+            false => Stop::OutOfMemory,
+        })?;
+    // No job may take that room before every thread is up.
+    pool.broadcast(|_| ());
+    Ok(pool)
+}
+
+/// Asks the system itself: a new thread cannot use what the allocator keeps for the old ones.
+fn can_map(bytes: usize) -> bool {
+    memmap2::MmapMut::map_anon(bytes).is_ok()
+}
+
+#[derive(Default)]
+struct Latch {
+    is_open: Mutex<bool>,
+    opened: Condvar,
+}
+
+impl Latch {
+    /// Whether it opens within `timeout`.
+    fn wait(&self, timeout: Duration) -> bool {
+        let is_open = self.is_open.lock().expect(NO_PANIC);
+        let waited = self
+            .opened
+            .wait_timeout_while(is_open, timeout, |is_open| !*is_open);
+        *waited.expect(NO_PANIC).0
+    }
+}
+
+const NO_PANIC: &str = "nothing panics while it holds the latch";
+
+struct OpenOnDrop<'a>(&'a Latch);
+
+impl Drop for OpenOnDrop<'_> {
+    fn drop(&mut self) {
+        *self.0.is_open.lock().expect(NO_PANIC) = true;
+        self.0.opened.notify_one();
     }
 }

@@ -48,12 +48,17 @@ pub trait FromRank: Copy + Default + PartialOrd {
     /// Widens a range to include this cell, unless it is the value NaN.
     #[inline(always)]
     fn widen(self, [low, high]: [Self; 2]) -> [Self; 2] {
-        [if self < low { self } else { low }, if self > high { self } else { high }]
+        [
+            if self < low { self } else { low },
+            if self > high { self } else { high },
+        ]
     }
 
     #[inline(always)]
     fn range(cells: impl Iterator<Item = Self>) -> [Self; 2] {
-        cells.fold([Self::BOUNDS[1], Self::BOUNDS[0]], |range, cell| cell.widen(range))
+        cells.fold([Self::BOUNDS[1], Self::BOUNDS[0]], |range, cell| {
+            cell.widen(range)
+        })
     }
 }
 
@@ -238,7 +243,12 @@ impl Column {
     #[inline(always)]
     pub fn each_beside<T>(&self, rows: &[u32], by_row: &[T], mut visit: impl FnMut(u32, &T)) {
         #[inline(always)]
-        fn each<R: Copy + Into<u32>, T>(rows: &[u32], ranks: &[R], by_row: &[T], visit: &mut impl FnMut(u32, &T)) {
+        fn each<R: Copy + Into<u32>, T>(
+            rows: &[u32],
+            ranks: &[R],
+            by_row: &[T],
+            visit: &mut impl FnMut(u32, &T),
+        ) {
             let ranks = &ranks[..by_row.len()];
             let mut visit = |row: u32| visit(ranks[row as usize].into(), &by_row[row as usize]);
             let (fours, rest) = rows.as_chunks::<4>();
@@ -287,7 +297,9 @@ impl Column {
 /// The least and the greatest of some ranks.
 #[inline(always)]
 pub fn range(ranks: &[u32]) -> [u32; 2] {
-    (ranks.iter()).fold([u32::MAX, 0], |[low, high], &rank| [low.min(rank), high.max(rank)])
+    (ranks.iter()).fold([u32::MAX, 0], |[low, high], &rank| {
+        [low.min(rank), high.max(rank)]
+    })
 }
 
 /// Every row's rank, which is `otherwise` for those without an entry.

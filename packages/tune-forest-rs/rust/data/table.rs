@@ -52,9 +52,14 @@ impl<'a> Table<'a> {
             input,
             rows,
             row_bits: bits_for(rows),
-            most_levels: columns.iter().fold(0, |most, column| most.max(column.levels.len())),
+            most_levels: columns
+                .iter()
+                .fold(0, |most, column| most.max(column.levels.len())),
             has_missing: columns.iter().any(|column| column.missing.is_some()),
-            unlisted: columns.iter().filter(|column| column.listed().is_none()).count(),
+            unlisted: columns
+                .iter()
+                .filter(|column| column.listed().is_none())
+                .count(),
             columns,
             listed,
         })
@@ -127,7 +132,11 @@ fn add_cells(
     Ok(())
 }
 
-fn sparse_columns(matrix: SparseRows, may_list: bool, workers: &Workers) -> Outcome<Vec<Vec<Column>>> {
+fn sparse_columns(
+    matrix: SparseRows,
+    may_list: bool,
+    workers: &Workers,
+) -> Outcome<Vec<Vec<Column>>> {
     let mut by_feature = RowLists::new(matrix.features, |add| {
         for row in 0..matrix.rows {
             let (features, values) = matrix.row(row);

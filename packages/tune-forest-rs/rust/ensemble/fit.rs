@@ -42,14 +42,25 @@ pub struct Settings<'a> {
     pub shortcuts: bool,
 }
 
-pub fn fit(input: Input, targets: Targets, settings: &Settings, seeds: &[u32], workers: &Workers) -> Outcome<Forest> {
+pub fn fit(
+    input: Input,
+    targets: Targets,
+    settings: &Settings,
+    seeds: &[u32],
+    workers: &Workers,
+) -> Outcome<Forest> {
     let table = Table::new(input, settings.shortcuts, workers)?;
-    let (methods, features) = (Methods::new(&table, targets, settings, workers)?, table.columns.len());
+    let (methods, features) = (
+        Methods::new(&table, targets, settings, workers)?,
+        table.columns.len(),
+    );
     let trees = workers.map(seeds, |&seed, progress| {
         // The bootstrap and the splitter each start their own generator from the tree's seed.
         let mut random = RandomState::new(seed);
         let splitter_seed = random.clone().seed();
-        let weights = settings.sampling.row_weights(&targets, &mut random, progress)?;
+        let weights = settings
+            .sampling
+            .row_weights(&targets, &mut random, progress)?;
         if weights.iter().all(|&weight| weight == 0.0) {
             return Err(Stop::NoRows);
         }
@@ -59,7 +70,13 @@ pub fn fit(input: Input, targets: Targets, settings: &Settings, seeds: &[u32], w
         }
         tree.shrink_to_fit();
         check_headroom()?;
-        Ok(Arc::new(CheckedTree::new(tree, features).expect("a grown tree is sound")))
+        Ok(Arc::new(
+            CheckedTree::new(tree, features).expect("a grown tree is sound"),
+        ))
     })?;
-    Ok(Forest { trees, features, width: targets.outputs * targets.classes })
+    Ok(Forest {
+        trees,
+        features,
+        width: targets.outputs * targets.classes,
+    })
 }

@@ -8,7 +8,7 @@ use super::sampling::Sampling;
 use crate::build::sort::tests::levels;
 use crate::build::{criterion::*, grow::Growth, sort::Sorting};
 use crate::data::matrix::Floats;
-use crate::data::matrix::Matrix;
+use crate::data::matrix::{Input, Matrix};
 use crate::ensemble::sampling::Bootstrap;
 use crate::model::codec::{decode, encode};
 use crate::workers::Workers;
@@ -54,7 +54,7 @@ fn every_path_grows_the_forest_of_the_plain_one() {
         let cells: Vec<f64> = (0..features)
             .flat_map(|_| awkward_column(rows, &mut random))
             .collect();
-        let matrix = Matrix::new(Floats::Double(&cells), rows, features, false);
+        let matrix = Input::Dense(Matrix::new(Floats::Double(&cells), rows, features, false));
         let objective = match random.below(8) {
             0 => Objective::Median,
             1 => Objective::Mean(Loss::Poisson),

@@ -1,222 +1,165 @@
-//! Sending rows down fitted trees.
+//! What a forest tells of rows: predictions, leaves, paths and out-of-bag sums.
 
 use crate::ensemble::random::RandomState;
 use crate::ensemble::sampling::Bootstrap;
-use crate::model::tree::{Branch, CheckedTree, Forest, Tree};
+use crate::memory;
+use crate::model::rows::Rows;
+use crate::model::tree::{Forest, Tree};
 use crate::workers::{Outcome, Progress, Workers};
 
-/// This many rows go down a tree together.
-const GROUP: usize = 128;
-/// Past a balanced tree's depth, those that have arrived are dropped after this many levels.
-const LEVELS: usize = 4;
-/// One job takes this many rows through every tree, so that it reads each tree's nodes often.
-const MAX_BATCH: usize = 32_768;
+/// One job takes at most this many rows through every tree.
+const MAX_BATCH: usize = 1 << 16;
+/// The out-of-bag rows of this many trees are marked at a time, in one bit each.
+const MARKED_TREES: usize = 128;
 
-/// Feature values, row after row.
-#[derive(Clone, Copy)]
-struct Rows<'a> {
-    cells: &'a [f32],
-    features: usize,
-    has_missing: bool,
+/// Runs `job` on batches of rows, each with its part of `out`.
+fn in_batches<T: Send, R: Send>(
+    rows: Rows,
+    out: &mut [T],
+    workers: &Workers,
+    job: impl Fn(Rows, &mut [T], &mut Progress) -> Outcome<R> + Sync,
+) -> Outcome<Vec<R>> {
+    let len = rows.batch_len(MAX_BATCH, workers.count());
+    let batches = rows
+        .batches(len)
+        .zip(out.chunks_mut(len * (out.len() / rows.len)));
+    workers.map(batches, |(rows, out), progress| job(rows, out, progress))
 }
 
-impl<'a> Rows<'a> {
-    fn new(cells: &'a [f32], features: usize) -> Self {
-        let has_missing = cells
-            .iter()
-            .fold(false, |found, value| found | value.is_nan());
-        Self {
-            cells,
-            features,
-            has_missing,
-        }
+/// Adds to each row of `sums` the `width` values of its leaf.
+fn add(sums: &mut [f64], tree: &Tree, leaves: &[u32], width: usize) {
+    match width {
+        1 => add_rows(sums, tree, leaves, 1),
+        2 => add_rows(sums, tree, leaves, 2),
+        _ => add_rows(sums, tree, leaves, width),
     }
-
-    fn len(&self) -> usize {
-        self.cells.len() / self.features
-    }
-
-    /// Calls `reached` with each row and its leaf.
-    #[inline]
-    fn descend(
-        &self,
-        tree: &CheckedTree,
-        progress: &mut Progress,
-        mut reached: impl FnMut(usize, usize),
-    ) -> Outcome<()> {
-        let mut leaves = [0; GROUP];
-        for (group, cells) in self.cells.chunks(GROUP * self.features).enumerate() {
-            let len = cells.len() / self.features;
-            let steps = match self.has_missing {
-                true => find_leaves::<true>(tree, cells, &mut leaves),
-                false => find_leaves::<false>(tree, cells, &mut leaves),
-            };
-            for (row, &leaf) in leaves[..len].iter().enumerate() {
-                reached(group * GROUP + row, leaf as usize);
-            }
-            progress.advance(steps)?;
-        }
-        Ok(())
-    }
-}
-
-/// Moves the rows down together, so that no step waits for another and no branch depends on the
-/// data. A row that has arrived stays in its leaf until it is dropped. Returns the steps taken.
-fn find_leaves<const MISSING: bool>(
-    tree: &CheckedTree,
-    cells: &[f32],
-    leaves: &mut [u32; GROUP],
-) -> usize {
-    let (branches, features) = (&tree.branches[..], tree.features());
-    let mut rows: [u8; GROUP] = std::array::from_fn(|row| row as u8);
-    let mut starts: [usize; GROUP] = std::array::from_fn(|row| row * features);
-    let mut nodes = [0; GROUP];
-    let (mut moving, mut steps) = (cells.len() / features, 0);
-    let mut levels = branches.len().ilog2() as usize;
-    while moving > 0 {
-        steps += moving * (levels + 1);
-        for _ in 0..levels {
-            for (node, &start) in nodes[..moving].iter_mut().zip(&starts) {
-                // SAFETY: a checked tree has a root, its children are among its nodes, and its
-                // features lie within a row. Only the starts of whole rows of `cells` are moving.
-                *node = unsafe {
-                    let branch = branches.get_unchecked(*node as usize);
-                    branch.child::<MISSING>(*cells.get_unchecked(start + branch.feature()))
-                };
-                // The group is longer than the processor looks ahead.
-                prefetch(branches.as_ptr().wrapping_add(*node as usize));
-            }
-        }
-        let mut kept = 0;
-        for at in 0..moving {
-            let (row, node) = (rows[at], nodes[at]);
-            leaves[usize::from(row)] = node;
-            (rows[kept], starts[kept], nodes[kept]) = (row, starts[at], node);
-            kept += usize::from(!branches[node as usize].is_leaf());
-        }
-        (moving, levels) = (kept, LEVELS);
-    }
-    steps
 }
 
 #[inline(always)]
-fn prefetch(_branch: *const Branch) {
-    // SAFETY: a prefetch is a hint, which reads nothing and cannot fault at any address.
-    #[cfg(target_arch = "x86_64")]
-    unsafe {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        _mm_prefetch::<_MM_HINT_T0>(_branch.cast());
+fn add_rows(sums: &mut [f64], tree: &Tree, leaves: &[u32], width: usize) {
+    for (sums, &leaf) in sums.chunks_exact_mut(width).zip(leaves) {
+        let values = &tree.values[leaf as usize * width..][..width];
+        sums.iter_mut()
+            .zip(values)
+            .for_each(|(sum, value)| *sum += value);
     }
 }
 
 impl Forest {
-    /// Runs `job` on batches of rows, each with its part of `out`.
-    fn in_batches<T: Send>(
-        &self,
-        cells: &[f32],
-        out: &mut [T],
-        workers: &Workers,
-        job: impl Fn(Rows, &mut [T], &mut Progress) -> Outcome<()> + Sync,
-    ) -> Outcome<()> {
-        let rows = cells.len() / self.features;
-        let batch = rows.div_ceil(rows.div_ceil(MAX_BATCH).next_multiple_of(workers.count()));
-        let batches = cells
-            .chunks(batch * self.features)
-            .zip(out.chunks_mut(batch * (out.len() / rows)));
-        workers.map(batches, |(cells, out), progress| {
-            job(Rows::new(cells, self.features), out, progress)
-        })?;
-        Ok(())
-    }
-
     /// Fills `means`, which must hold zeros, with the trees' mean values, added in tree order.
-    pub fn predict(&self, cells: &[f32], means: &mut [f64], workers: &Workers) -> Outcome<()> {
-        self.in_batches(cells, means, workers, |rows, sums, progress| {
-            for tree in &self.trees {
-                match self.width {
-                    1 => {
-                        rows.descend(tree, progress, |row, leaf| sums[row] += tree.values[leaf])?
-                    }
-                    _ => {
-                        rows.descend(tree, progress, |row, leaf| self.add(sums, row, tree, leaf))?
-                    }
-                }
-            }
+    pub fn predict(&self, rows: Rows, means: &mut [f64], workers: &Workers) -> Outcome<()> {
+        in_batches(rows, means, workers, |rows, sums, progress| {
+            self.find_leaves(rows, progress, &mut |index, first, leaves| {
+                add(
+                    &mut sums[first * self.width..],
+                    &self.trees[index],
+                    leaves,
+                    self.width,
+                )
+            })?;
             sums.iter_mut()
                 .for_each(|sum| *sum /= self.trees.len() as f64);
             Ok(())
         })
+        .map(drop)
     }
 
     /// Fills `leaves` with each row's leaf in each tree.
-    pub fn apply(&self, cells: &[f32], leaves: &mut [isize], workers: &Workers) -> Outcome<()> {
-        self.in_batches(cells, leaves, workers, |rows, leaves, progress| {
-            self.trees.iter().enumerate().try_for_each(|(index, tree)| {
-                rows.descend(tree, progress, |row, leaf| {
-                    leaves[row * self.trees.len() + index] = leaf as isize
-                })
+    pub fn apply(&self, rows: Rows, leaves: &mut [isize], workers: &Workers) -> Outcome<()> {
+        in_batches(rows, leaves, workers, |rows, out, progress| {
+            self.find_leaves(rows, progress, &mut |index, first, leaves| {
+                for (row, &leaf) in (first..).zip(leaves) {
+                    out[row * self.trees.len() + index] = leaf as isize;
+                }
             })
+        })
+        .map(drop)
+    }
+
+    /// The nodes that the rows pass, numbered through the whole forest, in batches of rows.
+    /// Fills `lengths` with how many each row passes.
+    pub fn paths(
+        &self,
+        rows: Rows,
+        lengths: &mut [isize],
+        workers: &Workers,
+    ) -> Outcome<Vec<Vec<isize>>> {
+        in_batches(rows, lengths, workers, |rows, lengths, progress| {
+            let mut nodes = Vec::new();
+            for (row, length) in lengths.iter_mut().enumerate() {
+                let before = nodes.len();
+                self.extend_by_path(&mut nodes, rows, row)?;
+                *length = (nodes.len() - before) as isize;
+                progress.advance(nodes.len() - before)?;
+            }
+            Ok(nodes)
         })
     }
 
-    /// For each row, the nodes that it passes, numbered through the whole forest.
-    pub fn paths(&self, cells: &[f32], workers: &Workers) -> Outcome<Vec<Vec<isize>>> {
-        workers.map(cells.chunks(self.features), |row, progress| {
-            let (mut path, mut first_id) = (Vec::new(), 0);
-            for tree in &self.trees {
-                let mut id = 0;
-                loop {
-                    path.push((first_id + id) as isize);
-                    let branch = &tree.branches[id];
-                    if branch.is_leaf() {
-                        break;
-                    }
-                    id = branch.child::<true>(row[branch.feature()]) as usize;
+    fn extend_by_path(&self, nodes: &mut Vec<isize>, rows: Rows, row: usize) -> Outcome<()> {
+        let mut first_id = 0;
+        for tree in &self.trees {
+            let mut id = 0;
+            loop {
+                memory::push(nodes, (first_id + id) as isize)?;
+                let branch = &tree.branches[id];
+                if branch.is_leaf() {
+                    break;
                 }
-                first_id += tree.len();
+                id = branch.child::<true>(rows.value(row, branch.feature())) as usize;
             }
-            progress.advance(path.len())?;
-            Ok(path)
-        })
+            first_id += tree.len();
+        }
+        Ok(())
     }
 
     /// Adds to `sums` what the trees that did not draw a row predict for it, and counts them.
     pub fn out_of_bag(
         &self,
-        cells: &[f32],
+        rows: Rows,
         bootstrap: Bootstrap,
         seeds: &[u32],
         sums: &mut [f64],
         workers: &Workers,
     ) -> Outcome<Vec<u32>> {
-        let rows = Rows::new(cells, self.features);
-        let mut votes = vec![0; rows.len()];
-        let at_once = 4 * workers.count();
-        for (trees, seeds) in self.trees.chunks(at_once).zip(seeds.chunks(at_once)) {
-            let reached = workers.map(trees.iter().zip(seeds), |(tree, &seed), progress| {
-                let counts = bootstrap.counts(rows.len(), &mut RandomState::new(seed), progress)?;
-                let mut reached = Vec::new();
-                rows.descend(tree, progress, |row, leaf| {
-                    reached.extend((counts[row] == 0).then_some((row, leaf)))
-                })?;
-                Ok(reached)
+        let mut votes = memory::filled(rows.len, 0)?;
+        for (trees, seeds) in self
+            .trees
+            .chunks(MARKED_TREES)
+            .zip(seeds.chunks(MARKED_TREES))
+        {
+            let marks = workers.map(seeds, |&seed, progress| {
+                let counts = bootstrap.counts(rows.len, &mut RandomState::new(seed), progress)?;
+                let zeros = |counts: &[u32]| {
+                    counts
+                        .iter()
+                        .rfold(0, |bits, &count| bits << 1 | u64::from(count == 0))
+                };
+                memory::collected(counts.chunks(64).map(zeros))
             })?;
-            for (tree, reached) in trees.iter().zip(reached) {
-                for (row, leaf) in reached {
-                    self.add(sums, row, tree, leaf);
-                    votes[row] += 1;
-                }
+            let is_out = |index: usize, row: usize| marks[index][row / 64] >> (row % 64) & 1 == 1;
+            let part = Self {
+                trees: memory::collected(trees.iter().cloned())?,
+                ..*self
+            };
+            in_batches(rows, sums, workers, |batch, sums, progress| {
+                part.find_leaves(batch, progress, &mut |index, first, leaves| {
+                    for (row, &leaf) in (first..).zip(leaves) {
+                        if is_out(index, batch.first - rows.first + row) {
+                            add(
+                                &mut sums[row * self.width..],
+                                &trees[index],
+                                &[leaf],
+                                self.width,
+                            );
+                        }
+                    }
+                })
+            })?;
+            for (row, votes) in votes.iter_mut().enumerate() {
+                *votes += (0..trees.len()).filter(|&index| is_out(index, row)).count() as u32;
             }
         }
         Ok(votes)
-    }
-
-    #[inline]
-    fn add(&self, sums: &mut [f64], row: usize, tree: &Tree, leaf: usize) {
-        let values = &tree.values[leaf * self.width..][..self.width];
-        sums[row * self.width..]
-            .iter_mut()
-            .zip(values)
-            .for_each(|(sum, value)| *sum += value);
     }
 }

@@ -1,7 +1,8 @@
 //! A fitted tree, and a forest of them.
 
 use crate::data::matrix::round_down;
-use crate::workers::{Outcome, Stop};
+use crate::memory;
+use crate::workers::Outcome;
 
 /// What prediction reads of a node. A leaf is its own child on both sides.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -27,6 +28,12 @@ impl Branch {
         (self.test >> 1) as usize
     }
 
+    /// Values above this go right.
+    #[inline(always)]
+    pub fn threshold(&self) -> f32 {
+        self.threshold
+    }
+
     #[inline(always)]
     pub fn missing_left(&self) -> bool {
         self.test & 1 == 1
@@ -40,7 +47,7 @@ impl Branch {
     #[inline(always)]
     pub fn child<const MISSING: bool>(&self, value: f32) -> u32 {
         let right = (value > self.threshold) | (MISSING & value.is_nan() & !self.missing_left());
-        self.children[usize::from(right)]
+        std::hint::select_unpredictable(right, self.children[1], self.children[0])
     }
 }
 
@@ -63,11 +70,12 @@ pub struct Tree {
 }
 
 impl Tree {
+    /// The room is only a hint: if there is none, `push` reports it.
     pub fn with_capacity(nodes: usize) -> Self {
         Self {
-            branches: Vec::with_capacity(nodes),
-            details: Vec::with_capacity(nodes),
-            values: Vec::with_capacity(nodes),
+            branches: memory::with_capacity(nodes).unwrap_or_default(),
+            details: memory::with_capacity(nodes).unwrap_or_default(),
+            values: memory::with_capacity(nodes).unwrap_or_default(),
         }
     }
 
@@ -79,20 +87,19 @@ impl Tree {
     #[inline(always)]
     pub fn push(&mut self, details: Details, width: usize) -> Outcome<&mut [f64]> {
         let (id, filled) = (self.len() as u32, self.values.len());
-        self.values
-            .try_reserve(width)
-            .map_err(|_| Stop::OutOfMemory)?;
+        memory::reserve(&mut self.values, width)?;
         if width == 1 {
             self.values.push(0.0)
         } else {
             self.values.resize(filled + width, 0.0)
         }
-        self.branches.push(Branch {
+        let leaf = Branch {
             children: [id; 2],
             threshold: 0.0,
             test: 0,
-        });
-        self.details.push(details);
+        };
+        memory::push(&mut self.branches, leaf)?;
+        memory::push(&mut self.details, details)?;
         Ok(&mut self.values[filled..])
     }
 
@@ -102,8 +109,8 @@ impl Tree {
         self.values.shrink_to_fit();
     }
 
-    pub fn depth(&self) -> usize {
-        let mut depths = vec![0; self.len()];
+    pub fn depth(&self) -> Outcome<usize> {
+        let mut depths = memory::filled(self.len(), 0)?;
         for (id, branch) in self.splits() {
             let depth = depths[id] + 1;
             branch
@@ -111,7 +118,7 @@ impl Tree {
                 .iter()
                 .for_each(|&child| depths[child as usize] = depth);
         }
-        depths.into_iter().max().unwrap_or(0)
+        Ok(depths.into_iter().max().unwrap_or(0))
     }
 
     /// The nodes that are not leaves, with their ids.
@@ -122,10 +129,9 @@ impl Tree {
             .filter(|(_, branch)| !branch.is_leaf())
     }
 
-    /// The impurity that each feature removes, per unit of the root's weight.
-    pub fn importances(&self, features: usize) -> Vec<f64> {
+    /// Replaces zeros by the impurity that each feature removes, per unit of the root's weight.
+    pub fn importances(&self, importances: &mut [f64]) {
         let mass = |id: usize| self.details[id].weight * self.details[id].impurity;
-        let mut importances = vec![0.0; features];
         for (id, branch) in self.splits() {
             let [left, right] = branch.children.map(|child| mass(child as usize));
             importances[branch.feature()] += mass(id) - left - right;
@@ -133,7 +139,6 @@ impl Tree {
         importances
             .iter_mut()
             .for_each(|importance| *importance /= self.details[0].weight);
-        importances
     }
 }
 

@@ -56,7 +56,7 @@ class ForestClassifier(ClassifierMixin, Forest):
         if problem.class_counts[0] > 2:
             raise ValueError("monotonic_cst is not supported with more than two classes.")
         # Users constrain the second class, and the trees constrain the first.
-        return settings._replace(monotonic=[-sign for sign in settings.monotonic])
+        return settings._replace(monotonic=-settings.monotonic)
 
     def _out_of_bag_attributes(self, problem: Problem, means: Floats) -> dict[str, Any]:
         shares = means[:, 0] if means.shape[1] == 1 else means.transpose(0, 2, 1)
@@ -107,6 +107,7 @@ class RandomForestClassifier(ForestClassifier):
 
     The parameters and fitted attributes are those of `sklearn.ensemble.RandomForestClassifier`,
     and so are the results. `compat` names the release to equal: "sklearn-1.9" or "sklearn-1.8".
+    None gives the same trees as the default.
     """
 
     _sklearn_forest = "RandomForestClassifier"
@@ -135,7 +136,7 @@ class RandomForestClassifier(ForestClassifier):
         ccp_alpha: float = 0.0,
         max_samples: float | None = None,
         monotonic_cst: ArrayLike | None = None,
-        compat: str = "sklearn-1.9",
+        compat: str | None = "sklearn-1.9",
     ) -> None:
         self._store_parameters(locals())
 
@@ -145,6 +146,7 @@ class ExtraTreesClassifier(ForestClassifier):
 
     The parameters and fitted attributes are those of `sklearn.ensemble.ExtraTreesClassifier`,
     and so are the results. `compat` names the release to equal: "sklearn-1.9" or "sklearn-1.8".
+    None gives the same trees as the default.
     """
 
     _sklearn_forest = "ExtraTreesClassifier"
@@ -173,6 +175,6 @@ class ExtraTreesClassifier(ForestClassifier):
         ccp_alpha: float = 0.0,
         max_samples: float | None = None,
         monotonic_cst: ArrayLike | None = None,
-        compat: str = "sklearn-1.9",
+        compat: str | None = "sklearn-1.9",
     ) -> None:
         self._store_parameters(locals())

@@ -1,9 +1,8 @@
-"""Turns features, targets and weights, as users hold them, into checked arrays.
+"""Turns targets, weights and column names, as users hold them, into checked arrays.
 
 Some messages keep a phrase of scikit-learn's, because its estimator checks look for it.
 """
 
-import math
 import warnings
 from numbers import Number
 from typing import Any
@@ -12,26 +11,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._bases import DataConversionWarning
-from ._native import MAX_ROWS
 
 Floats = NDArray[np.floating[Any]]
-
-# One gibibyte in single precision.
-MAX_SPARSE_CELLS = 2**28
-# Numbers from here on round to infinity in single precision.
-_FLOAT32_OVERFLOW = 2.0**128 - 2.0**103
 
 
 class NotNumbersError(ValueError, TypeError):
     """Input holds other things than numbers. scikit-learn's checks expect a TypeError for some."""
 
 
-def _is_sparse(data: object) -> bool:
+def is_sparse(data: object) -> bool:
+    """Whether `data` is a SciPy sparse matrix or array. Asking does not import SciPy."""
     return hasattr(type(data), "tocsr")
 
 
 def _as_array(data: Any, name: str) -> NDArray[Any]:
-    if _is_sparse(data):
+    if is_sparse(data):
         raise ValueError(f"{name} cannot be a sparse matrix. Pass {name}.toarray().")
     if isinstance(data, np.ma.MaskedArray) and np.ma.is_masked(data):
         raise ValueError(f"{name} has masked cells. Pass {name}.filled(np.nan) or drop them.")
@@ -47,7 +41,7 @@ def _as_array(data: Any, name: str) -> NDArray[Any]:
     return array
 
 
-def _as_floats(data: Any, name: str, otherwise: type[np.floating[Any]]) -> Floats:
+def as_floats(data: Any, name: str, otherwise: type[np.floating[Any]]) -> Floats:
     """Keeps single and double precision as they are, and converts the rest."""
     array = _as_array(data, name)
     if array.dtype in (np.float32, np.float64):
@@ -64,36 +58,6 @@ def _as_floats(data: Any, name: str, otherwise: type[np.floating[Any]]) -> Float
 def _require_finite(array: Floats, name: str) -> None:
     if not np.isfinite(array).all():
         raise ValueError(f"Input {name} contains {'NaN' if np.isnan(array).any() else 'infinity'}.")
-
-
-def as_features(X: Any) -> Floats:
-    """A contiguous matrix with no infinity. Float arrays are not copied."""
-    if _is_sparse(X):
-        if math.prod(X.shape) > MAX_SPARSE_CELLS:
-            raise ValueError(
-                f"Sparse X is used in its dense form, which may have {MAX_SPARSE_CELLS:,} cells, "
-                f"but its shape is {X.shape}. Use fewer rows or features."
-            )
-        X = (X if X.dtype.kind == "c" else X.astype(np.float32)).toarray()
-    matrix = _as_floats(X, "X", np.float32)
-    if matrix.ndim != 2:
-        raise ValueError(
-            f"X must be 2D, with one row per sample, but has shape {matrix.shape}. Reshape your "
-            "data with X.reshape(-1, 1) for one feature, or X.reshape(1, -1) for one sample."
-        )
-    if matrix.size == 0:
-        lacking = "feature" if len(matrix) else "sample"
-        raise ValueError(
-            f"X has 0 {lacking}(s) (shape={matrix.shape}) while a minimum of 1 is required."
-        )
-    if len(matrix) > MAX_ROWS:
-        raise ValueError(f"X has {len(matrix):,} rows, and a forest takes at most {MAX_ROWS:,}.")
-    if not (matrix.flags.forc and matrix.flags.aligned):
-        matrix = matrix.copy()
-    lowest, highest = np.fmin.reduce(matrix, axis=None), np.fmax.reduce(matrix, axis=None)
-    if max(-float(lowest), float(highest)) >= _FLOAT32_OVERFLOW:
-        raise ValueError("Input X contains infinity or a value too large for dtype('float32').")
-    return matrix
 
 
 def feature_names(X: Any) -> NDArray[np.object_] | None:
@@ -159,7 +123,7 @@ def check_fit_target(owner: str, y: Any) -> NDArray[Any]:
 
 def as_targets(y: Any, rows: int) -> NDArray[np.float64]:
     """Finite numbers, with one column per output."""
-    targets = _as_columns(_as_floats(y, "y", np.float64), rows)
+    targets = _as_columns(as_floats(y, "y", np.float64), rows)
     _require_finite(targets, "y")
     return targets.astype(np.float64, copy=False)
 
@@ -174,7 +138,7 @@ def as_labels(y: Any, rows: int) -> NDArray[Any]:
             )
         labels = _as_array(labels.tolist(), "y")
         if labels.dtype.kind == "O":
-            labels = _as_floats(labels, "y", np.float64)
+            labels = as_floats(labels, "y", np.float64)
     if labels.dtype.kind == "f":
         _require_finite(labels, "y")
         if (labels != np.floor(labels)).any():
@@ -186,7 +150,7 @@ def as_weights(sample_weight: Any, rows: int) -> Floats | None:
     """One finite weight per row. Single precision stays, since scikit-learn computes in it."""
     if sample_weight is None:
         return None
-    weights = _as_floats(sample_weight, "sample_weight", np.float64)
+    weights = as_floats(sample_weight, "sample_weight", np.float64)
     if weights.shape not in ((), (rows,)):
         raise ValueError(
             f"sample_weight must be a number or have shape ({rows},). Got shape {weights.shape}."

@@ -11,10 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _data, _native
-from ._bases import BaseEstimator, NotFittedError
+from ._bases import NotFittedError
+from ._compat import BEHAVIOURS, is_compat
 from ._data import Floats
+from ._ensemble import READ_ONLY, TREE_PARAMETERS, Ensemble, TreeList
+from ._features import Features, as_features
 from ._parameters import (
-    SKLEARN_1_8,
     TreeSettings,
     check_parameter,
     check_parameters,
@@ -25,18 +27,8 @@ from ._sampling import Sampling, drawn_rows, plan_sampling, tree_seeds
 
 # The layout of a pickle's attributes. The trees carry a version of their own.
 _FORMAT = 1
-_TREE_PARAMETERS = (
-    "criterion",
-    "max_depth",
-    "min_samples_split",
-    "min_samples_leaf",
-    "min_weight_fraction_leaf",
-    "max_features",
-    "max_leaf_nodes",
-    "min_impurity_decrease",
-    "ccp_alpha",
-    "monotonic_cst",
-)
+# Each tree has a seed of its own.
+_SHARED_PARAMETERS = tuple(name for name in TREE_PARAMETERS if name != "random_state")
 # Starting a thread costs about as much as sending this many rows down a tree.
 _DESCENTS_PER_THREAD = 10_000
 
@@ -56,11 +48,10 @@ class Problem(NamedTuple):
         return [len(labels) for labels in self.classes]
 
 
-class Forest(BaseEstimator, ABC):
+class Forest(Ensemble, ABC):
     """Fits, applies, stores and exports trees. Subclasses say what the targets mean."""
 
     _sklearn_forest: ClassVar[str]
-    _sklearn_tree: ClassVar[str]
     _random_cuts: ClassVar[bool]
     _criteria: ClassVar[tuple[str, ...]]
 
@@ -70,7 +61,7 @@ class Forest(BaseEstimator, ABC):
     random_state: int | np.random.RandomState | None
     verbose: int
     warm_start: bool
-    compat: str
+    compat: str | None
 
     n_features_in_: int
     feature_names_in_: NDArray[np.object_]
@@ -107,11 +98,12 @@ class Forest(BaseEstimator, ABC):
         """Grow the trees. A fit that fails or is interrupted leaves the forest as it was."""
         owner = type(self).__name__
         check_parameters(owner, vars(self), self._criteria)
-        names, matrix = _data.feature_names(X), _data.as_features(X)
+        self._check_tree_kind()
+        names, matrix = _data.feature_names(X), as_features(X)
         rows, features = matrix.shape
-        if self.compat == SKLEARN_1_8 and np.isnan(matrix.min()):
+        if matrix.has_missing and not BEHAVIOURS[self.compat].fits_nan:
             raise ValueError(
-                f"X contains NaN, which compat={SKLEARN_1_8!r} does not support. "
+                f"X contains NaN, which compat={self.compat!r} does not support. "
                 "Use the default compat, or impute the missing values."
             )
         y = _data.check_fit_target(owner, y)
@@ -125,7 +117,7 @@ class Forest(BaseEstimator, ABC):
         if kept < self.n_estimators:
             new_seeds = tree_seeds(self.random_state, int(self.n_estimators))[kept:]
             trees = self._grow(trees, matrix, problem, settings, sampling, new_seeds)
-            params = {name: copy.copy(getattr(self, name)) for name in _TREE_PARAMETERS}
+            params = {name: copy.copy(getattr(self, name)) for name in _SHARED_PARAMETERS}
             seeds, tree_params = seeds + new_seeds, tree_params + [params] * len(new_seeds)
         assert trees is not None
 
@@ -177,7 +169,7 @@ class Forest(BaseEstimator, ABC):
     def _grow(
         self,
         trees: _native.Trees | None,
-        matrix: Floats,
+        matrix: Features,
         problem: Problem,
         settings: TreeSettings,
         sampling: Sampling,
@@ -187,7 +179,7 @@ class Forest(BaseEstimator, ABC):
         classes, threads = max(problem.class_counts), thread_count(self.n_jobs, len(seeds))
         step = threads * max(1, len(seeds) // (10 * threads)) if self.verbose else len(seeds)
         for start in range(0, len(seeds), step):
-            batch = seeds[start : start + step]
+            batch = np.array(seeds[start : start + step], dtype=np.uint32)
             grown = _native.grow(matrix, targets, classes, settings, sampling, batch, threads)
             trees = grown if trees is None else trees.followed_by(grown)
             if self.verbose:
@@ -196,11 +188,11 @@ class Forest(BaseEstimator, ABC):
         return trees
 
     def _out_of_bag(
-        self, trees: _native.Trees, matrix: Floats, sampling: Sampling, seeds: list[int]
+        self, trees: _native.Trees, matrix: Features, sampling: Sampling, seeds: list[int]
     ) -> Floats:
-        rows = np.ascontiguousarray(matrix, dtype=np.float32)
-        sums = np.zeros((len(rows), trees.width))
-        votes = trees.out_of_bag(rows, sampling, seeds, sums, thread_count(self.n_jobs, len(seeds)))
+        rows, threads = matrix.for_prediction(), thread_count(self.n_jobs, len(seeds))
+        sums, votes = trees.out_of_bag(rows, sampling, np.array(seeds, dtype=np.uint32), threads)
+        sums = sums.reshape(len(votes), -1)
         if not votes.all():
             warnings.warn(
                 "Some inputs do not have OOB scores, because every tree drew them. "
@@ -221,33 +213,29 @@ class Forest(BaseEstimator, ABC):
         if y.shape[1] != self.n_outputs_:
             raise ValueError(f"y has {y.shape[1]} outputs, but the forest has {self.n_outputs_}.")
 
-    def _rows_and_threads(self, X: Any) -> tuple[NDArray[np.float32], int]:
+    def _rows_and_threads(self, X: Any) -> tuple[Features, int]:
         self._check_fitted()
         owner = type(self).__name__
         check_parameter(owner, "n_jobs", self.n_jobs)
         _data.check_feature_names(owner, X, vars(self).get("feature_names_in_"))
-        matrix = _data.as_features(X)
+        matrix = as_features(X)
         if matrix.shape[1] != self.n_features_in_:
             raise ValueError(
                 f"X has {matrix.shape[1]} features, but {owner} is expecting "
                 f"{self.n_features_in_} features as input."
             )
-        threads = thread_count(self.n_jobs, len(matrix) * len(self._trees) // _DESCENTS_PER_THREAD)
-        return np.ascontiguousarray(matrix, dtype=np.float32), threads
+        descents = matrix.shape[0] * len(self._trees)
+        return matrix.for_prediction(), thread_count(self.n_jobs, descents // _DESCENTS_PER_THREAD)
 
     def _means(self, X: Any) -> NDArray[np.float64]:
         """The trees' mean values, with shape (rows, outputs, classes)."""
         rows, threads = self._rows_and_threads(X)
-        means = np.zeros((len(rows), self._trees.width))
-        self._trees.predict(rows, means, threads)
-        return means.reshape(len(rows), self.n_outputs_, -1)
+        return self._trees.predict(rows, threads).reshape(rows.shape[0], self.n_outputs_, -1)
 
     def apply(self, X: Any) -> NDArray[np.intp]:
         """Return the leaf that each row reaches in each tree, with shape (rows, trees)."""
         rows, threads = self._rows_and_threads(X)
-        leaves = np.zeros((len(rows), len(self._trees)), dtype=np.intp)
-        self._trees.apply(rows, leaves, threads)
-        return leaves
+        return self._trees.apply(rows, threads).reshape(rows.shape[0], -1)
 
     def decision_path(self, X: Any) -> tuple[Any, NDArray[np.intp]]:
         """Return a sparse matrix of the nodes that each row passes, and each tree's first column.
@@ -258,8 +246,8 @@ class Forest(BaseEstimator, ABC):
 
         rows, threads = self._rows_and_threads(X)
         nodes, lengths = self._trees.paths(rows, threads)
-        first_columns = np.cumsum([0, *self._trees.node_counts()])
-        entries = (np.ones_like(nodes), nodes, np.cumsum([0, *lengths]))
+        first_columns = np.concatenate([[0], self._trees.node_counts().cumsum()])
+        entries = (np.ones_like(nodes), nodes, np.concatenate([[0], lengths.cumsum()]))
         return csr_matrix(entries, shape=(len(lengths), first_columns[-1])), first_columns
 
     @property
@@ -269,8 +257,11 @@ class Forest(BaseEstimator, ABC):
         split = [index for index, nodes in enumerate(self._trees.node_counts()) if nodes > 1]
         if not split:
             return np.zeros(self.n_features_in_)
-        by_tree = map(self._trees.importances, split)
-        mean = np.mean([row / row.sum() if row.sum() > 0 else row for row in by_tree], axis=0)
+        # One tree at a time, because sparse X may have millions of features.
+        mean = np.zeros(self.n_features_in_)
+        for row in map(self._trees.importances, split):
+            mean += row / row.sum() if row.sum() > 0 else row
+        mean /= len(split)
         shares: NDArray[np.float64] = mean / mean.sum()
         return shares
 
@@ -284,11 +275,21 @@ class Forest(BaseEstimator, ABC):
     def estimators_(self) -> list[Any]:
         """The trees as fitted scikit-learn estimators, which needs scikit-learn.
 
-        They are copies, made at first use: changing them does not change the forest.
+        They are copies, made at first use, and the list cannot be changed.
         """
         if "_estimators" not in vars(self):
-            self._estimators = self._sklearn_trees()
+            self._estimators = TreeList(self._sklearn_trees())
         return self._estimators
+
+    @estimators_.setter
+    def estimators_(self, trees: list[Any]) -> None:
+        raise AttributeError(READ_ONLY)
+
+    @property
+    def estimator_(self) -> Any:
+        """`estimator`, once the forest is fitted."""
+        self._check_fitted()
+        return self.estimator
 
     def _sklearn_trees(self) -> list[Any]:
         self._check_fitted()
@@ -327,7 +328,9 @@ class Forest(BaseEstimator, ABC):
         return True
 
     def __getstate__(self) -> dict[str, Any]:
-        state = {name: value for name, value in vars(self).items() if name != "_estimators"}
+        # Without scikit-learn's objects, a pickle also loads where that is not installed.
+        remade = {"_estimators", "estimator"} if self._holds_default_estimator() else {"_estimators"}
+        state = {name: value for name, value in vars(self).items() if name not in remade}
         return state | {"_format": _FORMAT}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -347,7 +350,7 @@ class Forest(BaseEstimator, ABC):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()  # type: ignore[misc]
         tags.input_tags.sparse = True
-        tags.input_tags.allow_nan = self.compat != SKLEARN_1_8
+        tags.input_tags.allow_nan = not is_compat(self.compat) or BEHAVIOURS[self.compat].fits_nan
         tags.target_tags.multi_output = True
         return tags
 

@@ -7,9 +7,10 @@ from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-SKLEARN_1_8 = "sklearn-1.8"
-SKLEARN_1_9 = "sklearn-1.9"
+from ._compat import BEHAVIOURS, is_compat
+
 MAX_TREES = 10_000_000
 # No tree has this many rows, levels or leaves, so larger limits mean the same.
 UNLIMITED = 2**31 - 1
@@ -29,8 +30,9 @@ class TreeSettings(NamedTuple):
     max_leaf_nodes: int | None
     min_impurity_decrease: float
     ccp_alpha: float
-    monotonic: list[int] | None
+    monotonic: NDArray[np.int8] | None
     stable_when_short: bool
+    order_free: bool
 
 
 def is_int(value: object) -> bool:
@@ -104,10 +106,7 @@ _RULES: dict[str, _Rule] = {
             or (isinstance(v, list) and all(isinstance(weights, dict) for weights in v))
         ),
     ),
-    "compat": (
-        f"{SKLEARN_1_9!r} or {SKLEARN_1_8!r}",
-        lambda v: _is_one_of(v, SKLEARN_1_9, SKLEARN_1_8),
-    ),
+    "compat": (f"one of {tuple(BEHAVIOURS)}", is_compat),
 }
 
 
@@ -140,7 +139,7 @@ def tree_settings(
         value = params[name]
         return min(int(value), UNLIMITED) if is_int(value) else math.ceil(value * rows)
 
-    max_leaf_nodes = params["max_leaf_nodes"]
+    max_leaf_nodes, behaviour = params["max_leaf_nodes"], BEHAVIOURS[params["compat"]]
     return TreeSettings(
         criterion=params["criterion"],
         random_cuts=random_cuts,
@@ -153,7 +152,8 @@ def tree_settings(
         min_impurity_decrease=float(params["min_impurity_decrease"]),
         ccp_alpha=float(params["ccp_alpha"]),
         monotonic=_monotonic_signs(params["monotonic_cst"], features),
-        stable_when_short=params["compat"] == SKLEARN_1_9,
+        stable_when_short=behaviour.stable_when_short,
+        order_free=behaviour.order_free,
     )
 
 
@@ -168,7 +168,7 @@ def feature_count(max_features: Any, features: int) -> int:
     return max(1, int(max_features * features))
 
 
-def _monotonic_signs(constraints: Any, features: int) -> list[int] | None:
+def _monotonic_signs(constraints: Any, features: int) -> NDArray[np.int8] | None:
     if constraints is None:
         return None
     signs = np.asarray(constraints, dtype=object)
@@ -177,7 +177,7 @@ def _monotonic_signs(constraints: Any, features: int) -> list[int] | None:
             f"monotonic_cst must hold -1, 0 or 1 for each of the {features} features. "
             f"Got {constraints!r}."
         )
-    return [int(sign) for sign in signs]
+    return signs.astype(np.int8)
 
 
 def thread_count(n_jobs: int | None, jobs: int) -> int:

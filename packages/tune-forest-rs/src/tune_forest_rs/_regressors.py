@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._bases import RegressorMixin, UndefinedMetricWarning
+from ._compat import BEHAVIOURS
 from ._data import Floats, as_targets, as_weights
 from ._forest import Forest, Problem
-from ._parameters import SKLEARN_1_8, TreeSettings
+from ._parameters import TreeSettings
 
 
 def _r2(targets: Floats, predicted: Floats, weights: Floats | None = None) -> float:
@@ -51,9 +52,9 @@ class ForestRegressor(RegressorMixin, Forest):
         settings = super()._settings(problem, rows, features)
         if self.criterion != "friedman_mse":
             return settings
-        if self.compat == SKLEARN_1_8:
+        if not BEHAVIOURS[self.compat].friedman_is_squared_error:
             raise ValueError(
-                f"criterion='friedman_mse' is not supported with compat={SKLEARN_1_8!r}. "
+                f"criterion='friedman_mse' is not supported with compat={self.compat!r}. "
                 "Use 'squared_error'."
             )
         warnings.warn(
@@ -91,6 +92,7 @@ class RandomForestRegressor(ForestRegressor):
 
     The parameters and fitted attributes are those of `sklearn.ensemble.RandomForestRegressor`,
     and so are the results. `compat` names the release to equal: "sklearn-1.9" or "sklearn-1.8".
+    None gives up that equality for speed on float targets.
     """
 
     _sklearn_forest = "RandomForestRegressor"
@@ -118,7 +120,7 @@ class RandomForestRegressor(ForestRegressor):
         ccp_alpha: float = 0.0,
         max_samples: float | None = None,
         monotonic_cst: ArrayLike | None = None,
-        compat: str = "sklearn-1.9",
+        compat: str | None = "sklearn-1.9",
     ) -> None:
         self._store_parameters(locals())
 
@@ -128,6 +130,7 @@ class ExtraTreesRegressor(ForestRegressor):
 
     The parameters and fitted attributes are those of `sklearn.ensemble.ExtraTreesRegressor`,
     and so are the results. `compat` names the release to equal: "sklearn-1.9" or "sklearn-1.8".
+    None gives up that equality for speed on float targets.
     """
 
     _sklearn_forest = "ExtraTreesRegressor"
@@ -155,6 +158,6 @@ class ExtraTreesRegressor(ForestRegressor):
         ccp_alpha: float = 0.0,
         max_samples: float | None = None,
         monotonic_cst: ArrayLike | None = None,
-        compat: str = "sklearn-1.9",
+        compat: str | None = "sklearn-1.9",
     ) -> None:
         self._store_parameters(locals())

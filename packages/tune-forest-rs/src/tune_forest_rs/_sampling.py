@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
+from ._compat import BEHAVIOURS
 from ._data import Floats
-from ._parameters import SKLEARN_1_8, UNLIMITED, is_int
+from ._parameters import UNLIMITED, is_int
 
 
 class Sampling(NamedTuple):
@@ -27,7 +28,8 @@ def tree_seeds(random_state: int | np.random.RandomState | None, count: int) -> 
     if random_state is None or isinstance(random_state, np.random.RandomState):
         randint = np.random.randint if random_state is None else random_state.randint
         return [int(seed) for seed in randint(2**31 - 1, size=count)]
-    return _native.tree_seeds(int(random_state), count)
+    seeds: list[int] = _native.tree_seeds(int(random_state), count).tolist()
+    return seeds
 
 
 def plan_sampling(params: Mapping[str, Any], rows: int, weights: Floats | None) -> Sampling:
@@ -43,11 +45,11 @@ def plan_sampling(params: Mapping[str, Any], rows: int, weights: Floats | None) 
     if not params["bootstrap"]:
         return Sampling(weights=doubles)
     balance_classes = params.get("class_weight") == "balanced_subsample"
-    if params["compat"] == SKLEARN_1_8:
+    if not BEHAVIOURS[params["compat"]].draws_by_weight:
         single_precision = weights is not None and weights.dtype == np.float32
-        draws = _draws_in_1_8(params["max_samples"], rows)
+        draws = _even_draws(params["max_samples"], rows, params["compat"])
         return Sampling(draws, None, doubles, single_precision, balance_classes)
-    draws = _draws_in_1_9(params["max_samples"], rows, total)
+    draws = _weighted_draws(params["max_samples"], rows, total)
     return Sampling(draws, _cumulative(weights), balance_classes=balance_classes)
 
 
@@ -64,18 +66,18 @@ def _cumulative(weights: Floats | None) -> NDArray[np.float64] | None:
     return cumulative
 
 
-def _draws_in_1_8(max_samples: Any, rows: int) -> int:
+def _even_draws(max_samples: Any, rows: int, compat: str) -> int:
     if max_samples is None:
         return rows
     if max_samples > (rows if is_int(max_samples) else 1):
         raise ValueError(
-            f"With compat={SKLEARN_1_8!r}, max_samples cannot exceed the {rows} rows of X. "
+            f"With compat={compat!r}, max_samples cannot exceed the {rows} rows of X. "
             f"Got {max_samples!r}."
         )
     return int(max_samples) if is_int(max_samples) else max(round(rows * max_samples), 1)
 
 
-def _draws_in_1_9(max_samples: Any, rows: int, total: Any) -> int:
+def _weighted_draws(max_samples: Any, rows: int, total: Any) -> int:
     if max_samples is None:
         return rows
     draws = max_samples if is_int(max_samples) else max(max_samples * total, 1)
@@ -118,7 +120,7 @@ def apply_class_weight(
     if class_weight is None or (class_weight == "balanced_subsample" and params["bootstrap"]):
         return weights
     if isinstance(class_weight, str):
-        counted = None if params["compat"] == SKLEARN_1_8 else weights
+        counted = weights if BEHAVIOURS[params["compat"]].balances_weights else None
         by_class = [_balanced(column, counted) for column in codes.T]
     else:
         tables = [class_weight] if isinstance(class_weight, dict) else class_weight

@@ -17,7 +17,9 @@ impl TargetRanks {
             let mut levels = collected(column())?;
             levels.sort_unstable_by(f64::total_cmp);
             levels.dedup();
-            ranks.push(collected(column().map(|y| levels.partition_point(|&level| level < y) as u32))?);
+            ranks.push(collected(
+                column().map(|y| levels.partition_point(|&level| level < y) as u32),
+            )?);
         }
         Ok(Self(ranks))
     }
@@ -72,7 +74,10 @@ impl<'a> AbsoluteError<'a> {
             suffixes: with_capacity(rows)?,
             sorted_targets: with_capacity(rows)?,
             places: filled(rows, 0)?,
-            running: Fenwick { sums: with_capacity(rows + 1)?, total: [0.0; 2] },
+            running: Fenwick {
+                sums: with_capacity(rows + 1)?,
+                total: [0.0; 2],
+            },
         })
     }
 

@@ -29,7 +29,12 @@ pub struct Means<'a, Sums> {
 }
 
 impl<'a, Sums: AsRef<[f64]> + AsMut<[f64]>> Means<'a, Sums> {
-    pub fn new(loss: Loss, targets: &'a [f64], weights: &'a [f64], [total, left]: [Sums; 2]) -> Self {
+    pub fn new(
+        loss: Loss,
+        targets: &'a [f64],
+        weights: &'a [f64],
+        [total, left]: [Sums; 2],
+    ) -> Self {
         Self {
             loss,
             targets,

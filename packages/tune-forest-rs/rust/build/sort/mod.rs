@@ -135,7 +135,8 @@ pub fn has_wide_vectors<S: Simd>(_: S) -> bool {
 impl<K: Key> Sorter<K> {
     pub fn new(sorting: Sorting, capacity: usize) -> Outcome<Self> {
         // Only long ranges overlap, and each is shorter than the one that it came from.
-        let [sorted, eights, short, long] = [2, capacity / 2, capacity / 8, capacity].map(with_capacity);
+        let [sorted, eights, short, long] =
+            [2, capacity / 2, capacity / 8, capacity].map(with_capacity);
         Ok(Self {
             sorting,
             scratch: vector::Scratch::new(capacity)?,
@@ -159,7 +160,13 @@ impl<K: Key> Sorter<K> {
     }
 
     #[inline]
-    fn sort_part(&mut self, keys: &mut Padded<K>, part: std::ops::Range<usize>, shift: u32, budget: u32) {
+    fn sort_part(
+        &mut self,
+        keys: &mut Padded<K>,
+        part: std::ops::Range<usize>,
+        shift: u32,
+        budget: u32,
+    ) {
         match &mut keys[part.clone()] {
             [] | [_] => {}
             [a, b] => {
@@ -182,7 +189,13 @@ impl<K: Key> Sorter<K> {
         ties.extend((0..len - 1).filter(is_tied).take(len / TIE_SHARE));
         let are_few = ties.len() < len / TIE_SHARE;
         if are_few {
-            let (buffer, guide) = (&mut keys.buffer, Some(&Guide { sorted, ties: &ties }));
+            let (buffer, guide) = (
+                &mut keys.buffer,
+                Some(&Guide {
+                    sorted,
+                    ties: &ties,
+                }),
+            );
             dispatch!(self.sorting.level, simd => self.introsort(simd, buffer, len, (shift, budget(len)), guide));
         }
         self.ties = ties;

@@ -8,7 +8,12 @@ use std::ops::Range;
 /// `others` has the positions of those keys, ascending. `moved` is told where each key goes that
 /// makes way for one of them. Returns where the keys equal to the pivot end up.
 #[inline(always)]
-pub fn sweep<K: Copy>(keys: &mut [K], others: &[u32], is_larger: impl Fn(K) -> bool, mut moved: impl FnMut(K, u32)) -> Range<usize> {
+pub fn sweep<K: Copy>(
+    keys: &mut [K],
+    others: &[u32],
+    is_larger: impl Fn(K) -> bool,
+    mut moved: impl FnMut(K, u32),
+) -> Range<usize> {
     let (mut front, mut back) = (0, others.len());
     let (mut low, mut top) = (0, keys.len());
     while front < back {

@@ -55,11 +55,6 @@ impl FeatureDraw {
         self.max_features
     }
 
-    /// The share of the features that a node draws.
-    pub fn share(&self) -> f64 {
-        self.max_features as f64 / self.features.len() as f64
-    }
-
     pub fn all(&self) -> &[u32] {
         &self.features
     }

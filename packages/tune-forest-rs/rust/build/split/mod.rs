@@ -59,7 +59,7 @@ impl Limits<'_> {
 
 /// Which ranks of a column go right.
 #[derive(Clone, Copy)]
-struct Sides {
+pub struct Sides {
     highest_left: u32,
     /// The rank of NaN if that goes left, and otherwise no rank.
     also_left: u32,

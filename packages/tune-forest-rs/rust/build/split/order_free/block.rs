@@ -143,7 +143,10 @@ impl<'a, T> Block<'a, T> {
 
     /// What is known of a feature, after reading it if it may vary within `node`.
     #[inline(always)]
-    pub fn look_up(&mut self, feature: usize, node: u64) -> Known where T: FromRank {
+    pub fn look_up(&mut self, feature: usize, node: u64) -> Known
+    where
+        T: FromRank,
+    {
         let known = self.known[feature];
         if (known.reading == UNREAD) & (known.mask & node != 0) {
             self.read(feature);
@@ -175,13 +178,20 @@ impl<'a, T> Block<'a, T> {
     }
 
     #[inline(never)]
-    fn read(&mut self, feature: usize) where T: FromRank {
+    fn read(&mut self, feature: usize)
+    where
+        T: FromRank,
+    {
         let (column, known) = (&self.table.columns[feature], &mut self.known[feature]);
         let rows = &self.rows[..self.len];
         self.read_features.push(feature as u32);
         if column.is_flag() {
             let mut mask = 0;
-            column.each_rank(rows.iter().rev(), |&&row| row as usize, |_, rank| mask = 2 * mask + u64::from(rank));
+            column.each_rank(
+                rows.iter().rev(),
+                |&&row| row as usize,
+                |_, rank| mask = 2 * mask + u64::from(rank),
+            );
             (known.mask, known.reading) = (mask, FLAG);
             return;
         }
@@ -196,11 +206,17 @@ impl<'a, T> Block<'a, T> {
             }
         } else {
             let cells = rows.iter().zip(&mut reading.cells);
-            column.each_rank(cells, |&(&row, _)| row as usize, |(_, cell), rank| *cell = T::from_rank(column, rank));
+            column.each_rank(
+                cells,
+                |&(&row, _)| row as usize,
+                |(_, cell), rank| *cell = T::from_rank(column, rank),
+            );
         }
         if let Some(missing) = column.missing {
             let cells = reading.cells.iter().rev();
-            reading.missing = cells.fold(0, |mask, cell| 2 * mask + u64::from(cell.is_missing(missing)));
+            reading.missing = cells.fold(0, |mask, cell| {
+                2 * mask + u64::from(cell.is_missing(missing))
+            });
         }
         self.has_missing |= reading.missing != 0;
         known.reading = self.readings.len() as u32;
@@ -227,6 +243,8 @@ impl<T: Copy> SmallNode<'_, '_, T> {
 
     #[inline(always)]
     pub fn cells(&self, reading: &Reading<T>) -> impl ExactSizeIterator<Item = T> {
-        self.members.iter().map(|&at| reading.cells[usize::from(at) % BLOCK])
+        self.members
+            .iter()
+            .map(|&at| reading.cells[usize::from(at) % BLOCK])
     }
 }

@@ -144,7 +144,10 @@ impl<'a> Classes<'a> {
                 own as f64 * there as f64 + other as f64 * here as f64,
                 (here * there) as f64,
             ),
-            Some(table) => ((own + other - table.of(here) - table.of(there)) as f64, PARTS),
+            Some(table) => (
+                (own + other - table.of(here) - table.of(there)) as f64,
+                PARTS,
+            ),
         };
         let min_rows = self.limits.min_rows;
         let has_rows = (sums[0].rows() >= min_rows) & (sums[1].rows() >= min_rows);
@@ -161,7 +164,9 @@ impl<'a> Classes<'a> {
             }
             // Either way of scoring errs by far less than this.
             let rounding = 1e-13 * self.total.weight() as f64 + 8.0 / PARTS;
-            self.floor = self.floor.max(merit - (self.side.len() + 1) as f64 * rounding);
+            self.floor = self
+                .floor
+                .max(merit - (self.side.len() + 1) as f64 * rounding);
         }
     }
 
@@ -273,7 +278,12 @@ impl Scorer for Classes<'_> {
         for (keys, &sum) in groups.keys.windows(2).zip(&*groups.sums) {
             self.shift(&mut balance, keys[0], sum);
             let [low, high] = [keys[0], keys[1]].map(|key| key >> self.class_bits);
-            self.consider(Cut::between(feature, [low, high], missing_left), balance, true, low != high);
+            self.consider(
+                Cut::between(feature, [low, high], missing_left),
+                balance,
+                true,
+                low != high,
+            );
         }
     }
 

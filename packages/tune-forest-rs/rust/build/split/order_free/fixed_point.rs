@@ -104,7 +104,8 @@ impl<'a> FixedPoint<'a> {
         }
         // Dividing only the excess over a whole mean gives equal targets back unchanged.
         let whole = nearest(mean);
-        let excess = (sum.value - whole * sum.weight()) as f64 + remainders as f64 / REMAINDER_UNITS;
+        let excess =
+            (sum.value - whole * sum.weight()) as f64 + remainders as f64 / REMAINDER_UNITS;
         (whole as f64 + excess / weight) * self.unit
     }
 

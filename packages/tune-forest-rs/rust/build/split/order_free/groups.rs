@@ -47,7 +47,10 @@ impl Grouper {
             keys: filled(groups, 0)?,
             sums: filled(groups, Sum::default())?,
             row_keys: filled(rows, 0)?,
-            bins: filled(keys.min(rows.max(MARKED_BINS)).max(4 * FEW_BINS), Sum::default())?,
+            bins: filled(
+                keys.min(rows.max(MARKED_BINS)).max(4 * FEW_BINS),
+                Sum::default(),
+            )?,
             bitmap: filled(words, 0)?,
             keys_before: filled(words, 0)?,
             sorted: filled(rows.min(keys / BITMAP_KEYS + 1).max(64), 0)?,
@@ -120,11 +123,18 @@ impl Grouper {
     /// Those reach to `end`, and have left room for them in front.
     #[inline(always)]
     fn with_common<S: Scorer>(&mut self, end: usize, column: &Column, scorer: &S) -> Groups<'_> {
-        let (bits, classes) = (scorer.class_bits(), if S::BY_CLASS { self.rest.len() } else { 1 });
+        let (bits, classes) = (
+            scorer.class_bits(),
+            if S::BY_CLASS { self.rest.len() } else { 1 },
+        );
         if end == classes {
             return self.groups(0..0);
         }
-        let (keys, sums, rest) = (&mut self.keys[..end], &mut self.sums[..end], &mut self.rest[..classes]);
+        let (keys, sums, rest) = (
+            &mut self.keys[..end],
+            &mut self.sums[..end],
+            &mut self.rest[..classes],
+        );
         rest.copy_from_slice(scorer.class_sums());
         for (key, &sum) in keys[classes..].iter().zip(&sums[classes..]) {
             rest[(key & ((1 << bits) - 1)) as usize] -= sum;
@@ -146,7 +156,12 @@ impl Grouper {
 
     /// The groups of at most 64 rows, given the rank of each and its term.
     #[inline(always)]
-    pub fn of_few<S: Scorer>(&mut self, ranks: impl ExactSizeIterator<Item = (u32, u8)>, terms: &[Sum; 64], scorer: &S) -> Groups<'_> {
+    pub fn of_few<S: Scorer>(
+        &mut self,
+        ranks: impl ExactSizeIterator<Item = (u32, u8)>,
+        terms: &[Sum; 64],
+        scorer: &S,
+    ) -> Groups<'_> {
         let (len, mut tags) = (ranks.len(), [0; 64]);
         for (tag, (rank, at)) in tags.iter_mut().zip(ranks) {
             *tag = (rank << 6 | u32::from(at)) as i32 ^ i32::MIN;
@@ -154,7 +169,14 @@ impl Grouper {
         dispatch!(self.level, _ => place_by_counting(&tags, len, &mut self.keys));
         let end = self.merge(0..len, |tag| {
             let (rank, term) = (tag >> 6, terms[tag as usize % 64]);
-            (if S::BY_CLASS { key_of::<true>(rank, term, scorer.class_bits()) } else { rank }, term)
+            (
+                if S::BY_CLASS {
+                    key_of::<true>(rank, term, scorer.class_bits())
+                } else {
+                    rank
+                },
+                term,
+            )
         });
         self.groups(0..end)
     }
@@ -179,24 +201,44 @@ impl Grouper {
 
     /// The sums by class on the smaller side of a cut of the ranks last read, and whether it is the left.
     #[inline(always)]
-    pub fn of_side<S: Scorer>(&mut self, Rows { rows, terms }: Rows, sides: Sides, scorer: &S) -> (Groups<'_>, bool) {
+    pub fn of_side<S: Scorer>(
+        &mut self,
+        Rows { rows, terms }: Rows,
+        sides: Sides,
+        scorer: &S,
+    ) -> (Groups<'_>, bool) {
         let (ranks, listed) = (&self.row_keys[..rows.len()], &mut self.keys[..]);
         let (len, is_left) = list_smaller_side(self.level, rows, ranks, sides, listed);
         let classes = scorer.class_sums().len();
-        let (terms, sums) = (listed[..len].iter().map(|&row| terms[row as usize]), &mut self.sums[..classes]);
+        let (terms, sums) = (
+            listed[..len].iter().map(|&row| terms[row as usize]),
+            &mut self.sums[..classes],
+        );
         if S::BY_CLASS {
             sums.fill(Sum::default());
             terms.for_each(|term| sums[term.value as usize].size += term.size);
         } else {
             sums[0] = terms.fold(Sum::default(), |sum, term| sum + term);
         }
-        listed[..classes].iter_mut().zip(0..).for_each(|(key, class)| *key = class);
+        listed[..classes]
+            .iter_mut()
+            .zip(0..)
+            .for_each(|(key, class)| *key = class);
         (self.groups(0..classes), is_left)
     }
 
     #[inline(never)]
-    fn count<const BY_CLASS: bool>(&mut self, column: &Column, rows: Rows, class_bits: u32) -> usize {
-        let source = Source::<BY_CLASS> { column, rows, class_bits: if BY_CLASS { class_bits } else { 0 } };
+    fn count<const BY_CLASS: bool>(
+        &mut self,
+        column: &Column,
+        rows: Rows,
+        class_bits: u32,
+    ) -> usize {
+        let source = Source::<BY_CLASS> {
+            column,
+            rows,
+            class_bits: if BY_CLASS { class_bits } else { 0 },
+        };
         let (span, len) = (column.levels.len() << source.class_bits, rows.rows.len());
         dispatch!(self.level, _ => match span {
             ..=FEW_BINS => self.count_into_copies(source, span),
@@ -207,7 +249,11 @@ impl Grouper {
     }
 
     #[inline(always)]
-    fn count_into_copies<const BY_CLASS: bool>(&mut self, source: Source<BY_CLASS>, span: usize) -> usize {
+    fn count_into_copies<const BY_CLASS: bool>(
+        &mut self,
+        source: Source<BY_CLASS>,
+        span: usize,
+    ) -> usize {
         let (bins, mut copy) = (&mut self.bins[..4 * FEW_BINS], 0);
         source.each(|key, term| {
             bins[(key + copy) % (4 * FEW_BINS)] += term;
@@ -224,7 +270,11 @@ impl Grouper {
     }
 
     #[inline(always)]
-    fn count_into_bins<const BY_CLASS: bool>(&mut self, source: Source<BY_CLASS>, span: usize) -> usize {
+    fn count_into_bins<const BY_CLASS: bool>(
+        &mut self,
+        source: Source<BY_CLASS>,
+        span: usize,
+    ) -> usize {
         let bins = &mut self.bins[..span];
         source.each(|key, term| bins[key] += term);
         let (keys, sums, mut count) = (&mut self.keys[..span], &mut self.sums[..span], 0);
@@ -238,7 +288,11 @@ impl Grouper {
 
     /// A bitmap of the bins in use spares a look at the others.
     #[inline(always)]
-    fn count_into_marked_bins<const BY_CLASS: bool>(&mut self, source: Source<BY_CLASS>, span: usize) -> usize {
+    fn count_into_marked_bins<const BY_CLASS: bool>(
+        &mut self,
+        source: Source<BY_CLASS>,
+        span: usize,
+    ) -> usize {
         let (bins, mut bitmap) = (&mut self.bins[..span], [0u64; MARKED_BINS / 64]);
         source.each(|key, term| {
             bins[key] += term;
@@ -289,7 +343,10 @@ impl Grouper {
             *before = count;
             count += word.count_ones();
         }
-        let (keys, sums) = (&mut self.keys[..count as usize], &mut self.sums[..count as usize]);
+        let (keys, sums) = (
+            &mut self.keys[..count as usize],
+            &mut self.sums[..count as usize],
+        );
         sums.fill(Sum::default());
         for (&key, &row) in row_keys.iter().zip(rows) {
             let (word, bit) = ((key - first) as usize / 64, (key - first) % 64);
@@ -304,7 +361,11 @@ impl Grouper {
     #[inline(never)]
     fn sort(&mut self, Rows { rows, terms }: Rows) -> usize {
         let mut sorted = std::mem::take(&mut self.sorted);
-        for (at, (slot, &key)) in sorted[..rows.len()].iter_mut().zip(&self.row_keys).enumerate() {
+        for (at, (slot, &key)) in sorted[..rows.len()]
+            .iter_mut()
+            .zip(&self.row_keys)
+            .enumerate()
+        {
             (*slot, self.keys[at]) = (u64::from(key) << 32 | u64::from(rows[at]), at as u32);
         }
         sorted[..rows.len()].sort_unstable();
@@ -329,9 +390,13 @@ impl<const BY_CLASS: bool> Source<'_, BY_CLASS> {
     /// Visits the key and the term of each row.
     #[inline(always)]
     fn each(self, mut visit: impl FnMut(usize, Sum)) {
-        self.column.each_beside(self.rows.rows, self.rows.terms, |rank, &term| {
-            visit(key_of::<BY_CLASS>(rank, term, self.class_bits) as usize, term);
-        });
+        self.column
+            .each_beside(self.rows.rows, self.rows.terms, |rank, &term| {
+                visit(
+                    key_of::<BY_CLASS>(rank, term, self.class_bits) as usize,
+                    term,
+                );
+            });
     }
 }
 

@@ -29,7 +29,12 @@ pub struct LargeNode<'a> {
 
 impl LargeNode<'_> {
     #[inline(always)]
-    fn groups<'g>(&self, feature: usize, grouper: &'g mut Grouper, scorer: &impl Scorer) -> Groups<'g> {
+    fn groups<'g>(
+        &self,
+        feature: usize,
+        grouper: &'g mut Grouper,
+        scorer: &impl Scorer,
+    ) -> Groups<'g> {
         let column = &self.columns[feature];
         if let Some(first) = self.tracked.first_bin(feature) {
             let bins = &self.histogram[first..][..column.levels.len() << scorer.class_bits()];
@@ -57,7 +62,12 @@ impl LargeNode<'_> {
 
     /// Offers every cut of a feature, and says whether it varies.
     #[inline(always)]
-    pub fn offer_every_cut<S: Scorer>(&self, feature: usize, grouper: &mut Grouper, scorer: &mut S) -> bool {
+    pub fn offer_every_cut<S: Scorer>(
+        &self,
+        feature: usize,
+        grouper: &mut Grouper,
+        scorer: &mut S,
+    ) -> bool {
         let Some((sum, is_left)) = self.flag_side::<S>(feature) else {
             return self.offer_groups(feature, grouper, scorer);
         };
@@ -68,7 +78,12 @@ impl LargeNode<'_> {
     }
 
     #[inline(never)]
-    fn offer_groups(&self, feature: usize, grouper: &mut Grouper, scorer: &mut impl Scorer) -> bool {
+    fn offer_groups(
+        &self,
+        feature: usize,
+        grouper: &mut Grouper,
+        scorer: &mut impl Scorer,
+    ) -> bool {
         let groups = self.groups(feature, grouper, scorer);
         offer_every_cut(scorer, feature, &self.columns[feature], groups)
     }
@@ -95,7 +110,10 @@ impl LargeNode<'_> {
             }
             return true;
         }
-        if column.listed().is_some() || column.levels.len() <= FEW_LEVELS || self.tracked.first_bin(feature).is_some() {
+        if column.listed().is_some()
+            || column.levels.len() <= FEW_LEVELS
+            || self.tracked.first_bin(feature).is_some()
+        {
             let groups = self.groups(feature, grouper, scorer);
             return cuts.offer(scorer, (feature, self.columns), groups, random);
         }
@@ -106,7 +124,9 @@ impl LargeNode<'_> {
         let has_missing = Some(high) == column.missing;
         if has_missing {
             let missing = high;
-            let numbers = ranks.iter().map(|&rank| if rank < missing { rank } else { 0 });
+            let numbers = ranks
+                .iter()
+                .map(|&rank| if rank < missing { rank } else { 0 });
             high = numbers.fold(0, u32::max);
         }
         let span = [column.value(low), column.value(high)];
@@ -116,7 +136,11 @@ impl LargeNode<'_> {
         let highest_left = column.rank_at(cut.threshold(), [low, high]);
         let sides = Sides::new(column, highest_left, cut.missing_left == Some(true));
         let (groups, is_left) = grouper.of_side(self.rows, sides, scorer);
-        scorer.offer(cut, groups.keys.iter().copied().zip(groups.sums.iter().copied()), is_left);
+        scorer.offer(
+            cut,
+            groups.keys.iter().copied().zip(groups.sums.iter().copied()),
+            is_left,
+        );
         true
     }
 }

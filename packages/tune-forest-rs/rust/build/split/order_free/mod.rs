@@ -90,7 +90,12 @@ impl<'a, F: Search, T: Scorer> OrderFree<'a, F, T> {
             table,
             tracked,
             search,
-            grouper: Grouper::new(rows.rows.len(), table.most_levels.max(2) << scorer.class_bits(), scorer.class_sums().len(), level)?,
+            grouper: Grouper::new(
+                rows.rows.len(),
+                table.most_levels.max(2) << scorer.class_bits(),
+                scorer.class_sums().len(),
+                level,
+            )?,
             scorer,
             rows,
             terms: collected(terms)?,
@@ -108,19 +113,33 @@ impl<'a, F: Search, T: Scorer> OrderFree<'a, F, T> {
             totals,
             start: start as u32,
             len: len as u32,
-            mask: if len > BLOCK { id as u64 } else { u64::MAX >> (BLOCK - len) },
+            mask: if len > BLOCK {
+                id as u64
+            } else {
+                u64::MAX >> (BLOCK - len)
+            },
         }
     }
 
     /// The totals of both sides, from those of the smaller one.
     #[inline(always)]
-    fn both_sides(&mut self, whole: T::Totals, smaller: T::Totals, is_left: bool) -> [T::Totals; 2] {
+    fn both_sides(
+        &mut self,
+        whole: T::Totals,
+        smaller: T::Totals,
+        is_left: bool,
+    ) -> [T::Totals; 2] {
         let larger = self.scorer.subtract(whole, &smaller);
         std::hint::select_unpredictable(is_left, [smaller, larger], [larger, smaller])
     }
 
     #[inline(always)]
-    fn describe(&self, cut: Cut, nodes: [Node<T::Totals>; 2], limits: &Limits) -> Split<Node<T::Totals>> {
+    fn describe(
+        &self,
+        cut: Cut,
+        nodes: [Node<T::Totals>; 2],
+        limits: &Limits,
+    ) -> Split<Node<T::Totals>> {
         let feature = cut.feature as usize;
         let [left, right] = nodes;
         let is_left_larger = T::sum(&left.totals).rows() > T::sum(&right.totals).rows();
@@ -164,7 +183,10 @@ impl<'a, F: Search, T: Scorer> OrderFree<'a, F, T> {
             columns: &self.table.columns,
             tracked: self.tracked,
             histogram: &histogram,
-            rows: Rows { rows, terms: &self.terms },
+            rows: Rows {
+                rows,
+                terms: &self.terms,
+            },
             total: T::sum(&node.totals),
             positions: &self.rows.positions,
             start: node.start,
@@ -174,9 +196,14 @@ impl<'a, F: Search, T: Scorer> OrderFree<'a, F, T> {
             return Ok(None);
         };
 
-        let (column, new_id) = (&self.table.columns[cut.feature as usize], self.histograms.len());
+        let (column, new_id) = (
+            &self.table.columns[cut.feature as usize],
+            self.histograms.len(),
+        );
         push(&mut self.histograms, None)?;
-        let position = self.rows.divide(span.clone(), column, F::sides(cut, column));
+        let position = self
+            .rows
+            .divide(span.clone(), column, F::sides(cut, column));
         let ids = [id, new_id];
         let (left, right) = self.rows.rows[span].split_at(position);
         let smaller = usize::from(right.len() < left.len());
@@ -229,7 +256,11 @@ impl<'a, F: Search, T: Scorer> OrderFree<'a, F, T> {
         let fewer = std::hint::select_unpredictable(is_left_smaller, left, right);
         let totals = self.scorer.total(self.block.rows(fewer), &self.terms)?;
         let totals = self.both_sides(node.totals, totals, is_left_smaller);
-        let side = |totals, mask| Node { totals, mask, ..*node };
+        let side = |totals, mask| Node {
+            totals,
+            mask,
+            ..*node
+        };
         let nodes = [side(totals[0], left), side(totals[1], right)];
         Ok(Some(self.describe(cut, nodes, limits)))
     }
@@ -239,8 +270,13 @@ impl<F: Search, T: Scorer> Splitter for OrderFree<'_, F, T> {
     type Node = Node<T::Totals>;
 
     fn root(&mut self) -> Outcome<(Self::Node, f64)> {
-        let totals = self.scorer.total(self.rows.rows.iter().copied(), &self.terms)?;
-        Ok((Self::listed_node(totals, 0, 0), self.scorer.impurity(&totals)))
+        let totals = self
+            .scorer
+            .total(self.rows.rows.iter().copied(), &self.terms)?;
+        Ok((
+            Self::listed_node(totals, 0, 0),
+            self.scorer.impurity(&totals),
+        ))
     }
 
     #[inline(always)]

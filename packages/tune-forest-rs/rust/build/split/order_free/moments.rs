@@ -65,7 +65,13 @@ struct Batch {
 impl Batch {
     /// Lists a cut after each of `sums`, and returns the highest merit.
     #[inline(always)]
-    fn fill<S: Simd>(&mut self, simd: S, sums: &[Sum], [mut left, total]: [Sum; 2], limits: &Limits) -> f64 {
+    fn fill<S: Simd>(
+        &mut self,
+        simd: S,
+        sums: &[Sum],
+        [mut left, total]: [Sum; 2],
+        limits: &Limits,
+    ) -> f64 {
         for (slot, &sum) in self.lefts.iter_mut().zip(sums) {
             left += sum;
             *slot = left;
@@ -74,15 +80,27 @@ impl Batch {
         let lefts: &[i64] = bytemuck::cast_slice(&self.lefts[..sums.len().next_multiple_of(4)]);
         let too_small = i64x4::splat(simd, ((limits.min_rows as i64) << 32) - 1);
         let too_large = i64x4::splat(simd, total.size) - too_small;
-        let (total_value, total_weight) = (f64x4::splat(simd, total.value as f64), f64x4::splat(simd, total.weight() as f64));
+        let (total_value, total_weight) = (
+            f64x4::splat(simd, total.value as f64),
+            f64x4::splat(simd, total.weight() as f64),
+        );
         let forbidden = f64x4::splat(simd, -1.0);
         let mut top = forbidden;
-        for (lefts, merits) in lefts.as_chunks::<8>().0.iter().zip(self.merits.as_chunks_mut::<4>().0) {
-            let (values, sizes) = i64x4::from_slice(simd, &lefts[..4]).deinterleave(i64x4::from_slice(simd, &lefts[4..]));
+        for (lefts, merits) in lefts
+            .as_chunks::<8>()
+            .0
+            .iter()
+            .zip(self.merits.as_chunks_mut::<4>().0)
+        {
+            let (values, sizes) = i64x4::from_slice(simd, &lefts[..4])
+                .deinterleave(i64x4::from_slice(simd, &lefts[4..]));
             let (left, left_weight) = (floats(values), floats(sizes & 0xffff_ffff));
             let (right, right_weight) = (total_value - left, total_weight - left_weight);
-            let merit = (left * left * right_weight + right * right * left_weight) / (left_weight * right_weight);
-            let allowed = sizes.simd_gt(too_small) & too_large.simd_gt(sizes) & left_weight.min(right_weight).simd_ge(limits.min_weight);
+            let merit = (left * left * right_weight + right * right * left_weight)
+                / (left_weight * right_weight);
+            let allowed = sizes.simd_gt(too_small)
+                & too_large.simd_gt(sizes)
+                & left_weight.min(right_weight).simd_ge(limits.min_weight);
             let merit = allowed.select(merit, forbidden);
             merit.store_slice(merits);
             top = top.max(merit);
@@ -93,7 +111,8 @@ impl Batch {
     /// The first cut from `first` on that has at least this merit.
     #[inline(always)]
     fn next_rival(&self, mut first: usize, len: usize, floor: f64) -> Option<usize> {
-        let is_beaten = |eight: &[f64]| eight.iter().fold(true, |all, &merit| all & (merit < floor));
+        let is_beaten =
+            |eight: &[f64]| eight.iter().fold(true, |all, &merit| all & (merit < floor));
         while first + 8 <= len && is_beaten(&self.merits[first..first + 8]) {
             first += 8;
         }
@@ -115,14 +134,22 @@ fn gini(sum: Sum) -> f64 {
 }
 
 impl<'a> Moments<'a> {
-    pub fn new(target: Target<'a>, columns: &'a [Column], limits: Limits<'a>, level: Level) -> Self {
+    pub fn new(
+        target: Target<'a>,
+        columns: &'a [Column],
+        limits: Limits<'a>,
+        level: Level,
+    ) -> Self {
         Self {
             target,
             columns,
             limits,
             level,
             total: [Sum::default()],
-            batch: Batch { lefts: [Sum::default(); BATCH + 4], merits: [0.0; BATCH] },
+            batch: Batch {
+                lefts: [Sum::default(); BATCH + 4],
+                merits: [0.0; BATCH],
+            },
             best: NO_CUT,
         }
     }
@@ -137,7 +164,8 @@ impl<'a> Moments<'a> {
 
     #[inline(always)]
     fn consider(&mut self, cut: Cut, left: Sum) {
-        let [[left_sum, left_weight], [right_sum, right_weight]] = [left, self.total[0] - left].map(|side| [side.value as f64, side.weight() as f64]);
+        let [[left_sum, left_weight], [right_sum, right_weight]] =
+            [left, self.total[0] - left].map(|side| [side.value as f64, side.weight() as f64]);
         // The merit as a fraction, which spares a division.
         let merit = left_sum * left_sum * right_weight + right_sum * right_sum * left_weight;
         let per = left_weight * right_weight;
@@ -159,7 +187,10 @@ impl<'a> Moments<'a> {
     /// Judges the cuts of the batch whose merit reaches `floor`.
     fn judge_batch(&mut self, len: usize, floor: f64, cut: impl Fn(usize) -> Cut) {
         let mut first = 0;
-        while let Some(at) = self.batch.next_rival(first, len, floor.max(self.best.floor)) {
+        while let Some(at) = self
+            .batch
+            .next_rival(first, len, floor.max(self.best.floor))
+        {
             self.judge(cut(at), self.batch.lefts[at], self.batch.merits[at]);
             first = at + 1;
         }
@@ -265,7 +296,13 @@ impl Scorer for Moments<'_> {
 
     #[inline(never)]
     fn offer_all(&mut self, feature: usize, missing_left: Option<bool>, groups: &Groups) {
-        let cut = |at: usize| Cut::between(feature, [groups.keys[at], groups.keys[at + 1]], missing_left);
+        let cut = |at: usize| {
+            Cut::between(
+                feature,
+                [groups.keys[at], groups.keys[at + 1]],
+                missing_left,
+            )
+        };
         let (sums, mut left) = (&groups.sums[..groups.sums.len() - 1], Sum::default());
         if sums.len() < LEAST_BATCH {
             for (at, &sum) in sums.iter().enumerate() {

@@ -7,7 +7,12 @@ use crate::ensemble::random::XorShift;
 
 /// Offers every cut, unless the feature is constant. Says whether it varies.
 #[inline(always)]
-pub fn offer_every_cut(scorer: &mut impl Scorer, feature: usize, column: &Column, groups: Groups) -> bool {
+pub fn offer_every_cut(
+    scorer: &mut impl Scorer,
+    feature: usize,
+    column: &Column,
+    groups: Groups,
+) -> bool {
     let bits = scorer.class_bits();
     match *groups.keys {
         [low, .., high] if !column.near(low >> bits, high >> bits) => {}
@@ -79,8 +84,15 @@ impl RandomCuts {
         };
         let left = numbers.partition_point(|key| f64::from(value(key)) <= cut.threshold());
         let is_left = cut.missing_left != Some(true);
-        let side = if is_left { 0..left } else { left..numbers.len() };
-        let groups = keys[side.clone()].iter().copied().zip(sums[side].iter().copied());
+        let side = if is_left {
+            0..left
+        } else {
+            left..numbers.len()
+        };
+        let groups = keys[side.clone()]
+            .iter()
+            .copied()
+            .zip(sums[side].iter().copied());
         scorer.offer(cut, groups, is_left);
         true
     }

@@ -50,27 +50,43 @@ impl TreeRows {
         }
         let (rows, ranks) = (&mut self.rows[node.clone()], &mut self.ranks[..node.len()]);
         column.gather(rows, ranks);
-        let left = dispatch!(self.level, simd => keep_order(simd, rows, ranks, sides, &mut self.spare));
+        let left =
+            dispatch!(self.level, simd => keep_order(simd, rows, ranks, sides, &mut self.spare));
         self.note_positions(node);
         left
     }
 
     /// Swaps only the rows that part from those with the commonest value.
-    fn move_entries(&mut self, node: Range<usize>, entries: &[Entry], sides: Sides, is_common_right: bool) -> usize {
+    fn move_entries(
+        &mut self,
+        node: Range<usize>,
+        entries: &[Entry],
+        sides: Sides,
+        is_common_right: bool,
+    ) -> usize {
         let (moving, mut count) = (&mut self.ranks[..], 0);
         let (rows, positions) = (&mut self.rows[..], &mut self.positions[..]);
         for entry in entries {
-            let is_in_node = (positions[entry.row as usize] as usize).wrapping_sub(node.start) < node.len();
+            let is_in_node =
+                (positions[entry.row as usize] as usize).wrapping_sub(node.start) < node.len();
             moving[count] = entry.row;
             count += usize::from(is_in_node & (sides.is_right(entry.rank) != is_common_right));
         }
-        let first = if is_common_right { node.start } else { node.end - count };
+        let first = if is_common_right {
+            node.start
+        } else {
+            node.end - count
+        };
         for (&row, to) in moving[..count].iter().zip(first..) {
             let (from, other) = (positions[row as usize], rows[to]);
             (rows[from as usize], positions[other as usize]) = (other, from);
             (rows[to], positions[row as usize]) = (row, to as u32);
         }
-        if is_common_right { count } else { node.len() - count }
+        if is_common_right {
+            count
+        } else {
+            node.len() - count
+        }
     }
 }
 
@@ -81,11 +97,22 @@ fn are_right<S: Simd>(simd: S, ranks: &[u32], sides: Sides) -> mask32x8<S> {
 }
 
 #[inline(always)]
-fn keep_order<S: Simd>(simd: S, rows: &mut [u32], ranks: &[u32], sides: Sides, right: &mut [u32]) -> usize {
+fn keep_order<S: Simd>(
+    simd: S,
+    rows: &mut [u32],
+    ranks: &[u32],
+    sides: Sides,
+    right: &mut [u32],
+) -> usize {
     let ((eights, rest), mut moved) = (ranks.as_chunks::<8>(), 0);
     for (ranks, at) in eights.iter().zip((0..).step_by(8)) {
-        let (eight, mask) = (u32x8::from_slice(simd, &rows[at..at + 8]), are_right(simd, ranks, sides));
-        eight.compress(!mask).store_slice(&mut rows[at - moved..][..8]);
+        let (eight, mask) = (
+            u32x8::from_slice(simd, &rows[at..at + 8]),
+            are_right(simd, ranks, sides),
+        );
+        eight
+            .compress(!mask)
+            .store_slice(&mut rows[at - moved..][..8]);
         eight.compress(mask).store_slice(&mut right[moved..][..8]);
         moved += mask.to_bitmask().count_ones() as usize;
     }
@@ -100,7 +127,13 @@ fn keep_order<S: Simd>(simd: S, rows: &mut [u32], ranks: &[u32], sides: Sides, r
 
 /// Lists the rows on the smaller side of a cut. Counts them, and says whether it is the left.
 #[inline(never)]
-pub fn list_smaller_side(level: Level, rows: &[u32], ranks: &[u32], sides: Sides, listed: &mut [u32]) -> (usize, bool) {
+pub fn list_smaller_side(
+    level: Level,
+    rows: &[u32],
+    ranks: &[u32],
+    sides: Sides,
+    listed: &mut [u32],
+) -> (usize, bool) {
     dispatch!(level, simd => {
         let right: u32 = ranks.iter().map(|&rank| u32::from(sides.is_right(rank))).sum();
         let (is_left, mut len) = (2 * right as usize > rows.len(), 0);

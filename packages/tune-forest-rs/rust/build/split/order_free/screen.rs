@@ -93,8 +93,21 @@ impl Screen {
 
     /// Takes up a node with this many cuts. False if its terms cannot be packed.
     #[inline(always)]
-    pub fn start<T, S: Scorer>(&mut self, node: &SmallNode<T>, cuts: usize, scorer: &S) -> Outcome<bool> {
-        if node.mask & !self.covered != 0 && !(scorer.is_quadratic() && self.pack(node.mask, &node.block.terms, scorer.class_sums(), S::BY_CLASS)) {
+    pub fn start<T, S: Scorer>(
+        &mut self,
+        node: &SmallNode<T>,
+        cuts: usize,
+        scorer: &S,
+    ) -> Outcome<bool> {
+        if node.mask & !self.covered != 0
+            && !(scorer.is_quadratic()
+                && self.pack(
+                    node.mask,
+                    &node.block.terms,
+                    scorer.class_sums(),
+                    S::BY_CLASS,
+                ))
+        {
             return Ok(false);
         }
         if self.merits.len() < cuts + 8 {
@@ -116,7 +129,13 @@ impl Screen {
     }
 
     #[inline(never)]
-    fn pack(&mut self, mask: u64, terms: &[Sum; BLOCK], class_sums: &[Sum], is_by_class: bool) -> bool {
+    fn pack(
+        &mut self,
+        mask: u64,
+        terms: &[Sum; BLOCK],
+        class_sums: &[Sum],
+        is_by_class: bool,
+    ) -> bool {
         let weight: i64 = class_sums.iter().map(|sum| sum.weight()).sum();
         let counts = self.min_rows > 1 && !is_by_class;
         let weight_shift = if counts { BLOCK.ilog2() + 1 } else { 0 };
@@ -127,10 +146,16 @@ impl Screen {
                 return false;
             }
             let mut classes = [usize::MAX; MOST_CLASSES - 1];
-            classes.iter_mut().zip(present()).for_each(|(slot, class)| *slot = class);
+            classes
+                .iter_mut()
+                .zip(present())
+                .for_each(|(slot, class)| *slot = class);
             for at in Bits(mask) {
-                let byte = |turn: usize| i32::from(classes[turn] == terms[at].value as usize) << (8 * turn + 8);
-                self.terms[at] = (terms[at].weight() as i32).wrapping_mul(1 + byte(0) + byte(1) + byte(2));
+                let byte = |turn: usize| {
+                    i32::from(classes[turn] == terms[at].value as usize) << (8 * turn + 8)
+                };
+                self.terms[at] =
+                    (terms[at].weight() as i32).wrapping_mul(1 + byte(0) + byte(1) + byte(2));
             }
             (target_shift, margin) = (8, 1e-3);
         } else {
@@ -148,12 +173,23 @@ impl Screen {
                 let low_bits = (terms[at].weight() as i32) << weight_shift | i32::from(counts);
                 self.terms[at] = ((distance(at) << up >> down) as i32) << target_shift | low_bits;
             }
-            let largest = (centre.abs() + spread + 1) as f32 * (1u64 << up) as f32 / (1u64 << down) as f32;
+            let largest =
+                (centre.abs() + spread + 1) as f32 * (1u64 << up) as f32 / (1u64 << down) as f32;
             margin = f32::from(down > 0) + 3.0 / (1 << (SUM_BITS - room)) as f32 + 2e-7 * largest;
         }
-        self.packing = Packing { weight_shift, target_shift, is_by_class, margin };
+        self.packing = Packing {
+            weight_shift,
+            target_shift,
+            is_by_class,
+            margin,
+        };
         self.covered = mask;
-        let eights = self.terms.as_chunks::<8>().0.iter().take(mask.ilog2() as usize / 8 + 1);
+        let eights = self
+            .terms
+            .as_chunks::<8>()
+            .0
+            .iter()
+            .take(mask.ilog2() as usize / 8 + 1);
         dispatch!(self.level, simd => for (terms, sums) in eights.zip(&mut self.subset_sums) {
             sum_subsets(simd, terms, sums);
         });
@@ -163,7 +199,9 @@ impl Screen {
     #[inline(always)]
     fn sum(subset_sums: &[[i32; 256]; BLOCK / 8], mask: u64) -> i32 {
         let bytes = subset_sums.iter().zip(mask.to_le_bytes());
-        bytes.fold(0, |sum, (sums, byte)| sum.wrapping_add(sums[usize::from(byte)]))
+        bytes.fold(0, |sum, (sums, byte)| {
+            sum.wrapping_add(sums[usize::from(byte)])
+        })
     }
 
     /// Lists the cuts of the tests at `runs`, which must ascend.
@@ -173,11 +211,18 @@ impl Screen {
         for (term, &at) in terms.iter_mut().zip(node.members) {
             *term = self.terms[usize::from(at) % BLOCK];
         }
-        let (all_ranks, all_lefts, all_tests) = (&mut self.ranks[..], &mut self.lefts[..], &mut self.tests[..]);
+        let (all_ranks, all_lefts, all_tests) = (
+            &mut self.ranks[..],
+            &mut self.lefts[..],
+            &mut self.tests[..],
+        );
         for test in runs.iter().map(|&id| &tests[id as usize]) {
             let ranks = &mut all_ranks[test.first as usize..][..len];
             let reading = node.block.reading_of(test.feature as usize);
-            ranks.iter_mut().zip(node.cells(reading)).for_each(|(slot, rank)| *slot = rank);
+            ranks
+                .iter_mut()
+                .zip(node.cells(reading))
+                .for_each(|(slot, rank)| *slot = rank);
             if test.left != 0 {
                 for (rank, &at) in ranks.iter_mut().zip(node.members) {
                     *rank |= -((test.left >> at & 1) as i32);
@@ -218,7 +263,10 @@ impl Screen {
         // An empty side makes the padding forbidden.
         self.lefts[cuts..cuts + 8].fill(0);
         let lefts = self.lefts[..cuts.next_multiple_of(8)].as_chunks::<8>().0;
-        let (cuts, limits) = (lefts.iter().zip(self.merits.as_chunks_mut::<8>().0), (self.packing, self.min_rows as i32));
+        let (cuts, limits) = (
+            lefts.iter().zip(self.merits.as_chunks_mut::<8>().0),
+            (self.packing, self.min_rows as i32),
+        );
         dispatch!(self.level, simd => match self.packing.is_by_class {
             true => rate::<_, true>(simd, cuts, total, limits),
             false => rate::<_, false>(simd, cuts, total, limits),
@@ -250,13 +298,23 @@ impl Screen {
             for at in self.rivals[..count].iter().map(|&at| at as usize) {
                 let id = self.tests[at];
                 if self.merits[at] >= floor
-                    && let Some((cut, left)) = self.rival(node, &tests[id as usize], at, &best, || single_cut(id as usize))
+                    && let Some((cut, left)) =
+                        self.rival(node, &tests[id as usize], at, &best, || {
+                            single_cut(id as usize)
+                        })
                     && let Some(score) = scorer.score(cut, node.block.terms(left))
                 {
                     // A run's cuts come in the order of its rows, and the reference's by rank.
                     let is_earlier = |best: Best| id == best.test && left & !best.left == 0;
-                    if best.is_none_or(|best| score > best.score || (score == best.score && is_earlier(best))) {
-                        best = Some(Best { cut, left, score, test: id });
+                    if best.is_none_or(|best| {
+                        score > best.score || (score == best.score && is_earlier(best))
+                    }) {
+                        best = Some(Best {
+                            cut,
+                            left,
+                            score,
+                            test: id,
+                        });
                     }
                     merit = merit.max(self.merits[at]);
                     if is_retry {
@@ -275,7 +333,10 @@ impl Screen {
     /// Lists the cuts whose merit reaches `floor`, and counts them.
     #[inline(never)]
     fn list_rivals(&mut self, cuts: usize, floor: f32) -> usize {
-        let (merits, rivals) = (self.merits[..cuts.next_multiple_of(8)].as_chunks::<8>().0, &mut self.rivals[..]);
+        let (merits, rivals) = (
+            self.merits[..cuts.next_multiple_of(8)].as_chunks::<8>().0,
+            &mut self.rivals[..],
+        );
         dispatch!(self.level, simd => {
             let (mut ids, mut count) = (u32x8::from_fn(simd, |lane| lane as u32), 0);
             for merits in merits {
@@ -290,21 +351,38 @@ impl Screen {
 
     /// The cut at `at` and its left side, unless it cannot beat `best` or is never tried.
     #[inline(always)]
-    fn rival<T>(&self, node: &SmallNode<T>, test: &Test, at: usize, best: &Option<Best>, single_cut: impl Fn() -> Cut) -> Option<(Cut, u64)> {
+    fn rival<T>(
+        &self,
+        node: &SmallNode<T>,
+        test: &Test,
+        at: usize,
+        best: &Option<Best>,
+        single_cut: impl Fn() -> Cut,
+    ) -> Option<(Cut, u64)> {
         // The same two sides get the same score.
-        let is_new = |left: u64| best.is_none_or(|best| (left != best.left) & (left != node.mask & !best.left));
+        let is_new = |left: u64| {
+            best.is_none_or(|best| (left != best.left) & (left != node.mask & !best.left))
+        };
         if !test.is_run {
             return is_new(test.left).then(|| (single_cut(), test.left));
         }
-        let (ranks, low) = (&self.ranks[test.first as usize..][..node.members.len()], self.ranks[at]);
+        let (ranks, low) = (
+            &self.ranks[test.first as usize..][..node.members.len()],
+            self.ranks[at],
+        );
         let rows = ranks.iter().zip(node.members);
-        let left = rows.fold(0, |left, (&rank, &at)| left | u64::from(rank <= low) << (at % 64));
+        let left = rows.fold(0, |left, (&rank, &at)| {
+            left | u64::from(rank <= low) << (at % 64)
+        });
         if low < 0 || !is_new(left) {
             return None;
         }
         let gaps = ranks.iter().map(|&rank| (rank - low - 1) as u32);
         let edge = [low as u32, low as u32 + 1 + gaps.fold(u32::MAX, u32::min)];
-        Some((Cut::between(test.feature as usize, edge, test.missing_left), left))
+        Some((
+            Cut::between(test.feature as usize, edge, test.missing_left),
+            left,
+        ))
     }
 }
 
@@ -313,7 +391,9 @@ fn sum_subsets<S: Simd>(simd: S, terms: &[i32; 8], sums: &mut [i32; 256]) {
     let lanes = i32x8::from_fn(simd, |lane| lane as i32);
     let mut eights = [i32x8::splat(simd, 0); 32];
     for (bit, &term) in terms[..3].iter().enumerate() {
-        eights[0] += (lanes & (1 << bit)).simd_gt(0).select(i32x8::splat(simd, term), i32x8::splat(simd, 0));
+        eights[0] += (lanes & (1 << bit))
+            .simd_gt(0)
+            .select(i32x8::splat(simd, term), i32x8::splat(simd, 0));
     }
     for (bit, &term) in terms[3..].iter().enumerate() {
         for subset in 0..1 << bit {
@@ -327,7 +407,12 @@ fn sum_subsets<S: Simd>(simd: S, terms: &[i32; 8], sums: &mut [i32; 256]) {
 
 /// For each of the first `8 * N` ranks in `own`, sums the terms of those that are no higher.
 #[inline(always)]
-fn sum_lefts<'a, S: Simd, const N: usize>(simd: S, others: impl Iterator<Item = (&'a i32, &'a i32)>, own: &[i32], lefts: &mut [i32]) {
+fn sum_lefts<'a, S: Simd, const N: usize>(
+    simd: S,
+    others: impl Iterator<Item = (&'a i32, &'a i32)>,
+    own: &[i32],
+    lefts: &mut [i32],
+) {
     let (own, lefts, zero) = (&own[..8 * N], &mut lefts[..8 * N], i32x8::splat(simd, 0));
     let mut sums = [zero; N];
     for (&rank, &term) in others {
@@ -348,16 +433,28 @@ fn rate<'a, S: Simd, const BY_CLASS: bool>(
     total: i32,
     (packing, min_rows): (Packing, i32),
 ) -> f32 {
-    let Packing { weight_shift, target_shift, .. } = packing;
+    let Packing {
+        weight_shift,
+        target_shift,
+        ..
+    } = packing;
     // Without a count, the weight stands in for it, being no smaller.
-    let count_bits = (1 << if weight_shift > 0 { weight_shift } else { target_shift }) - 1;
+    let count_bits =
+        (1 << if weight_shift > 0 {
+            weight_shift
+        } else {
+            target_shift
+        }) - 1;
     let total = i32x8::splat(simd, total);
     let total_weight = weights(total, packing);
     let mut means = [f32x8::splat(simd, 0.0); MOST_CLASSES - 1];
     for (turn, mean) in means.iter_mut().enumerate() {
         *mean = targets::<S, BY_CLASS>(total, turn, target_shift) / total_weight;
     }
-    let (too_many, forbidden) = ((total & count_bits) - (min_rows - 1), f32x8::splat(simd, FORBIDDEN));
+    let (too_many, forbidden) = (
+        (total & count_bits) - (min_rows - 1),
+        f32x8::splat(simd, FORBIDDEN),
+    );
     let mut top = forbidden;
     for (lefts, merits) in cuts {
         let left = i32x8::from_slice(simd, lefts);

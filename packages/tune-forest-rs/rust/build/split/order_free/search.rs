@@ -18,12 +18,23 @@ pub trait Search {
     type Cell: FromRank;
 
     /// Draws a large node's features and offers their cuts.
-    fn offer_large(&mut self, node: &LargeNode, features: &mut FeatureDraw, grouper: &mut Grouper, scorer: &mut impl Scorer);
+    fn offer_large(
+        &mut self,
+        node: &LargeNode,
+        features: &mut FeatureDraw,
+        grouper: &mut Grouper,
+        scorer: &mut impl Scorer,
+    );
 
     fn draw_small(&mut self, node: &mut SmallNode<Self::Cell>, features: &mut FeatureDraw);
 
     /// The best cut of the features just drawn, and the rows to its left.
-    fn best_small(&mut self, node: &SmallNode<Self::Cell>, tools: (&mut Screen, &mut Grouper), scorer: &mut impl Scorer) -> Outcome<Option<(Cut, u64)>>;
+    fn best_small(
+        &mut self,
+        node: &SmallNode<Self::Cell>,
+        tools: (&mut Screen, &mut Grouper),
+        scorer: &mut impl Scorer,
+    ) -> Outcome<Option<(Cut, u64)>>;
 
     fn threshold(cut: Cut, column: &Column) -> f64;
     fn sides(cut: Cut, column: &Column) -> Sides;
@@ -33,7 +44,9 @@ pub trait Search {
 #[inline(always)]
 fn offer_mask<T, S: Scorer>(node: &SmallNode<T>, cut: Cut, left: u64, scorer: &mut S) {
     let is_left = 2 * left.count_ones() as usize <= node.members.len();
-    let side = node.block.terms(if is_left { left } else { node.mask & !left });
+    let side = node
+        .block
+        .terms(if is_left { left } else { node.mask & !left });
     scorer.offer(cut, side.map(|term| (term.value as u32, term)), is_left);
 }
 
@@ -61,11 +74,18 @@ impl EveryCut {
     }
 
     #[inline(always)]
-    fn varies(node: &SmallNode<i32>, feature: usize, reading: &Reading<i32>, [first, last]: [usize; 2]) -> bool {
+    fn varies(
+        node: &SmallNode<i32>,
+        feature: usize,
+        reading: &Reading<i32>,
+        [first, last]: [usize; 2],
+    ) -> bool {
         if reading.cells[first].abs_diff(reading.cells[last]) > reading.reach {
             return true;
         }
-        let differing = node.cells(reading).fold(0, |bits, rank| bits | (rank ^ reading.cells[first]));
+        let differing = node
+            .cells(reading)
+            .fold(0, |bits, rank| bits | (rank ^ reading.cells[first]));
         if reading.reach == 0 {
             return differing != 0;
         }
@@ -76,21 +96,40 @@ impl EveryCut {
     /// Makes the tests of the varying features. Counts their cuts, runs and singles.
     #[inline(always)]
     fn list_tests(&mut self, node: &SmallNode<i32>) -> [usize; 3] {
-        let (tests, runs, singles) = (&mut self.tests[..], &mut self.runs[..], &mut self.singles[..]);
+        let (tests, runs, singles) = (
+            &mut self.tests[..],
+            &mut self.runs[..],
+            &mut self.singles[..],
+        );
         let [mut cuts, mut run_count, mut single_count] = [0; 3];
         for &feature in &self.varying[..self.count] {
             let (known, id) = (node.block.known(feature as usize), run_count + single_count);
             let reading = node.block.reading(known);
             let is_run = reading.is_some();
             let left = std::hint::select_unpredictable(is_run, 0, node.mask & !known.mask);
-            tests[id] = Test { left, feature, first: cuts as u32, missing_left: None, is_run };
+            tests[id] = Test {
+                left,
+                feature,
+                first: cuts as u32,
+                missing_left: None,
+                is_run,
+            };
             (runs[run_count], singles[single_count]) = (id as u32, id as u32);
             run_count += usize::from(is_run);
             single_count += usize::from(!is_run);
             cuts += std::hint::select_unpredictable(is_run, node.members.len(), 1);
-            if node.block.has_missing && let Some(left) = reading.map(|reading| reading.missing & node.mask).filter(|&left| left != 0) {
+            if node.block.has_missing
+                && let Some(left) = reading
+                    .map(|reading| reading.missing & node.mask)
+                    .filter(|&left| left != 0)
+            {
                 tests[id].missing_left = Some(false);
-                tests[id + 1] = Test { left, first: cuts as u32, missing_left: Some(true), ..tests[id] };
+                tests[id + 1] = Test {
+                    left,
+                    first: cuts as u32,
+                    missing_left: Some(true),
+                    ..tests[id]
+                };
                 runs[run_count] = id as u32 + 1;
                 run_count += 1;
                 cuts += node.members.len();
@@ -110,18 +149,32 @@ impl EveryCut {
         let [one, other] = [first, last].map(|at| reading.cells[at] as u32);
         let missing_left = (reading.missing & node.mask != 0).then_some(false);
         let left = std::hint::select_unpredictable(one < other, first, last);
-        (Cut::between(feature, [one.min(other), one.max(other)], missing_left), 1 << left)
+        (
+            Cut::between(feature, [one.min(other), one.max(other)], missing_left),
+            1 << left,
+        )
     }
 
     #[inline(never)]
-    fn best_unscreened(&self, node: &SmallNode<i32>, grouper: &mut Grouper, scorer: &mut impl Scorer) -> Option<(Cut, u64)> {
+    fn best_unscreened(
+        &self,
+        node: &SmallNode<i32>,
+        grouper: &mut Grouper,
+        scorer: &mut impl Scorer,
+    ) -> Option<(Cut, u64)> {
         let columns = &node.block.table.columns;
-        for feature in self.varying[..self.count].iter().map(|&feature| feature as usize) {
+        for feature in self.varying[..self.count]
+            .iter()
+            .map(|&feature| feature as usize)
+        {
             let known = node.block.known(feature);
             match node.block.reading(known) {
                 None => offer_mask(node, Cut::of_flag(feature), node.mask & !known.mask, scorer),
                 Some(reading) => {
-                    let ranks = node.cells(reading).zip(node.members).map(|(rank, &at)| (rank as u32, at));
+                    let ranks = node
+                        .cells(reading)
+                        .zip(node.members)
+                        .map(|(rank, &at)| (rank as u32, at));
                     let groups = grouper.of_few(ranks, &node.block.terms, scorer);
                     offer_every_cut(scorer, feature, &columns[feature], groups);
                 }
@@ -132,8 +185,16 @@ impl EveryCut {
         let Some(reading) = node.block.reading(known) else {
             return Some((cut, node.mask & !known.mask));
         };
-        let (sides, rows) = (Self::sides(cut, &columns[cut.feature as usize]), node.cells(reading).zip(node.members));
-        Some((cut, rows.fold(0, |left, (rank, &at)| left | u64::from(!sides.is_right(rank as u32)) << at)))
+        let (sides, rows) = (
+            Self::sides(cut, &columns[cut.feature as usize]),
+            node.cells(reading).zip(node.members),
+        );
+        Some((
+            cut,
+            rows.fold(0, |left, (rank, &at)| {
+                left | u64::from(!sides.is_right(rank as u32)) << at
+            }),
+        ))
     }
 }
 
@@ -141,7 +202,13 @@ impl Search for EveryCut {
     type Cell = i32;
 
     #[inline(always)]
-    fn offer_large(&mut self, node: &LargeNode, features: &mut FeatureDraw, grouper: &mut Grouper, scorer: &mut impl Scorer) {
+    fn offer_large(
+        &mut self,
+        node: &LargeNode,
+        features: &mut FeatureDraw,
+        grouper: &mut Grouper,
+        scorer: &mut impl Scorer,
+    ) {
         features.draw(
             #[inline(always)]
             |feature| node.offer_every_cut(feature, grouper, scorer),
@@ -169,13 +236,20 @@ impl Search for EveryCut {
     }
 
     #[inline(always)]
-    fn best_small(&mut self, node: &SmallNode<i32>, (screen, grouper): (&mut Screen, &mut Grouper), scorer: &mut impl Scorer) -> Outcome<Option<(Cut, u64)>> {
+    fn best_small(
+        &mut self,
+        node: &SmallNode<i32>,
+        (screen, grouper): (&mut Screen, &mut Grouper),
+        scorer: &mut impl Scorer,
+    ) -> Outcome<Option<(Cut, u64)>> {
         if self.count == 0 {
             return Ok(None);
         }
         if node.members.len() == 2 && !self.is_monotonic {
             let (cut, left) = self.part_pair(node, node.ends());
-            return Ok(scorer.score(cut, node.block.terms(left)).map(|_| (cut, left)));
+            return Ok(scorer
+                .score(cut, node.block.terms(left))
+                .map(|_| (cut, left)));
         }
         let [cuts, runs, singles] = self.list_tests(node);
         if !screen.start(node, cuts, scorer)? {
@@ -184,7 +258,12 @@ impl Search for EveryCut {
         let tests = &self.tests[..];
         screen.add_runs(node, tests, &self.runs[..runs]);
         screen.add_singles(tests, self.singles[..singles].iter().copied());
-        Ok(screen.winner(node, (tests, cuts), |id| Cut::of_flag(tests[id].feature as usize), scorer))
+        Ok(screen.winner(
+            node,
+            (tests, cuts),
+            |id| Cut::of_flag(tests[id].feature as usize),
+            scorer,
+        ))
     }
 
     #[inline(always)]
@@ -217,7 +296,12 @@ impl RandomCut {
     }
 
     #[inline(always)]
-    fn draw_with<S: Simd>(&mut self, simd: S, node: &mut SmallNode<f32>, features: &mut FeatureDraw) {
+    fn draw_with<S: Simd>(
+        &mut self,
+        simd: S,
+        node: &mut SmallNode<f32>,
+        features: &mut FeatureDraw,
+    ) {
         let (mask, columns) = (node.mask, &node.block.table.columns[..]);
         self.cuts.clear();
         self.tests.clear();
@@ -234,7 +318,10 @@ impl RandomCut {
                 if missing == mask {
                     return false;
                 }
-                let Some(cut) = self.source.draw((feature, columns), span, missing != 0, random) else {
+                let Some(cut) = self
+                    .source
+                    .draw((feature, columns), span, missing != 0, random)
+                else {
                     return false;
                 };
                 let left = match reading {
@@ -244,7 +331,11 @@ impl RandomCut {
                     None => !known.mask,
                 };
                 let first = self.tests.len() as u32;
-                self.tests.push(Test { left: left & mask, first, ..Test::default() });
+                self.tests.push(Test {
+                    left: left & mask,
+                    first,
+                    ..Test::default()
+                });
                 self.cuts.push(cut);
                 true
             },
@@ -255,7 +346,11 @@ impl RandomCut {
 #[inline(always)]
 fn values_left<S: Simd>(simd: S, cut: Cut, reading: &Reading<f32>, node: u64) -> u64 {
     let threshold = round_down(cut.threshold());
-    let mut left = if cut.missing_left == Some(true) { reading.missing } else { 0 };
+    let mut left = if cut.missing_left == Some(true) {
+        reading.missing
+    } else {
+        0
+    };
     for half in 0..2 {
         if (node >> (32 * half)) as u32 != 0 {
             for first in (32 * half..BLOCK / 2 + 32 * half).step_by(8) {
@@ -271,10 +366,18 @@ impl Search for RandomCut {
     type Cell = f32;
 
     #[inline(always)]
-    fn offer_large(&mut self, node: &LargeNode, features: &mut FeatureDraw, grouper: &mut Grouper, scorer: &mut impl Scorer) {
+    fn offer_large(
+        &mut self,
+        node: &LargeNode,
+        features: &mut FeatureDraw,
+        grouper: &mut Grouper,
+        scorer: &mut impl Scorer,
+    ) {
         features.draw_sharing(
             #[inline(always)]
-            |feature, random| node.offer_random_cut(feature, grouper, scorer, (&mut self.source, random)),
+            |feature, random| {
+                node.offer_random_cut(feature, grouper, scorer, (&mut self.source, random))
+            },
         );
     }
 
@@ -284,12 +387,19 @@ impl Search for RandomCut {
     }
 
     #[inline(always)]
-    fn best_small(&mut self, node: &SmallNode<f32>, (screen, _): (&mut Screen, &mut Grouper), scorer: &mut impl Scorer) -> Outcome<Option<(Cut, u64)>> {
+    fn best_small(
+        &mut self,
+        node: &SmallNode<f32>,
+        (screen, _): (&mut Screen, &mut Grouper),
+        scorer: &mut impl Scorer,
+    ) -> Outcome<Option<(Cut, u64)>> {
         let (cuts, tests) = (&self.cuts[..], &self.tests[..]);
         // Every cut parts two rows alike, so the first that is allowed wins.
         if node.members.len() == 2 {
             let mut cuts = cuts.iter().zip(tests).map(|(&cut, test)| (cut, test.left));
-            return Ok(cuts.find(|&(cut, left)| scorer.score(cut, node.block.terms(left)).is_some()));
+            return Ok(
+                cuts.find(|&(cut, left)| scorer.score(cut, node.block.terms(left)).is_some())
+            );
         }
         if screen.start(node, cuts.len(), scorer)? {
             screen.add_singles(tests, 0..tests.len() as u32);

@@ -186,5 +186,9 @@ pub trait Scorer {
 /// The key of a single row.
 #[inline(always)]
 pub fn key_of<const BY_CLASS: bool>(rank: u32, term: Sum, class_bits: u32) -> u32 {
-    if BY_CLASS { rank << class_bits | term.value as u32 } else { rank }
+    if BY_CLASS {
+        rank << class_bits | term.value as u32
+    } else {
+        rank
+    }
 }

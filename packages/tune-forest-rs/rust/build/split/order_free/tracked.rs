@@ -49,17 +49,24 @@ impl Tracked {
             for (column, &first) in table.columns.iter().zip(&first_bins) {
                 if first != UNTRACKED {
                     column.each_entry(table.rows, |entry| {
-                        add(entry.row, first + (entry.rank << class_bits | class(entry.row)));
+                        add(
+                            entry.row,
+                            first + (entry.rank << class_bits | class(entry.row)),
+                        );
                     });
                 }
             }
         })?;
-        let flag_bins = table.columns.iter().zip(&first_bins).map(|(column, &first)| {
-            match first != UNTRACKED && column.is_flag() {
-                true => 2 * (first + 1 - column.common) + column.common,
-                false => UNTRACKED,
-            }
-        });
+        let flag_bins = table
+            .columns
+            .iter()
+            .zip(&first_bins)
+            .map(
+                |(column, &first)| match first != UNTRACKED && column.is_flag() {
+                    true => 2 * (first + 1 - column.common) + column.common,
+                    false => UNTRACKED,
+                },
+            );
         Ok(Self {
             flag_bins: collected(flag_bins)?,
             first_bins,

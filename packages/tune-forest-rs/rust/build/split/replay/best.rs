@@ -48,7 +48,13 @@ struct Best {
 
 impl<'a, K: Key> BestSearch<'a, K> {
     /// `drawn` is the share of the features that a node draws.
-    pub fn new((table, orders): (&'a Table<'a>, &'a Orders<K>), weights: &[f64], drawn: f64, (sorting, order_free): (Sorting, bool), progress: &mut Progress) -> Outcome<Self> {
+    pub fn new(
+        (table, orders): (&'a Table<'a>, &'a Orders<K>),
+        weights: &[f64],
+        drawn: f64,
+        (sorting, order_free): (Sorting, bool),
+        progress: &mut Progress,
+    ) -> Outcome<Self> {
         let len = weights.iter().filter(|&&weight| weight != 0.0).count();
         let presorted = Presorted::new(orders, weights, len, sorting.level, progress)?;
         Ok(Self {
@@ -65,13 +71,19 @@ impl<'a, K: Key> BestSearch<'a, K> {
 
     /// Sets what bounds can be had without sorting. Says whether the screen has been started.
     #[inline(never)]
-    fn bound(&mut self, node: &Node, [weight, mean]: [f64; 2], progress: &mut Progress) -> Outcome<bool> {
+    fn bound(
+        &mut self,
+        node: &Node,
+        [weight, mean]: [f64; 2],
+        progress: &mut Progress,
+    ) -> Outcome<bool> {
         if let [first, second] = *node.rows {
             self.bound_pair([first as usize, second as usize], node);
             return Ok(false);
         }
         if node.rows.len() <= SMALL {
-            let is_screened = (self.screen.as_mut()).is_some_and(|screen| screen.start(node.rows, weight, mean));
+            let is_screened =
+                (self.screen.as_mut()).is_some_and(|screen| screen.start(node.rows, weight, mean));
             self.bound_small(node, is_screened);
             return Ok(is_screened);
         }
@@ -94,9 +106,13 @@ impl<'a, K: Key> BestSearch<'a, K> {
             let has_few = column.listed().is_none() && column.levels.len() <= FEW_LEVELS;
             chain.drawn[turn].bound = match chain.list(turn) {
                 _ if !chain.drawn[turn].varies => None,
-                Some(list) if Some(list.rank(list.len() - 1)) != column.missing => Some(screen.bound(list, min_rows)),
+                Some(list) if Some(list.rank(list.len() - 1)) != column.missing => {
+                    Some(screen.bound(list, min_rows))
+                }
                 // Unless its sort may be skipped, scanning the column costs no more.
-                None if may_skip && has_few && column.missing.is_none() => Some(screen.bound_few(column, node.rows, min_rows)),
+                None if may_skip && has_few && column.missing.is_none() => {
+                    Some(screen.bound_few(column, node.rows, min_rows))
+                }
                 _ => continue,
             };
             progress.advance(node.rows.len())?;
@@ -119,7 +135,10 @@ impl<'a, K: Key> BestSearch<'a, K> {
             let slot = block.slot(drawn.feature);
             let (bounds, pairs) = &self.chunks[slot / 8];
             drawn.untied = pairs[slot % 8] as usize == len * (len + 1) / 2;
-            let has = |rank| (node.rows.iter()).any(|&row| block.column(drawn.feature)(row as usize) as u32 == rank);
+            let has = |rank| {
+                (node.rows.iter())
+                    .any(|&row| block.column(drawn.feature)(row as usize) as u32 == rank)
+            };
             if drawn.varies && !self.table.columns[drawn.feature].missing.is_some_and(has) {
                 drawn.bound = Some(bounds[slot % 8]);
             }
@@ -130,9 +149,13 @@ impl<'a, K: Key> BestSearch<'a, K> {
     fn bound_pair(&mut self, rows: [usize; 2], node: &Node) {
         let mut seen = [false; 2];
         for drawn in &mut self.chain.drawn {
-            let (column, ranks) = (&self.table.columns[drawn.feature], self.chain.block.column(drawn.feature));
+            let (column, ranks) = (
+                &self.table.columns[drawn.feature],
+                self.chain.block.column(drawn.feature),
+            );
             drawn.untied = true;
-            if drawn.varies && column.missing.is_none() && node.limits.direction(drawn.feature) == 0 {
+            if drawn.varies && column.missing.is_none() && node.limits.direction(drawn.feature) == 0
+            {
                 let seen = &mut seen[usize::from(ranks(rows[0]) < ranks(rows[1]))];
                 drawn.bound = std::mem::replace(seen, true).then_some(NO_CUT);
             }
@@ -140,18 +163,38 @@ impl<'a, K: Key> BestSearch<'a, K> {
     }
 
     /// Scans every feature whose bound reaches `floor`.
-    fn scan_drawn(&mut self, node: &Node, criterion: &mut impl Criterion, (floor, is_screened): (f32, bool), progress: &mut Progress) -> Outcome<Best> {
-        let mut best = Best { score: f64::NEG_INFINITY, ..Best::default() };
+    fn scan_drawn(
+        &mut self,
+        node: &Node,
+        criterion: &mut impl Criterion,
+        (floor, is_screened): (f32, bool),
+        progress: &mut Progress,
+    ) -> Outcome<Best> {
+        let mut best = Best {
+            score: f64::NEG_INFINITY,
+            ..Best::default()
+        };
         let (len, limits) = (node.rows.len(), node.limits);
         for turn in 0..self.chain.drawn.len() {
-            let Drawn { feature, varies, bound, .. } = self.chain.drawn[turn];
+            let Drawn {
+                feature,
+                varies,
+                bound,
+                ..
+            } = self.chain.drawn[turn];
             if !varies || bound.is_some_and(|bound| bound < floor) {
                 continue;
             }
-            let (column, missing) = (&self.table.columns[feature], self.chain.sort_through(turn, progress)?);
+            let (column, missing) = (
+                &self.table.columns[feature],
+                self.chain.sort_through(turn, progress)?,
+            );
             let passes = match missing {
                 0 => &[(1..len, None)][..],
-                _ => &[(1..len - missing + 1, Some(false)), (missing + 1..len, Some(true))],
+                _ => &[
+                    (1..len - missing + 1, Some(false)),
+                    (missing + 1..len, Some(true)),
+                ],
             };
             for (positions, missing_left) in passes.iter().cloned() {
                 if missing_left == Some(true) {
@@ -164,30 +207,68 @@ impl<'a, K: Key> BestSearch<'a, K> {
                     && len > SMALL
                     && run.is_empty()
                     && column.levels.len() > FEW_LEVELS
-                    && screen.bound(order, limits.min_rows) < screen.least_merit(criterion.as_squared_error(best.score))
+                    && screen.bound(order, limits.min_rows)
+                        < screen.least_merit(criterion.as_squared_error(best.score))
                 {
                     continue;
                 }
-                let positions = positions.start.max(limits.min_rows)..positions.end.min(len - limits.min_rows + 1);
-                let (score, position) = scan((column, limits.direction(feature)), (order, run), positions, limits, criterion, best.score);
+                let positions = positions.start.max(limits.min_rows)
+                    ..positions.end.min(len - limits.min_rows + 1);
+                let (score, position) = scan(
+                    (column, limits.direction(feature)),
+                    (order, run),
+                    positions,
+                    limits,
+                    criterion,
+                    best.score,
+                );
                 if score > best.score {
-                    let (edge, low_row) = ([order.rank(position - 1), order.rank(position)], order.row(position - 1) as u32);
-                    best = Best { score, turn, position, edge, low_row, missing_left };
+                    let (edge, low_row) = (
+                        [order.rank(position - 1), order.rank(position)],
+                        order.row(position - 1) as u32,
+                    );
+                    best = Best {
+                        score,
+                        turn,
+                        position,
+                        edge,
+                        low_row,
+                        missing_left,
+                    };
                 }
             }
         }
         Ok(best)
     }
 
-    fn search(&mut self, node: &Node, criterion: &mut impl Criterion, progress: &mut Progress) -> Outcome<Best> {
-        let mean = if self.screen.is_some() { criterion.mean() } else { f64::NAN };
+    fn search(
+        &mut self,
+        node: &Node,
+        criterion: &mut impl Criterion,
+        progress: &mut Progress,
+    ) -> Outcome<Best> {
+        let mean = if self.screen.is_some() {
+            criterion.mean()
+        } else {
+            f64::NAN
+        };
         let is_screened = self.bound(node, [criterion.weight(), mean], progress)?;
         let Some(screen) = self.screen.as_ref().filter(|_| is_screened) else {
             return self.scan_drawn(node, criterion, (0.0, false), progress);
         };
-        let bounds = self.chain.drawn.iter().map(|drawn| drawn.bound.unwrap_or(0.0));
-        let expected = screen.least_score(bounds.fold(0.0, |top, bound| if bound > top { bound } else { top }));
-        let best = self.scan_drawn(node, criterion, (screen.least_merit(expected), true), progress)?;
+        let bounds = self
+            .chain
+            .drawn
+            .iter()
+            .map(|drawn| drawn.bound.unwrap_or(0.0));
+        let expected = screen
+            .least_score(bounds.fold(0.0, |top, bound| if bound > top { bound } else { top }));
+        let best = self.scan_drawn(
+            node,
+            criterion,
+            (screen.least_merit(expected), true),
+            progress,
+        )?;
         let score = criterion.as_squared_error(best.score);
         match &self.screen {
             // The most promising cut was forbidden, by a limit that the screen does not know.
@@ -207,19 +288,28 @@ impl<'a, K: Key> BestSearch<'a, K> {
             return Ok(());
         }
         if !self.chain.order_free {
-            self.chain.sort_through(self.chain.drawn.len() - 1, progress)?;
+            self.chain
+                .sort_through(self.chain.drawn.len() - 1, progress)?;
             self.chain.move_missing_first();
         } else if let Some(list) = self.chain.list(best.turn)
             && best.missing_left != Some(true)
         {
-            rows.iter_mut().zip(list.rows(0..list.len())).for_each(|(slot, row)| *slot = row as u32);
+            rows.iter_mut()
+                .zip(list.rows(0..list.len()))
+                .for_each(|(slot, row)| *slot = row as u32);
             return Ok(());
         }
         let feature = self.chain.drawn[best.turn].feature;
-        let sides = Sides::new(&self.table.columns[feature], best.edge[0], best.missing_left == Some(true));
+        let sides = Sides::new(
+            &self.table.columns[feature],
+            best.edge[0],
+            best.missing_left == Some(true),
+        );
         self.chain.rekey(feature);
         let Order { keys, shift } = self.chain.order();
-        self.marked.fill(keys.iter().map(|key| key.row(shift) as u32 | (RIGHT * u32::from(sides.is_right(key.rank(shift))))));
+        self.marked.fill(keys.iter().map(|key| {
+            key.row(shift) as u32 | (RIGHT * u32::from(sides.is_right(key.rank(shift))))
+        }));
         self.partitioner.partition(&mut self.marked);
         rows.copy_from_slice(&self.marked);
         Ok(())
@@ -227,7 +317,13 @@ impl<'a, K: Key> BestSearch<'a, K> {
 }
 
 impl<K: Key> Search for BestSearch<'_, K> {
-    fn split(&mut self, node: &mut Node, criterion: &mut impl Criterion, features: &mut FeatureDraw, progress: &mut Progress) -> Outcome<Option<Cut>> {
+    fn split(
+        &mut self,
+        node: &mut Node,
+        criterion: &mut impl Criterion,
+        features: &mut FeatureDraw,
+        progress: &mut Progress,
+    ) -> Outcome<Option<Cut>> {
         self.chain.start(node, features)?;
         let best = self.search(node, criterion, progress)?;
         if best.position == 0 {
@@ -242,7 +338,11 @@ impl<K: Key> Search for BestSearch<'_, K> {
             && larger >= 2 * node.limits.min_rows
             && !node.limits.is_last_level
         {
-            let features = if self.keeps_all_lists { features.all() } else { features.varying() };
+            let features = if self.keeps_all_lists {
+                features.all()
+            } else {
+                features.varying()
+            };
             presorted.divide(node.start, node.rows, best.position, features);
         }
         Ok(Some(Cut {

@@ -58,7 +58,12 @@ impl<'a, T: FromRank> Block<'a, T> {
 
     /// Takes up a node.
     #[inline]
-    pub fn start(&mut self, node: &Node, features: &FeatureDraw, entries: &mut Entries) -> Outcome<()> {
+    pub fn start(
+        &mut self,
+        node: &Node,
+        features: &FeatureDraw,
+        entries: &mut Entries,
+    ) -> Outcome<()> {
         let span = node.span();
         if !self.is_shared || span.start < self.span.start || span.end > self.span.end {
             self.load(node, features, entries)?;
@@ -77,8 +82,13 @@ impl<'a, T: FromRank> Block<'a, T> {
     fn load(&mut self, node: &Node, features: &FeatureDraw, entries: &mut Entries) -> Outcome<()> {
         entries.start(node.rows)?;
         self.span = node.span();
-        self.features.drain(..).for_each(|feature| self.slots[feature as usize] = ABSENT);
-        node.rows.iter().zip(0..).for_each(|(&row, place)| self.places[row as usize] = place);
+        self.features
+            .drain(..)
+            .for_each(|feature| self.slots[feature as usize] = ABSENT);
+        node.rows
+            .iter()
+            .zip(0..)
+            .for_each(|(&row, place)| self.places[row as usize] = place);
         // No more than this many columns can have two different cells here.
         let listed = node.rows.iter().map(|&row| self.table.listed.of(row).len());
         let chunks = (self.table.unlisted + listed.sum::<usize>()).min(self.slots.len()) / 8 + 1;
@@ -102,7 +112,11 @@ impl<'a, T: FromRank> Block<'a, T> {
         let (column, slot) = (&self.table.columns[feature], self.features.len() + 1);
         if column.listed().is_none() {
             let cells = rows.iter().zip(&mut self.cells[slot / 8]);
-            column.each_rank(cells, |&(&row, _)| row as usize, |(_, cells), rank| cells[slot % 8] = T::from_rank(column, rank));
+            column.each_rank(
+                cells,
+                |&(&row, _)| row as usize,
+                |(_, cells), rank| cells[slot % 8] = T::from_rank(column, rank),
+            );
         } else {
             if entries.count(feature) == Some(0) {
                 return;
@@ -112,10 +126,14 @@ impl<'a, T: FromRank> Block<'a, T> {
             if found.is_empty() {
                 return;
             }
-            let (cells, common) = (&mut self.cells[slot / 8], T::from_rank(column, column.common));
+            let (cells, common) = (
+                &mut self.cells[slot / 8],
+                T::from_rank(column, column.common),
+            );
             cells.iter_mut().for_each(|cells| cells[slot % 8] = common);
             for entry in found {
-                cells[usize::from(self.places[entry.row as usize])][slot % 8] = T::from_rank(column, entry.rank);
+                cells[usize::from(self.places[entry.row as usize])][slot % 8] =
+                    T::from_rank(column, entry.rank);
             }
         }
         self.slots[feature] = slot as u32;
@@ -151,7 +169,11 @@ impl<'a, T: FromRank> Block<'a, T> {
     fn copy_drawn(&mut self, feature: usize, rows: &[u32], entries: &Entries) -> [T; 2] {
         self.copy(feature, rows, entries);
         let slot = self.slot(feature);
-        T::range(self.cells[slot / 8][..self.len].iter().map(|cells| cells[slot % 8]))
+        T::range(
+            self.cells[slot / 8][..self.len]
+                .iter()
+                .map(|cells| cells[slot % 8]),
+        )
     }
 
     #[inline(always)]

@@ -54,7 +54,13 @@ pub struct SortChain<'a, K: Key> {
 
 impl<'a, K: Key> SortChain<'a, K> {
     /// For a tree of `len` rows, whose nodes draw this share of the features.
-    pub fn new(table: &'a Table<'a>, presorted: Option<Presorted<'a, K>>, (len, drawn): (usize, f64), sorting: Sorting, order_free: bool) -> Outcome<Self> {
+    pub fn new(
+        table: &'a Table<'a>,
+        presorted: Option<Presorted<'a, K>>,
+        (len, drawn): (usize, f64),
+        sorting: Sorting,
+        order_free: bool,
+    ) -> Outcome<Self> {
         Ok(Self {
             table,
             drawn: with_capacity(table.columns.len())?,
@@ -84,7 +90,12 @@ impl<'a, K: Key> SortChain<'a, K> {
         let mut note = |feature: usize, [low, high]: [u32; 2]| {
             let varies = low != high && !columns[feature].near(low, high);
             if low != high {
-                drawn.push(Drawn { feature, varies, untied: false, bound: None });
+                drawn.push(Drawn {
+                    feature,
+                    varies,
+                    untied: false,
+                    bound: None,
+                });
             }
             varies
         };
@@ -92,7 +103,14 @@ impl<'a, K: Key> SortChain<'a, K> {
             self.block.start(node, features, &mut self.entries)?;
             features.draw(
                 #[inline(always)]
-                |feature| note(feature, self.block.range(feature, node.rows, &self.entries).map(|rank| rank as u32)),
+                |feature| {
+                    note(
+                        feature,
+                        self.block
+                            .range(feature, node.rows, &self.entries)
+                            .map(|rank| rank as u32),
+                    )
+                },
             );
         } else {
             self.entries.start(node.rows)?;
@@ -110,7 +128,9 @@ impl<'a, K: Key> SortChain<'a, K> {
             return match self.entries.count(feature) {
                 Some(0) => [0, 0],
                 Some(count) if count < rows.len() && column.reach == 0 => [0, 1],
-                _ => self.entries.range(feature, self.entries.of(feature, &mut self.found)),
+                _ => self
+                    .entries
+                    .range(feature, self.entries.of(feature, &mut self.found)),
             };
         }
         if let Some(list) = self.list_of(feature) {
@@ -118,7 +138,11 @@ impl<'a, K: Key> SortChain<'a, K> {
         }
         let [mut low, mut high] = [u32::MAX, 0];
         for rows in rows.chunks(8) {
-            column.each_rank(rows.iter(), |&&row| row as usize, |_, rank| [low, high] = [low.min(rank), high.max(rank)]);
+            column.each_rank(
+                rows.iter(),
+                |&&row| row as usize,
+                |_, rank| [low, high] = [low.min(rank), high.max(rank)],
+            );
             if high - low > column.reach {
                 break;
             }
@@ -130,13 +154,17 @@ impl<'a, K: Key> SortChain<'a, K> {
     #[inline]
     pub fn restart(&mut self, rows: &[u32]) {
         let shift = self.table.row_bits;
-        self.keys.fill(rows.iter().map(|&row| K::pack(0, row, shift)));
+        self.keys
+            .fill(rows.iter().map(|&row| K::pack(0, row, shift)));
         (self.applied, self.missing, self.positions.are_current) = (0, 0, false);
     }
 
     #[inline]
     pub fn order(&self) -> Order<'_, K> {
-        Order { keys: &self.keys, shift: self.table.row_bits }
+        Order {
+            keys: &self.keys,
+            shift: self.table.row_bits,
+        }
     }
 
     /// The node sorted by a drawn feature, with ties in no particular order, if that is at hand.
@@ -147,9 +175,15 @@ impl<'a, K: Key> SortChain<'a, K> {
 
     #[inline(always)]
     fn list_of(&self, feature: usize) -> Option<Order<'_, K>> {
-        let presorted = self.presorted.as_ref().filter(|_| self.node.len() > SMALL)?;
+        let presorted = self
+            .presorted
+            .as_ref()
+            .filter(|_| self.node.len() > SMALL)?;
         let keys = presorted.list(feature, self.node.clone())?;
-        Some(Order { keys, shift: self.table.row_bits })
+        Some(Order {
+            keys,
+            shift: self.table.row_bits,
+        })
     }
 
     /// Moves on to the order after the sort `last`, and counts the NaN rows at its end.
@@ -185,11 +219,19 @@ impl<'a, K: Key> SortChain<'a, K> {
         let rekeyed = |key: K, rank: u32| K::pack(rank, key.row(shift) as u32, shift);
         if self.keys.len() <= SMALL {
             let ranks = self.block.column(feature);
-            self.keys.iter_mut().for_each(|key| *key = rekeyed(*key, ranks(key.row(shift)) as u32));
+            self.keys
+                .iter_mut()
+                .for_each(|key| *key = rekeyed(*key, ranks(key.row(shift)) as u32));
         } else if column.listed().is_none() {
-            column.each_rank(self.keys.iter_mut(), |key| key.row(shift), |key, rank| *key = rekeyed(*key, rank));
+            column.each_rank(
+                self.keys.iter_mut(),
+                |key| key.row(shift),
+                |key, rank| *key = rekeyed(*key, rank),
+            );
         } else {
-            self.keys.iter_mut().for_each(|key| *key = rekeyed(*key, column.common));
+            self.keys
+                .iter_mut()
+                .for_each(|key| *key = rekeyed(*key, column.common));
             self.rekey_entries(feature);
         }
     }
@@ -216,7 +258,11 @@ impl<'a, K: Key> SortChain<'a, K> {
     /// Applies the first of some sorts, or several at once, and says how many.
     #[inline]
     fn apply(&mut self, turns: Range<usize>) -> usize {
-        let (feature, shift, len) = (self.drawn[turns.start].feature, self.table.row_bits, self.keys.len());
+        let (feature, shift, len) = (
+            self.drawn[turns.start].feature,
+            self.table.row_bits,
+            self.keys.len(),
+        );
         let column = &self.table.columns[feature];
         self.run = 0..0;
         if len > SMALL && column.listed().is_some() && self.sort_entries(feature, column) {
@@ -245,7 +291,10 @@ impl<'a, K: Key> SortChain<'a, K> {
             self.sort_two_levels();
             return 1;
         } else if has_list
-            && let Some(list) = self.presorted.as_ref().and_then(|presorted| presorted.list(feature, self.node.clone()))
+            && let Some(list) = self
+                .presorted
+                .as_ref()
+                .and_then(|presorted| presorted.list(feature, self.node.clone()))
             && self.sorter.sort_ties(&mut self.keys, list, shift)
         {
             return 1;
@@ -258,7 +307,10 @@ impl<'a, K: Key> SortChain<'a, K> {
     #[inline]
     fn sort_two_levels(&mut self) {
         let (keys, shift) = (&mut self.keys[..], self.table.row_bits);
-        let highs: u32 = pivot_places(keys.len()).map(|at| keys[at].rank(shift)).iter().sum();
+        let highs: u32 = pivot_places(keys.len())
+            .map(|at| keys[at].rank(shift))
+            .iter()
+            .sum();
         let (pivot, others, mut count) = (highs / 2, &mut self.others[..keys.len() + 1], 0);
         for (at, key) in keys.iter().enumerate() {
             others[count] = at as u32;
@@ -276,17 +328,26 @@ impl<'a, K: Key> SortChain<'a, K> {
     fn sort_entries(&mut self, feature: usize, column: &Column) -> bool {
         let (shift, len, common) = (self.table.row_bits, self.keys.len(), column.common);
         let rekeyed = |key: K| K::pack(common, key.row(shift) as u32, shift);
-        pivot_places(len).iter().for_each(|&at| self.keys[at] = rekeyed(self.keys[at]));
+        pivot_places(len)
+            .iter()
+            .for_each(|&at| self.keys[at] = rekeyed(self.keys[at]));
         let count = self.rekey_entries(feature);
         let (keys, others) = (&mut self.keys[..], &mut self.others[..count]);
         let [a, b, c] = pivot_places(len).map(|at| keys[at].rank(shift));
-        let has = |rank: u32| rank == common || self.found[..count].iter().any(|entry| entry.rank == rank);
+        let has = |rank: u32| {
+            rank == common || self.found[..count].iter().any(|entry| entry.rank == rank)
+        };
         if a.min(b).max(a.max(b).min(c)) != common || column.missing.is_some_and(has) {
             return false;
         }
         self.positions.sort(others, len);
         let by_row = &mut self.positions.by_row[..];
-        let run = sparse::sweep(keys, others, |key| key.rank(shift) > common, |key, at| by_row[key.row(shift)] = at);
+        let run = sparse::sweep(
+            keys,
+            others,
+            |key| key.rank(shift) > common,
+            |key, at| by_row[key.row(shift)] = at,
+        );
         for at in [run.start, run.end - 1] {
             keys[at] = rekeyed(keys[at]);
         }

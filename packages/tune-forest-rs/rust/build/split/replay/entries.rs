@@ -37,7 +37,11 @@ impl<'a> Entries<'a> {
         let is_any = table.listed.total() > 0;
         Ok(Self {
             table,
-            collected_below: if is_any { (table.rows as f64 * drawn / 3.0) as usize } else { usize::MAX },
+            collected_below: if is_any {
+                (table.rows as f64 * drawn / 3.0) as usize
+            } else {
+                usize::MAX
+            },
             len: 0,
             lists: filled(table.columns.len(), List::default())?,
             linked: Vec::new(),
@@ -54,7 +58,8 @@ impl<'a> Entries<'a> {
         }
         if rows.len() >= self.collected_below {
             self.id += 1;
-            rows.iter().for_each(|&row| self.owners[row as usize] = self.id);
+            rows.iter()
+                .for_each(|&row| self.owners[row as usize] = self.id);
             return Ok(());
         }
         let lists = &mut self.lists[..];
@@ -64,15 +69,19 @@ impl<'a> Entries<'a> {
         for &row in rows {
             let (cells, first) = (self.table.listed.of(row), self.linked.len() as u32);
             reserve(&mut self.linked, cells.len())?;
-            self.linked.extend(cells.iter().enumerate().map(|(turn, cell)| {
-                let (list, last) = (&mut lists[cell.feature as usize], first + turn as u32);
-                list.len += 1;
-                Linked {
-                    entry: Entry { row, rank: cell.rank },
-                    feature: cell.feature,
-                    previous: std::mem::replace(&mut list.last, last),
-                }
-            }));
+            self.linked
+                .extend(cells.iter().enumerate().map(|(turn, cell)| {
+                    let (list, last) = (&mut lists[cell.feature as usize], first + turn as u32);
+                    list.len += 1;
+                    Linked {
+                        entry: Entry {
+                            row,
+                            rank: cell.rank,
+                        },
+                        feature: cell.feature,
+                        previous: std::mem::replace(&mut list.last, last),
+                    }
+                }));
         }
         Ok(())
     }
@@ -89,7 +98,11 @@ impl<'a> Entries<'a> {
         if let Some(count) = self.count(feature) {
             let mut at = self.lists[feature].last;
             for slot in &mut room[..count] {
-                Linked { entry: *slot, previous: at, .. } = self.linked[at as usize];
+                Linked {
+                    entry: *slot,
+                    previous: at,
+                    ..
+                } = self.linked[at as usize];
             }
             return &room[..count];
         }
@@ -105,8 +118,14 @@ impl<'a> Entries<'a> {
     #[inline]
     pub fn range(&self, feature: usize, entries: &[Entry]) -> [u32; 2] {
         let common = self.table.columns[feature].common;
-        let first = if entries.len() < self.len { common } else { entries[0].rank };
-        (entries.iter()).fold([first; 2], |[low, high], entry| [low.min(entry.rank), high.max(entry.rank)])
+        let first = if entries.len() < self.len {
+            common
+        } else {
+            entries[0].rank
+        };
+        (entries.iter()).fold([first; 2], |[low, high], entry| {
+            [low.min(entry.rank), high.max(entry.rank)]
+        })
     }
 }
 
@@ -120,7 +139,11 @@ pub struct Positions {
 
 impl Positions {
     pub fn new(table: &Table) -> Outcome<Self> {
-        let rows = if table.listed.total() > 0 { table.rows } else { 0 };
+        let rows = if table.listed.total() > 0 {
+            table.rows
+        } else {
+            0
+        };
         Ok(Self {
             by_row: filled(rows, 0)?,
             are_current: false,
@@ -132,7 +155,8 @@ impl Positions {
     pub fn update(&mut self, rows: impl Iterator<Item = usize>) {
         if !std::mem::replace(&mut self.are_current, true) {
             let by_row = &mut self.by_row[..];
-            rows.enumerate().for_each(|(at, row)| by_row[row] = at as u32);
+            rows.enumerate()
+                .for_each(|(at, row)| by_row[row] = at as u32);
         }
     }
 

@@ -50,7 +50,13 @@ impl Node<'_> {
 
 pub trait Search {
     /// Finds the node's cut, and partitions its rows by it.
-    fn split(&mut self, node: &mut Node, criterion: &mut impl Criterion, features: &mut FeatureDraw, progress: &mut Progress) -> Outcome<Option<Cut>>;
+    fn split(
+        &mut self,
+        node: &mut Node,
+        criterion: &mut impl Criterion,
+        features: &mut FeatureDraw,
+        progress: &mut Progress,
+    ) -> Outcome<Option<Cut>>;
 }
 
 /// Whether the criterion's present cut is heavy enough and runs in the given direction.
@@ -73,7 +79,11 @@ pub struct Replay<F, C> {
 impl<F, C> Replay<F, C> {
     pub fn new(search: F, criterion: C, weights: &[f64]) -> Outcome<Self> {
         let rows = rows_in_tree(weights)?;
-        Ok(Self { search, criterion, rows })
+        Ok(Self {
+            search,
+            criterion,
+            rows,
+        })
     }
 }
 
@@ -99,21 +109,42 @@ impl<F: Search, C: Criterion> Splitter for Replay<F, C> {
     }
 
     #[inline(always)]
-    fn split(&mut self, span: Range<u32>, limits: &Limits, features: &mut FeatureDraw, progress: &mut Progress) -> Outcome<Option<Split<Range<u32>>>> {
+    fn split(
+        &mut self,
+        span: Range<u32>,
+        limits: &Limits,
+        features: &mut FeatureDraw,
+        progress: &mut Progress,
+    ) -> Outcome<Option<Split<Range<u32>>>> {
         let (start, criterion) = (span.start as usize, &mut self.criterion);
-        let mut node = Node { start, rows: &mut self.rows[start..span.end as usize], limits };
-        let Some(cut) = self.search.split(&mut node, criterion, features, progress)? else {
+        let mut node = Node {
+            start,
+            rows: &mut self.rows[start..span.end as usize],
+            limits,
+        };
+        let Some(cut) = self
+            .search
+            .split(&mut node, criterion, features, progress)?
+        else {
             return Ok(None);
         };
         let order = Order::of_rows(node.rows);
         criterion.rewind(order);
         criterion.advance(order, 0, cut.position);
-        let (impurities, weights) = (criterion.side_impurities(order, cut.position), criterion.side_weights());
+        let (impurities, weights) = (
+            criterion.side_impurities(order, cut.position),
+            criterion.side_weights(),
+        );
         let values = match limits.direction(cut.feature) {
             0 => [0.0; 2],
             _ => criterion.side_values(),
         };
-        let side = |side: usize, node| Side { node, impurity: impurities[side], weight: weights[side], value: values[side] };
+        let side = |side: usize, node| Side {
+            node,
+            impurity: impurities[side],
+            weight: weights[side],
+            value: values[side],
+        };
         let middle = span.start + cut.position as u32;
         Ok(Some(Split {
             feature: cut.feature,

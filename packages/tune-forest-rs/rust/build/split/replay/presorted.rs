@@ -21,23 +21,39 @@ pub struct Orders<K> {
 }
 
 impl<K: Key> Orders<K> {
-    pub fn new(table: &Table, is_wanted: impl Fn(&Column) -> bool, workers: &Workers) -> Outcome<Self> {
+    pub fn new(
+        table: &Table,
+        is_wanted: impl Fn(&Column) -> bool,
+        workers: &Workers,
+    ) -> Outcome<Self> {
         let is_wanted = |column: &Column| column.listed().is_none() && is_wanted(column);
         let mut count = 0;
         let slots = collected(table.columns.iter().map(|column| {
             count += u32::from(is_wanted(column));
-            if is_wanted(column) { count - 1 } else { UNSORTED }
+            if is_wanted(column) {
+                count - 1
+            } else {
+                UNSORTED
+            }
         }))?;
         let wanted = table.columns.iter().filter(|column| is_wanted(column));
         let orders = workers.map(wanted, |column, progress| {
             let (rows, mut starts) = (0..table.rows as u32, filled(column.levels.len(), 0u32)?);
-            column.each_rank(rows.clone(), |&row| row as usize, |_, rank| starts[rank as usize] += 1);
+            column.each_rank(
+                rows.clone(),
+                |&row| row as usize,
+                |_, rank| starts[rank as usize] += 1,
+            );
             (starts.iter_mut()).fold(0, |sum, start| sum + std::mem::replace(start, sum));
             let mut order = filled(table.rows, K::default())?;
-            column.each_rank(rows, |&row| row as usize, |row, rank| {
-                order[starts[rank as usize] as usize] = K::pack(rank, row, table.row_bits);
-                starts[rank as usize] += 1;
-            });
+            column.each_rank(
+                rows,
+                |&row| row as usize,
+                |row, rank| {
+                    order[starts[rank as usize] as usize] = K::pack(rank, row, table.row_bits);
+                    starts[rank as usize] += 1;
+                },
+            );
             progress.advance(table.rows).map(|()| order)
         })?;
         Ok(Self { orders, slots })
@@ -56,7 +72,13 @@ pub struct Presorted<'a, K> {
 
 impl<'a, K: Key> Presorted<'a, K> {
     /// Lists the `len` rows whose weight is not zero. None if no column is presorted.
-    pub fn new(orders: &'a Orders<K>, weights: &[f64], len: usize, level: Level, progress: &mut Progress) -> Outcome<Option<Self>> {
+    pub fn new(
+        orders: &'a Orders<K>,
+        weights: &[f64],
+        len: usize,
+        level: Level,
+        progress: &mut Progress,
+    ) -> Outcome<Option<Self>> {
         if orders.orders.is_empty() {
             return Ok(None);
         }

@@ -61,7 +61,10 @@ impl<'a> RandomSearch<'a> {
         let ranks = if column.listed().is_some() {
             let found = self.entries.of(feature, &mut self.found);
             self.found_count = found.len();
-            self.ranks.iter_mut().zip(found).for_each(|(rank, entry)| *rank = entry.rank);
+            self.ranks
+                .iter_mut()
+                .zip(found)
+                .for_each(|(rank, entry)| *rank = entry.rank);
             self.ranks[found.len()] = column.common;
             &self.ranks[..len.min(found.len() + 1)]
         } else {
@@ -75,21 +78,35 @@ impl<'a> RandomSearch<'a> {
         let has_missing = Some(high) == column.missing;
         if has_missing {
             let missing = high;
-            high = ranks.iter().map(|&rank| if rank < missing { rank } else { 0 }).fold(0, u32::max);
+            high = ranks
+                .iter()
+                .map(|&rank| if rank < missing { rank } else { 0 })
+                .fold(0, u32::max);
         }
-        Some(Spread { values: [column.value(low), column.value(high)], ranks: [low, high], has_missing })
+        Some(Spread {
+            values: [column.value(low), column.value(high)],
+            ranks: [low, high],
+            has_missing,
+        })
     }
 
     #[inline(always)]
     fn spread(&mut self, feature: usize, node: &Node) -> Option<Spread> {
         if node.rows.len() > SMALL {
-            let is_absent = self.entries.count(feature) == Some(0) && self.table.columns[feature].listed().is_some();
+            let is_absent = self.entries.count(feature) == Some(0)
+                && self.table.columns[feature].listed().is_some();
             return if is_absent { None } else { self.read(feature) };
         }
         let values = self.block.range(feature, node.rows, &self.entries);
         let is_missing = |&row: &u32| self.block.column(feature)(row as usize).is_nan();
-        let has_missing = self.table.has_missing && self.table.columns[feature].missing.is_some() && node.rows.iter().any(is_missing);
-        (values[0] <= values[1]).then_some(Spread { values, ranks: [0; 2], has_missing })
+        let has_missing = self.table.has_missing
+            && self.table.columns[feature].missing.is_some()
+            && node.rows.iter().any(is_missing);
+        (values[0] <= values[1]).then_some(Spread {
+            values,
+            ranks: [0; 2],
+            has_missing,
+        })
     }
 
     /// Draws a cut and partitions the rows by it.
@@ -102,8 +119,17 @@ impl<'a> RandomSearch<'a> {
             threshold = self.first_lowest(feature, low).into();
         }
         let position = self.partition(feature, spread, threshold, missing_left);
-        let missing_left = if spread.has_missing { missing_left } else { 2 * position > self.rows.len() };
-        Cut { feature, threshold, missing_left, position }
+        let missing_left = if spread.has_missing {
+            missing_left
+        } else {
+            2 * position > self.rows.len()
+        };
+        Cut {
+            feature,
+            threshold,
+            missing_left,
+            position,
+        }
     }
 
     /// The lowest value as the first row with it holds it: the two zeros differ in their bits.
@@ -112,13 +138,22 @@ impl<'a> RandomSearch<'a> {
         if low != 0.0 || !self.table.columns[feature].has_negative_zero {
             return low;
         }
-        let mut values = self.rows.iter().map(|&row| self.table.zero_at(row as usize, feature));
+        let mut values = self
+            .rows
+            .iter()
+            .map(|&row| self.table.zero_at(row as usize, feature));
         values.find(|&value| value == 0.0).unwrap_or(low)
     }
 
     /// Partitions the rows by the feature last read, and counts those that go left.
     #[inline(always)]
-    fn partition(&mut self, feature: usize, spread: Spread, threshold: f64, missing_left: bool) -> usize {
+    fn partition(
+        &mut self,
+        feature: usize,
+        spread: Spread,
+        threshold: f64,
+        missing_left: bool,
+    ) -> usize {
         if self.rows.len() > SMALL {
             let column = &self.table.columns[feature];
             let highest_left = column.rank_at(threshold, spread.ranks);
@@ -146,7 +181,8 @@ impl<'a> RandomSearch<'a> {
             }
             rows.iter_mut().for_each(|row| *row |= RIGHT);
             for entry in &self.found[..self.found_count] {
-                rows[self.positions.by_row[entry.row as usize] as usize] = entry.row | mark(entry.rank);
+                rows[self.positions.by_row[entry.row as usize] as usize] =
+                    entry.row | mark(entry.rank);
             }
         }
         self.positions.are_current = false;
@@ -163,7 +199,13 @@ impl<'a> RandomSearch<'a> {
         }
         self.positions.sort(&mut others[..count], rows.len());
         let by_row = &mut self.positions.by_row[..];
-        let left = sparse::sweep(rows, &others[..count], |_| true, |row, at| by_row[row as usize] = at).end;
+        let left = sparse::sweep(
+            rows,
+            &others[..count],
+            |_| true,
+            |row, at| by_row[row as usize] = at,
+        )
+        .end;
         for (&row, at) in rows[left..].iter().zip(left as u32..) {
             by_row[row as usize] = at;
         }
@@ -172,7 +214,13 @@ impl<'a> RandomSearch<'a> {
 }
 
 impl Search for RandomSearch<'_> {
-    fn split(&mut self, node: &mut Node, criterion: &mut impl Criterion, features: &mut FeatureDraw, progress: &mut Progress) -> Outcome<Option<Cut>> {
+    fn split(
+        &mut self,
+        node: &mut Node,
+        criterion: &mut impl Criterion,
+        features: &mut FeatureDraw,
+        progress: &mut Progress,
+    ) -> Outcome<Option<Cut>> {
         let (len, limits) = (node.rows.len(), node.limits);
         self.rows.fill(node.rows.iter().copied());
         self.positions.are_current = false;
@@ -180,12 +228,15 @@ impl Search for RandomSearch<'_> {
             true => self.entries.start(node.rows)?,
             false => self.block.start(node, features, &mut self.entries)?,
         }
-        let (mut best, mut best_score, mut last_feature, mut outcome) = (None, f64::NEG_INFINITY, 0, Ok(()));
+        let (mut best, mut best_score, mut last_feature, mut outcome) =
+            (None, f64::NEG_INFINITY, 0, Ok(()));
         features.draw_sharing(
             #[inline(always)]
             |feature, random| {
                 last_feature = feature;
-                let varies = |spread: &Spread| spread.has_missing || !near(spread.values[0], spread.values[1]);
+                let varies = |spread: &Spread| {
+                    spread.has_missing || !near(spread.values[0], spread.values[1])
+                };
                 let Some(spread) = self.spread(feature, node).filter(varies) else {
                     return false;
                 };

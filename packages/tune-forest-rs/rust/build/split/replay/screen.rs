@@ -147,14 +147,26 @@ impl<'a> Screen<'a> {
     /// A bound for a large node in a column with few levels. Weights stand in for counts of rows.
     pub fn bound_few(&self, column: &Column, rows: &[u32], min_rows: usize) -> f32 {
         let (mut bins, terms) = ([0i64; FEW_LEVELS], self.terms.reader());
-        column.each_rank(rows.iter(), |&&row| row as usize, |&row, rank| bins[rank as usize % FEW_LEVELS] += terms(row));
+        column.each_rank(
+            rows.iter(),
+            |&&row| row as usize,
+            |&row, rank| bins[rank as usize % FEW_LEVELS] += terms(row),
+        );
         let (mut left, mut best) = (0, NO_CUT);
         for &bin in &bins[..column.levels.len()] {
             left += bin;
             let right = self.total - left;
-            let ([sum, weight], [right_sum, right_weight]) = ([(left >> 32) as i32, left as i32], [(right >> 32) as i32, right as i32]);
+            let ([sum, weight], [right_sum, right_weight]) = (
+                [(left >> 32) as i32, left as i32],
+                [(right >> 32) as i32, right as i32],
+            );
             if weight.min(right_weight) as usize >= min_rows {
-                best = best.max(merit(sum as f32, weight as f32, right_sum as f32, right_weight as f32));
+                best = best.max(merit(
+                    sum as f32,
+                    weight as f32,
+                    right_sum as f32,
+                    right_weight as f32,
+                ));
             }
         }
         best
@@ -163,7 +175,12 @@ impl<'a> Screen<'a> {
     /// The bounds of eight features in a small node, and for each how many pairs of rows have
     /// `first <= second`. The left side of the cut after a row is every row that ranks no higher.
     #[inline(always)]
-    pub fn bound_unsorted<S: Simd>(&self, simd: S, block: &[[i32; 8]], min_rows: usize) -> ([f32; 8], [i32; 8]) {
+    pub fn bound_unsorted<S: Simd>(
+        &self,
+        simd: S,
+        block: &[[i32; 8]],
+        min_rows: usize,
+    ) -> ([f32; 8], [i32; 8]) {
         let (len, terms) = (block.len(), &self.small_terms[..block.len()]);
         let splat = |value: i32| i32x8::splat(simd, value);
         let unpack = |sum: i32x8<S>| -> [f32x8<S>; 2] {
