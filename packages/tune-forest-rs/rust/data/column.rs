@@ -1,11 +1,13 @@
 //! One feature as ranks: each value's place among the column's distinct values, its *levels*.
 
+use super::key::Key;
 use super::matrix::near;
 use crate::memory::{collected, filled, push, with_capacity};
 use crate::workers::Outcome;
 
 /// A column is listed if at most one row in this many differs from its commonest value.
-const LISTED_SHARE: usize = 8;
+static LISTED_SHARE: std::sync::LazyLock<usize> =
+    std::sync::LazyLock::new(|| std::env::var("LS").map_or(8, |s| s.parse().unwrap()));
 const ZERO: u32 = 1 << 31;
 
 /// A row that differs from its column's commonest value.
@@ -43,22 +45,26 @@ pub trait FromRank: Copy + Default + PartialOrd {
     const BOUNDS: [Self; 2];
 
     fn from_rank(column: &Column, rank: u32) -> Self;
-    fn is_missing(self, missing_rank: u32) -> bool;
 
-    /// Widens a range to include this cell, unless it is the value NaN.
+    /// The lesser of a bound and this cell, unless that is the value NaN.
     #[inline(always)]
-    fn widen(self, [low, high]: [Self; 2]) -> [Self; 2] {
-        [
-            if self < low { self } else { low },
-            if self > high { self } else { high },
-        ]
+    fn lower(self, low: Self) -> Self {
+        if self < low { self } else { low }
+    }
+
+    #[inline(always)]
+    fn raise(self, high: Self) -> Self {
+        if self > high { self } else { high }
     }
 
     #[inline(always)]
     fn range(cells: impl Iterator<Item = Self>) -> [Self; 2] {
-        cells.fold([Self::BOUNDS[1], Self::BOUNDS[0]], |range, cell| {
-            cell.widen(range)
-        })
+        let [mut high, mut low] = Self::BOUNDS;
+        for cell in cells {
+            low = cell.lower(low);
+            high = cell.raise(high);
+        }
+        [low, high]
     }
 }
 
@@ -69,11 +75,6 @@ impl FromRank for i32 {
     fn from_rank(_: &Column, rank: u32) -> Self {
         rank as i32
     }
-
-    #[inline(always)]
-    fn is_missing(self, missing_rank: u32) -> bool {
-        self == missing_rank as i32
-    }
 }
 
 impl FromRank for f32 {
@@ -82,11 +83,6 @@ impl FromRank for f32 {
     #[inline(always)]
     fn from_rank(column: &Column, rank: u32) -> Self {
         column.value(rank)
-    }
-
-    #[inline(always)]
-    fn is_missing(self, _: u32) -> bool {
-        self.is_nan()
     }
 }
 
@@ -141,7 +137,7 @@ impl Column {
             })
         };
         let uncommon_rows = rows - common_rows;
-        let cells = if may_list && uncommon_rows * LISTED_SHARE <= rows {
+        let cells = if may_list && uncommon_rows * *LISTED_SHARE <= rows {
             let mut listed = with_capacity(uncommon_rows)?;
             entries()
                 .filter(|entry| entry.rank != common)
@@ -267,14 +263,48 @@ impl Column {
         }
     }
 
+    /// Gives keys the ranks of their rows. The column must not be listed.
+    #[inline(always)]
+    pub fn rekey<K: Key>(&self, keys: &mut [K], shift: u32) {
+        #[inline(always)]
+        fn rekey<R: Copy + Into<u32>, K: Key>(ranks: &[R], keys: &mut [K], shift: u32) {
+            let rekey = |key: &mut K| {
+                let row = key.row(shift);
+                *key = K::pack(ranks[row].into(), row as u32, shift);
+            };
+            let (eights, rest) = keys.as_chunks_mut::<8>();
+            for eight in eights {
+                eight.iter_mut().for_each(rekey);
+            }
+            rest.iter_mut().for_each(rekey);
+        }
+        match &self.cells {
+            Cells::Narrow(ranks) => rekey(ranks, keys, shift),
+            Cells::Wide(ranks) => rekey(ranks, keys, shift),
+            Cells::Listed(_) => unreachable!("a listed column is read through its entries"),
+        }
+    }
+
     /// Writes the ranks of `rows`. The column must not be listed.
     #[inline(always)]
     pub fn gather(&self, rows: &[u32], ranks: &mut [u32]) {
-        self.each_rank(
-            rows.iter().zip(ranks),
-            |&(&row, _)| row as usize,
-            |(_, slot), rank| *slot = rank,
-        );
+        #[inline(always)]
+        fn gather<R: Copy + Into<u32>>(by_row: &[R], rows: &[u32], ranks: &mut [u32]) {
+            let gather = |(rank, &row): (&mut u32, &u32)| *rank = by_row[row as usize].into();
+            let ((eights, rest), (slots, last_slots)) = (
+                rows.as_chunks::<8>(),
+                ranks[..rows.len()].as_chunks_mut::<8>(),
+            );
+            for (slots, eight) in slots.iter_mut().zip(eights) {
+                slots.iter_mut().zip(eight).for_each(gather);
+            }
+            last_slots.iter_mut().zip(rest).for_each(gather);
+        }
+        match &self.cells {
+            Cells::Narrow(by_row) => gather(by_row, rows, ranks),
+            Cells::Wide(by_row) => gather(by_row, rows, ranks),
+            Cells::Listed(_) => unreachable!("a listed column is read through its entries"),
+        }
     }
 
     /// Calls `visit` with every entry, however the column is held.
@@ -297,9 +327,13 @@ impl Column {
 /// The least and the greatest of some ranks.
 #[inline(always)]
 pub fn range(ranks: &[u32]) -> [u32; 2] {
-    (ranks.iter()).fold([u32::MAX, 0], |[low, high], &rank| {
-        [low.min(rank), high.max(rank)]
-    })
+    // Kept as a pair, the two would not be vectorised.
+    let (mut low, mut high) = (u32::MAX, 0);
+    for &rank in ranks {
+        low = low.min(rank);
+        high = high.max(rank);
+    }
+    [low, high]
 }
 
 /// Every row's rank, which is `otherwise` for those without an entry.

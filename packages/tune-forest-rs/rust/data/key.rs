@@ -177,9 +177,15 @@ pub struct ByRow<T> {
 impl<T: Copy + Default> ByRow<T> {
     /// `rows` must be the number that the keys' shift was made for.
     pub fn new(rows: usize) -> Outcome<Self> {
-        Ok(Self {
-            entries: filled(rows.next_power_of_two(), T::default())?.into(),
-        })
+        filled(rows.next_power_of_two(), T::default()).map(Self::from)
+    }
+
+    /// `entries` must be padded to the next power of two.
+    pub fn from(entries: Vec<T>) -> Self {
+        assert!(entries.len().is_power_of_two());
+        Self {
+            entries: entries.into(),
+        }
     }
 
     #[inline(always)]

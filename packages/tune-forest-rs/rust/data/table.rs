@@ -25,6 +25,8 @@ pub struct Table<'a> {
     pub columns: Vec<Column>,
     pub most_levels: usize,
     pub has_missing: bool,
+    /// Whether some column has two values too near to be cut between.
+    pub has_near: bool,
     /// The number of columns that are not listed.
     pub unlisted: usize,
     /// The entries of the listed columns, by ascending feature.
@@ -56,6 +58,7 @@ impl<'a> Table<'a> {
                 .iter()
                 .fold(0, |most, column| most.max(column.levels.len())),
             has_missing: columns.iter().any(|column| column.missing.is_some()),
+            has_near: columns.iter().any(|column| column.reach > 0),
             unlisted: columns
                 .iter()
                 .filter(|column| column.listed().is_none())

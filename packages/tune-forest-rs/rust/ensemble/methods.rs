@@ -11,7 +11,9 @@ use crate::build::split::order_free::{
     self, Classes, EveryCut, FixedPoint, Information, Moments, OrderFree, RandomCut, Scorer,
     Target, Tracked,
 };
-use crate::build::split::replay::{BestSearch, FEW_LEVELS, Orders, RandomSearch, Replay, Screen};
+use crate::build::split::replay::{
+    BestSearch, FEW_LEVELS, Marks, Orders, RandomSearch, Replay, Screen,
+};
 use crate::build::split::{FeatureDraw, Limits, Splitter};
 use crate::data::column::Column;
 use crate::data::key::{Key, bits_for};
@@ -40,12 +42,18 @@ pub struct Methods<'a> {
     tracked: Option<Tracked>,
     information: Option<Information>,
     orders: AnyOrders,
+    marks: Marks,
     target_ranks: Option<TargetRanks>,
 }
 
 fn are_whole(weights: &[f64]) -> bool {
+    const ROUNDER: f64 = (1u64 << 52) as f64;
     weights.iter().fold(true, |whole, &weight| {
-        whole & (weight == f64::from(weight as u32))
+        // Adding 2⁵² rounds to a whole number, and vectorises where a cast does not.
+        whole
+            & (weight >= 0.0)
+            & (weight <= f64::from(u32::MAX))
+            & (weight + ROUNDER - ROUNDER == weight)
     })
 }
 
@@ -139,6 +147,10 @@ impl<'a> Methods<'a> {
                 true => AnyOrders::Narrow(Orders::new(table, is_presorted, workers)?),
                 false => AnyOrders::Wide(Orders::new(table, is_presorted, workers)?),
             },
+            marks: Marks::new(
+                table,
+                shortcuts && !settings.random_cuts && !is_order_free && !is_exact,
+            )?,
             target_ranks: (objective == Objective::Median)
                 .then(|| TargetRanks::new(&targets))
                 .transpose()?,
@@ -258,7 +270,11 @@ impl Job<'_> {
             (self.limits.min_rows, settings.growth.max_leaves.is_some()),
         );
         if !settings.random_cuts {
-            let search = EveryCut::new(settings.max_features, settings.monotonic.is_some())?;
+            let search = EveryCut::new(
+                table.columns.len(),
+                settings.max_features,
+                settings.monotonic.is_some(),
+            )?;
             let mut splitter = OrderFree::new(
                 (table, tracked),
                 (search, scorer),
@@ -303,11 +319,11 @@ impl Job<'_> {
                 self.replay_with(counts, progress)
             }
             (Objective::Mean(loss), _) if targets.outputs == 1 => {
-                self.replay_with(Means::new(loss, values, weights, [[0.0]; 2]), progress)
+                self.replay_with(Means::new(loss, values, weights, [[0.0]; 2])?, progress)
             }
             (Objective::Mean(loss), _) => {
                 let sums = [filled(targets.outputs, 0.0)?, filled(targets.outputs, 0.0)?];
-                self.replay_with(Means::new(loss, values, weights, sums), progress)
+                self.replay_with(Means::new(loss, values, weights, sums)?, progress)
             }
             (Objective::Median, None) => unreachable!("the targets are ranked for a median"),
         }
@@ -345,7 +361,7 @@ impl Job<'_> {
             ..
         } = self.methods;
         let mut search = BestSearch::new(
-            (table, orders),
+            (table, orders, &self.methods.marks),
             self.weights,
             *drawn,
             (settings.sorting, self.is_exact),
@@ -373,8 +389,17 @@ impl Job<'_> {
             min_split_rows: settings.growth.min_split_rows.max(2 * self.limits.min_rows),
             ..settings.growth
         };
-        let features = FeatureDraw::new(table.columns.len(), settings.max_features, self.random)?;
-        let mut tree = Tree::default();
+        let features = FeatureDraw::new(
+            table.columns.len(),
+            settings.max_features,
+            self.random,
+            settings.sorting.level,
+        )?;
+        let rows = self.weights.iter().filter(|&&weight| weight != 0.0).count();
+        let most_leaves = (rows / self.limits.min_rows)
+            .min(growth.max_leaves.unwrap_or(rows))
+            .min(1 << growth.max_depth.min(31));
+        let mut tree = Tree::with_capacity(2 * most_leaves);
         Builder::grow(
             splitter,
             features,

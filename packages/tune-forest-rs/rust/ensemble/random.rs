@@ -1,5 +1,6 @@
 //! The reference's two random streams.
 
+use fearless_simd::{Level, dispatch, prelude::*, u32x8};
 use rand_mt::Mt;
 
 const RAND_MAX: u32 = i32::MAX as u32;
@@ -63,5 +64,83 @@ impl XorShift {
     #[inline]
     pub fn between(&mut self, low: f64, high: f64) -> f64 {
         (high - low) * f64::from(self.next()) / f64::from(RAND_MAX) + low
+    }
+}
+
+/// Each state of an [`XorShift`] is the XOR of the states this many places before it. These are
+/// its characteristic polynomial's terms, eight times as far apart, as in its eighth power.
+const LAGS: [usize; 10] = [88, 96, 104, 112, 120, 136, 144, 184, 208, HISTORY];
+const HISTORY: usize = 256;
+const STATES: usize = 1280;
+/// The most numbers that are looked at together.
+pub const AHEAD: usize = 64;
+
+/// The numbers of an [`XorShift`], computed ahead of their use, a vector at a time.
+pub struct Lookahead {
+    states: [u32; STATES],
+    next: usize,
+}
+
+impl Lookahead {
+    pub fn new(mut random: XorShift, level: Level) -> Self {
+        let mut states = [0; STATES];
+        for state in &mut states[..HISTORY] {
+            random.next();
+            *state = random.0;
+        }
+        let mut lookahead = Self { states, next: 0 };
+        lookahead.extend(level);
+        lookahead
+    }
+
+    #[inline(never)]
+    fn extend(&mut self, level: Level) {
+        let eights: &mut [[u32; 8]] = self.states.as_chunks_mut().0;
+        dispatch!(level, simd => for at in 0..(STATES - HISTORY) / 8 {
+            let (history, eight) = eights[at..][..HISTORY / 8 + 1].split_at_mut(HISTORY / 8);
+            let mut states = u32x8::splat(simd, 0);
+            for lag in LAGS {
+                states ^= u32x8::from_slice(simd, &history[(HISTORY - lag) / 8]);
+            }
+            states.store_slice(&mut eight[0]);
+        });
+    }
+
+    /// Gives what `below` would for each of the bounds `first`, `first - 1` and so on, without
+    /// using the numbers up. `reciprocals` has `u32::MAX / bound` for each, and is read in eights.
+    #[inline(always)]
+    pub fn peek_below(
+        &mut self,
+        first: u32,
+        reciprocals: &[u32],
+        picks: &mut [u32; AHEAD + 8],
+        level: Level,
+    ) {
+        if self.next + AHEAD > STATES {
+            self.states.copy_within(STATES - HISTORY.., 0);
+            self.next -= STATES - HISTORY;
+            self.extend(level);
+        }
+        let states = self.states[self.next..].as_chunks::<8>().0;
+        let eights = states.iter().zip(reciprocals.as_chunks::<8>().0);
+        dispatch!(level, simd => {
+            let mut bounds = u32x8::from_fn(simd, |lane| first.wrapping_sub(lane as u32));
+            for ((states, reciprocals), picks) in eights.zip(picks.as_chunks_mut::<8>().0) {
+                let numbers = u32x8::from_slice(simd, states) & RAND_MAX;
+                // Each quotient is right, or one too small.
+                let quotients = u32x8::from_fn(simd, |lane| {
+                    ((u64::from(numbers[lane]) * u64::from(reciprocals[lane])) >> 32) as u32
+                });
+                let rests = numbers - quotients * bounds;
+                rests.min(rests - bounds).store_slice(picks);
+                bounds -= 8;
+            }
+        });
+    }
+
+    /// Uses up some of the numbers last looked at.
+    #[inline(always)]
+    pub fn skip(&mut self, count: usize) {
+        self.next += count;
     }
 }

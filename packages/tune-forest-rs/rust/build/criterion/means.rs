@@ -1,7 +1,8 @@
 //! Squared error and Poisson deviance, under which a node predicts its mean.
 
 use super::{Criterion, adds_rows, log2};
-use crate::data::key::{Key, Order};
+use crate::data::key::{ByRow, Key, Order};
+use crate::workers::Outcome;
 
 /// A side whose targets sum to no more than this has no Poisson mean.
 const LEAST_POISSON_SUM: f64 = 10.0 * f64::EPSILON;
@@ -20,6 +21,8 @@ pub struct Means<'a, Sums> {
     loss: Loss,
     targets: &'a [f64],
     weights: &'a [f64],
+    /// Each row's weighted first target, and its weight.
+    terms: ByRow<[f64; 2]>,
     total: Sums,
     left: Sums,
     squares: f64,
@@ -34,18 +37,27 @@ impl<'a, Sums: AsRef<[f64]> + AsMut<[f64]>> Means<'a, Sums> {
         targets: &'a [f64],
         weights: &'a [f64],
         [total, left]: [Sums; 2],
-    ) -> Self {
-        Self {
+    ) -> Outcome<Self> {
+        let mut terms = ByRow::new(weights.len())?;
+        for ((&weight, ys), row) in weights
+            .iter()
+            .zip(targets.chunks(total.as_ref().len()))
+            .zip(0..)
+        {
+            terms.set(row, [weight * ys[0], weight]);
+        }
+        Ok(Self {
             loss,
             targets,
             weights,
+            terms,
             total,
             left,
             squares: 0.0,
             weight: 0.0,
             left_weight: 0.0,
             log_mean: 0.0,
-        }
+        })
     }
 
     #[inline(always)]
@@ -59,6 +71,44 @@ impl<'a, Sums: AsRef<[f64]> + AsMut<[f64]>> Means<'a, Sums> {
             self.weights[row],
             &self.targets[row * self.outputs()..][..self.outputs()],
         )
+    }
+
+    /// Adds rows to the left side, or takes them from it, one after another.
+    #[inline(always)]
+    fn move_rows<'k, K: Key + 'k>(
+        &mut self,
+        keys: impl Iterator<Item = &'k K> + Clone,
+        shift: u32,
+        step: impl Fn(f64, f64) -> f64,
+    ) {
+        let (terms, mut sums) = (
+            self.terms.reader(),
+            [self.left.as_ref()[0], self.left_weight],
+        );
+        for &key in keys.clone() {
+            let term = terms(key);
+            sums = [step(sums[0], term[0]), step(sums[1], term[1])];
+        }
+        [self.left.as_mut()[0], self.left_weight] = sums;
+        if self.outputs() > 1 {
+            for key in keys {
+                let (weight, targets) = self.sample(key.row(shift));
+                let others = self.left.as_mut().iter_mut().zip(targets).skip(1);
+                others.for_each(|(sum, y)| *sum = step(*sum, weight * y));
+            }
+        }
+    }
+
+    /// Adds a row's weighted squares to `squares`, given its first term.
+    #[inline(always)]
+    fn add_squares(&self, squares: f64, row: u32, term: f64) -> f64 {
+        if self.outputs() == 1 {
+            return squares + term * self.targets[row as usize];
+        }
+        let (weight, targets) = self.sample(row as usize);
+        targets
+            .iter()
+            .fold(squares, |squares, y| squares + weight * y * y)
     }
 
     /// The left and right sums of each output.
@@ -113,15 +163,17 @@ impl<Sums: AsRef<[f64]> + AsMut<[f64]>> Criterion for Means<'_, Sums> {
     // Inlined into the tree builder, the sums would be spilled to memory at every row.
     #[inline(never)]
     fn start(&mut self, order: Order<u32>) {
-        self.total.as_mut().fill(0.0);
-        (self.squares, self.weight) = (0.0, 0.0);
-        for row in order.rows(0..order.len()) {
-            let (weight, targets) = self.sample(row);
-            for (total, y) in self.total.as_mut().iter_mut().zip(targets) {
-                *total += weight * y;
-                self.squares += weight * y * y;
-            }
-            self.weight += weight;
+        let (terms, mut sums, mut squares) = (self.terms.reader(), [0.0; 2], 0.0);
+        for &row in order.keys {
+            let term = terms(row);
+            sums = [sums[0] + term[0], sums[1] + term[1]];
+            squares = self.add_squares(squares, row, term[0]);
+        }
+        [self.total.as_mut()[0], self.weight, self.squares] = [sums[0], sums[1], squares];
+        for output in 1..self.outputs() {
+            let samples = order.rows(0..order.len()).map(|row| self.sample(row));
+            self.total.as_mut()[output] =
+                samples.fold(0.0, |sum, (weight, ys)| sum + weight * ys[output]);
         }
         if self.loss == Loss::Poisson {
             self.log_mean = self.mean().ln();
@@ -157,27 +209,15 @@ impl<Sums: AsRef<[f64]> + AsMut<[f64]>> Criterion for Means<'_, Sums> {
     #[inline(always)]
     fn advance<K: Key>(&mut self, order: Order<K>, from: usize, to: usize) {
         if adds_rows(from, to, order.len()) {
-            for row in order.rows(from..to) {
-                let (weight, targets) = self.sample(row);
-                self.left
-                    .as_mut()
-                    .iter_mut()
-                    .zip(targets)
-                    .for_each(|(sum, y)| *sum += weight * y);
-                self.left_weight += weight;
-            }
+            self.move_rows(order.keys[from..to].iter(), order.shift, |sum, term| {
+                sum + term
+            });
         } else {
             self.left.as_mut().copy_from_slice(self.total.as_ref());
             self.left_weight = self.weight;
-            for row in order.rows(to..order.len()).rev() {
-                let (weight, targets) = self.sample(row);
-                self.left
-                    .as_mut()
-                    .iter_mut()
-                    .zip(targets)
-                    .for_each(|(sum, y)| *sum -= weight * y);
-                self.left_weight -= weight;
-            }
+            self.move_rows(order.keys[to..].iter().rev(), order.shift, |sum, term| {
+                sum - term
+            });
         }
     }
 
@@ -236,11 +276,10 @@ impl<Sums: AsRef<[f64]> + AsMut<[f64]>> Criterion for Means<'_, Sums> {
                 self.deviance(right, sums(1), weights[1]),
             ];
         }
-        let mut left_squares = 0.0;
-        for row in order.rows(0..position) {
-            let (weight, targets) = self.sample(row);
-            targets.iter().for_each(|y| left_squares += weight * y * y);
-        }
+        let (terms, left) = (self.terms.reader(), order.keys[..position].iter());
+        let left_squares = left.fold(0.0, |squares, &row| {
+            self.add_squares(squares, row, terms(row)[0])
+        });
         [
             self.variance(left_squares, sums(0), weights[0]),
             self.variance(self.squares - left_squares, sums(1), weights[1]),

@@ -3,6 +3,8 @@
 use std::hint::select_unpredictable as select;
 use std::ops::Range;
 
+use fearless_simd::{Simd, mask32x8, prelude::*, u32x8};
+
 /// The three-way sweep, which makes one swap for each key that differs from the pivot.
 ///
 /// `others` has the positions of those keys, ascending. `moved` is told where each key goes that
@@ -29,4 +31,30 @@ pub fn sweep<K: Copy>(
         (low, top) = (low + usize::from(!larger), top - usize::from(larger));
     }
     low..top
+}
+
+/// Lists the positions of the items that differ from the pivot. `room` must be longer by eight.
+#[inline(always)]
+pub fn list_others<'r, S: Simd, T: Copy>(
+    simd: S,
+    items: &[T],
+    are_pivot: impl Fn(&[T; 8]) -> mask32x8<S>,
+    is_pivot: impl Fn(T) -> bool,
+    room: &'r mut [u32],
+) -> &'r [u32] {
+    let (eights, rest) = items.as_chunks::<8>();
+    let (mut positions, mut count) = (u32x8::from_fn(simd, |lane| lane as u32), 0);
+    for eight in eights {
+        let differ = !are_pivot(eight);
+        positions
+            .compress(differ)
+            .store_slice(&mut room[count as usize..count as usize + 8]);
+        count += differ.to_bitmask().count_ones();
+        positions += 8;
+    }
+    for (&item, at) in rest.iter().zip(8 * eights.len() as u32..) {
+        room[count as usize] = at;
+        count += u32::from(!is_pivot(item));
+    }
+    &room[..count as usize]
 }

@@ -38,9 +38,20 @@ impl<K: Key> Scratch<K> {
     }
 }
 
+/// Checks that a vector at `at` lies within `len` keys, by one comparison where slicing takes three.
 #[inline(always)]
+fn lanes_at<S: Simd, K: Key>(at: usize, len: usize) -> std::ops::Range<usize> {
+    let last = len.checked_sub(Vector::<S, K>::LEN);
+    assert!(at <= last.expect("the keys are padded"));
+    at..at + Vector::<S, K>::LEN
+}
+
+#[inline(always)]
+#[expect(unsafe_code)]
 fn load<S: Simd, K: Key>(simd: S, keys: &[K], at: usize) -> Vector<S, K> {
-    Vector::<S, K>::from_slice(simd, &keys[at..at + Vector::<S, K>::LEN])
+    // SAFETY: `lanes_at` only returns a range within `keys`.
+    let lanes = unsafe { keys.get_unchecked(lanes_at::<S, K>(at, keys.len())) };
+    Vector::<S, K>::from_slice(simd, lanes)
 }
 
 /// The keys before the first `end` of a list with leading padding, last first.
@@ -50,8 +61,11 @@ fn load_backwards<S: Simd, K: Key>(simd: S, keys: &[K], end: usize) -> Vector<S,
 }
 
 #[inline(always)]
+#[expect(unsafe_code)]
 fn store<S: Simd, K: Key>(vector: Vector<S, K>, keys: &mut [K], at: usize) {
-    vector.store_slice(&mut keys[at..at + Vector::<S, K>::LEN]);
+    let lanes = lanes_at::<S, K>(at, keys.len());
+    // SAFETY: `lanes_at` only returns a range within `keys`.
+    vector.store_slice(unsafe { keys.get_unchecked_mut(lanes) });
 }
 
 /// How many of the first `lanes` lanes are set.
@@ -164,16 +178,9 @@ fn place_others<S: Simd, K: Key>(
     limit: K,
     scratch: &Scratch<K>,
 ) -> usize {
-    let (mut at, mut passed) = (0, 0);
+    let (lists, mut at, mut passed) = ((&scratch.input[..], &scratch.others[..]), 0, 0);
     while at < top {
-        let met = meet(
-            simd,
-            (&scratch.input, &scratch.others),
-            at,
-            top,
-            limit,
-            &mut passed,
-        );
+        let met = meet(simd, lists, at, top, limit, &mut passed);
         store::<S, K>(met, keys, at);
         at += Vector::<S, K>::LEN;
     }

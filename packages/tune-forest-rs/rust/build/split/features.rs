@@ -2,8 +2,10 @@
 
 use std::hint::select_unpredictable;
 
-use crate::ensemble::random::XorShift;
-use crate::memory::{collected, filled};
+use fearless_simd::Level;
+
+use crate::ensemble::random::{AHEAD, Lookahead, XorShift};
+use crate::memory::collected;
 use crate::workers::Outcome;
 
 /// The reference's partial shuffle. Its state carries over from node to node.
@@ -12,9 +14,14 @@ use crate::workers::Outcome;
 /// them back, so here they never move.
 pub struct FeatureDraw {
     features: Vec<u32>,
-    picks: Vec<u32>,
     max_features: usize,
+    /// A tree draws from one of these, which give the same numbers.
     random: XorShift,
+    lookahead: Lookahead,
+    batch: Batch,
+    /// Of the number of features that are left at each draw.
+    reciprocals: Vec<u32>,
+    level: Level,
     /// How many of the leading features are constant: a node inherits this and adds to it.
     pub known_constants: usize,
 }
@@ -40,19 +47,65 @@ impl Unseen {
     }
 }
 
+/// Draws that are made together.
+struct Batch {
+    picks: [u32; AHEAD + 8],
+    /// The draws that fall on no known constant: the pick among the unseen features, and the turn.
+    unseen: [u32; AHEAD],
+    turns: [u8; AHEAD],
+}
+
+impl Batch {
+    /// Lists and counts those of the first `len` picks that fall past the known constants left.
+    #[inline(never)]
+    fn keep_unseen(&mut self, len: usize, known_left: &mut u32) -> usize {
+        // The padding counts as unseen, and so leaves `known_left` alone.
+        self.picks[len..len + 8].fill(u32::MAX);
+        let (known, mut left) = (*known_left, *known_left);
+        for first in (0..len.min(AHEAD)).step_by(8) {
+            let offset = (first as u32).wrapping_sub(known);
+            for (lane, &pick) in self.picks[first..first + 8].iter().enumerate() {
+                let at = offset.wrapping_add(left).wrapping_add(lane as u32) as usize % AHEAD;
+                (self.unseen[at], self.turns[at]) = (pick.wrapping_sub(left), (first + lane) as u8);
+                left -= u32::from(pick < left);
+            }
+        }
+        *known_left = left;
+        len - (known - left) as usize
+    }
+}
+
 impl FeatureDraw {
-    pub fn new(features: usize, max_features: usize, random: XorShift) -> Outcome<Self> {
+    pub fn new(
+        features: usize,
+        max_features: usize,
+        random: XorShift,
+        level: Level,
+    ) -> Outcome<Self> {
+        let left = (0..features + 8).map(|drawn| features.saturating_sub(drawn).max(1));
         Ok(Self {
             features: collected(0..features as u32)?,
-            picks: filled(max_features, 0)?,
             max_features,
             random,
+            lookahead: Lookahead::new(random, level),
+            batch: Batch {
+                picks: [0; AHEAD + 8],
+                unseen: [0; AHEAD],
+                turns: [0; AHEAD],
+            },
+            reciprocals: collected(left.map(|left| u32::MAX / left as u32))?,
+            level,
             known_constants: 0,
         })
     }
 
     pub fn most_drawn(&self) -> usize {
         self.max_features
+    }
+
+    /// Whether a node draws so many of the features that it pays to examine all beforehand.
+    pub fn draws_most(&self) -> bool {
+        2 * self.max_features > self.features.len()
     }
 
     pub fn all(&self) -> &[u32] {
@@ -66,34 +119,48 @@ impl FeatureDraw {
 
     /// Draws one node's features. `varies` examines each, and says whether it is not constant.
     ///
-    /// The range of a draw shrinks by one whatever comes up, so all that are certain to be made
-    /// are made first, where their divisions overlap and no branch waits for them.
+    /// The range of a draw shrinks by one whatever comes up, so a batch of them is made first,
+    /// where no branch waits for them. Those that turn out not to be needed are given back.
     #[inline(always)]
     pub fn draw(&mut self, mut varies: impl FnMut(usize) -> bool) {
-        let (features, picks) = (&mut self.features[..], &mut self.picks[..]);
-        let (len, known, mut random) = (features.len(), self.known_constants, self.random);
+        let features = &mut self.features[..];
+        let (len, known) = (features.len(), self.known_constants);
         let mut unseen = Unseen {
             constant: known,
             undrawn: len,
         };
-        let (mut drawn, mut known_left, mut certain) = (0, known, self.max_features);
+        let (mut drawn, mut known_left) = (0, known as u32);
         // Past `max_features`, drawing goes on until a feature varies.
-        while unseen.constant < unseen.undrawn && (drawn == 0 || unseen.undrawn == len) {
-            let (mut count, unseen_count) = (0, unseen.undrawn - unseen.constant);
-            while (drawn < certain || count == 0) && count < unseen_count {
-                let pick = random.below(len - drawn);
-                picks[count] = pick.wrapping_sub(known_left) as u32;
-                let is_known = pick < known_left;
-                known_left -= usize::from(is_known);
-                count += usize::from(!is_known);
-                drawn += 1;
-            }
-            for &pick in &picks[..count] {
+        while unseen.constant < unseen.undrawn
+            && (drawn < self.max_features || unseen.undrawn == len)
+        {
+            let is_certain = drawn < self.max_features;
+            let batch = match is_certain {
+                true => AHEAD.min(self.max_features - drawn),
+                false => (len - drawn).min(8 + drawn / 2).min(AHEAD),
+            };
+            let reciprocals = &self.reciprocals[drawn..][..batch.next_multiple_of(8)];
+            let picks = &mut self.batch.picks;
+            self.lookahead
+                .peek_below((len - drawn) as u32, reciprocals, picks, self.level);
+            let count = self.batch.keep_unseen(batch, &mut known_left);
+            // The search ends early with the last unseen feature, or with the first that varies.
+            let mut taken = 0;
+            for &pick in &self.batch.unseen[..count] {
                 unseen.take(features, pick as usize, &mut varies);
+                taken += 1;
+                if !is_certain && unseen.undrawn < len {
+                    break;
+                }
             }
-            certain = 0;
+            let has_ended =
+                (unseen.constant == unseen.undrawn) | (!is_certain & (unseen.undrawn < len));
+            let last = usize::from(self.batch.turns[(taken + AHEAD - 1) % AHEAD]);
+            self.lookahead
+                .skip(select_unpredictable(has_ended, last + 1, batch));
+            drawn += batch;
         }
-        (self.random, self.known_constants) = (random, unseen.constant);
+        self.known_constants = unseen.constant;
     }
 
     /// `draw`, for a `varies` that takes random numbers from the same stream.

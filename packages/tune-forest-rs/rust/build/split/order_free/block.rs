@@ -3,8 +3,10 @@
 //! So is a column with two levels, a *flag*: whether it varies in a node is one AND. Any other
 //! column is read at its first use, and serves all of the subtree's nodes.
 
+use fearless_simd::{Level, Simd, dispatch, i32x8, prelude::*, u32x8};
+
 use super::sums::Sum;
-use crate::data::column::{Column, FromRank};
+use crate::data::column::{Column, FromRank, range};
 use crate::data::table::Table;
 use crate::memory::{collected, push, with_capacity};
 use crate::workers::Outcome;
@@ -29,7 +31,7 @@ impl Iterator for Bits {
 /// What the block knows of a feature.
 #[derive(Clone, Copy)]
 pub struct Known {
-    /// For a flag, the rows of its higher level. Otherwise it covers the rows that are uncommon.
+    /// For a flag, the rows of its higher level. Otherwise the rows outside it share one value.
     pub mask: u64,
     /// `FLAG`, `UNREAD`, or an index into the block's readings.
     reading: u32,
@@ -37,8 +39,15 @@ pub struct Known {
     pub levels: [f32; 2],
 }
 
-const FLAG: u32 = u32::MAX;
-const UNREAD: u32 = u32::MAX - 1;
+/// The first two readings are blank, so that any feature's may be looked at without a branch.
+const FLAG: u32 = 0;
+const UNREAD: u32 = 1;
+/// With more features than this, a block forgets only those that it has touched.
+const FEW_FEATURES: usize = 256;
+/// A column whose ranks in the block span no more than this has its cuts as masks.
+pub const STEPS: usize = 4;
+/// A column with more levels than this seldom does.
+const FEW_LEVELS: usize = 32;
 
 impl Known {
     fn new(column: &Column) -> Self {
@@ -51,16 +60,23 @@ impl Known {
         }
     }
 
+    /// False for a flag, and for a column that has not been read.
     #[inline(always)]
-    fn is_flag(self) -> bool {
-        self.reading == FLAG
+    pub fn has_cells(self) -> bool {
+        self.reading > UNREAD
     }
 
-    /// Whether a flag varies in a node. False for a column that `look_up` has left unread.
+    /// True only if the feature varies in a node, and always if a flag does.
     #[inline(always)]
     pub fn parts(self, node: u64) -> bool {
-        (self.mask & node != 0) & (!self.mask & node != 0)
+        parts(self.mask, node)
     }
+}
+
+/// Whether a mask has some of a node's rows, but not all.
+#[inline(always)]
+pub fn parts(mask: u64, node: u64) -> bool {
+    (mask & node).wrapping_sub(1) < node - 1
 }
 
 /// A column's ranks or values in the block's rows.
@@ -68,66 +84,91 @@ pub struct Reading<T> {
     pub cells: [T; BLOCK],
     /// The rows with NaN.
     pub missing: u64,
+    /// The rows to the right of each cut, ascending, if there are few. Otherwise all are empty.
+    pub steps: [u64; STEPS],
     /// The column's `reach`.
     pub reach: u32,
 }
 
+impl<T: Copy> Reading<T> {
+    #[inline(always)]
+    fn filled(cell: T, reach: u32) -> Self {
+        Self {
+            cells: [cell; BLOCK],
+            missing: 0,
+            steps: [0; STEPS],
+            reach,
+        }
+    }
+}
+
 pub struct Block<'a, T> {
     pub table: &'a Table<'a>,
+    level: Level,
     rows: [u32; BLOCK],
     pub len: usize,
-    /// Whether some reading has NaN.
-    pub has_missing: bool,
+    /// The rows for which every feature that may vary has been read.
+    read_rows: u64,
     pub terms: [Sum; BLOCK],
     known: Vec<Known>,
+    /// What is known before any row is loaded.
+    blank: Vec<Known>,
     readings: Vec<Reading<T>>,
     read_features: Vec<u32>,
+    with_cells: Vec<u32>,
     /// Set if a reading could not be kept, which spoils the search.
     failure: Outcome<()>,
 }
 
 impl<'a, T> Block<'a, T> {
-    pub fn new(table: &'a Table<'a>) -> Outcome<Self> {
+    pub fn new(table: &'a Table<'a>, level: Level) -> Outcome<Self>
+    where
+        T: FromRank,
+    {
+        let blank = collected(table.columns.iter().map(Known::new))?;
         Ok(Self {
             table,
+            level,
             rows: [0; BLOCK],
             len: 0,
-            has_missing: false,
+            read_rows: 0,
             terms: [Sum::default(); BLOCK],
-            known: collected(table.columns.iter().map(Known::new))?,
-            readings: with_capacity(1)?,
+            known: collected(blank.iter().copied())?,
+            blank,
+            readings: collected(
+                [FLAG, UNREAD]
+                    .iter()
+                    .map(|_| Reading::filled(T::default(), 0)),
+            )?,
             read_features: with_capacity(table.columns.len())?,
+            with_cells: with_capacity(table.columns.len())?,
             failure: Ok(()),
         })
     }
 
     #[inline(never)]
     pub fn load(&mut self, rows: &[u32], terms: &[Sum]) {
-        for feature in self.read_features.drain(..) {
-            let known = &mut self.known[feature as usize];
-            if known.is_flag() {
-                known.mask = u64::MAX;
-            }
-            known.reading = UNREAD;
+        let (known, blank, listed) = (&mut self.known[..], &self.blank[..], &self.table.listed);
+        if known.len() <= FEW_FEATURES {
+            known.copy_from_slice(blank);
+        } else {
+            let cells = self.rows[..self.len].iter().flat_map(|&row| listed.of(row));
+            let touched = cells.map(|cell| &cell.feature).chain(&self.read_features);
+            touched.for_each(|&feature| known[feature as usize] = blank[feature as usize]);
         }
-        self.readings.clear();
-        self.has_missing = false;
-        self.toggle_entries();
-        self.len = rows.len();
+        self.read_features.clear();
+        self.readings.truncate(UNREAD as usize + 1);
+        self.with_cells.clear();
+        (self.read_rows, self.len) = (0, rows.len());
         self.rows[..rows.len()].copy_from_slice(rows);
-        self.toggle_entries();
-        for (term, &row) in self.terms.iter_mut().zip(rows) {
-            *term = terms[row as usize];
+        // Loading all of these first lets their cache misses overlap.
+        let mut lists = [&[][..]; BLOCK];
+        for ((term, list), &row) in self.terms.iter_mut().zip(&mut lists).zip(rows) {
+            (*term, *list) = (terms[row as usize], listed.of(row));
         }
-    }
-
-    #[inline(always)]
-    fn toggle_entries(&mut self) {
-        let known = &mut self.known[..];
-        for (at, &row) in self.rows[..self.len].iter().enumerate() {
-            for cell in self.table.listed.of(row) {
-                known[cell.feature as usize].mask ^= 1 << at;
-            }
+        for (at, list) in lists[..rows.len()].iter().enumerate() {
+            list.iter()
+                .for_each(|cell| known[cell.feature as usize].mask ^= 1 << at);
         }
     }
 
@@ -154,6 +195,28 @@ impl<'a, T> Block<'a, T> {
         self.known[feature]
     }
 
+    /// False once `read_all` has covered the node.
+    #[inline(always)]
+    pub fn has_unread(&self, node: u64) -> bool {
+        node & !self.read_rows != 0
+    }
+
+    pub fn read_all(&mut self, features: &[u32], node: u64)
+    where
+        T: FromRank,
+    {
+        for &feature in features {
+            self.look_up(feature as usize, node);
+        }
+        self.read_rows = node;
+    }
+
+    /// The features that have a reading.
+    #[inline(always)]
+    pub fn with_cells(&self) -> &[u32] {
+        &self.with_cells
+    }
+
     #[inline(always)]
     pub fn known(&self, feature: usize) -> Known {
         self.known[feature]
@@ -162,7 +225,12 @@ impl<'a, T> Block<'a, T> {
     /// None for a flag, and for a column that has not been read.
     #[inline(always)]
     pub fn reading(&self, known: Known) -> Option<&Reading<T>> {
-        self.readings.get(known.reading as usize)
+        known.has_cells().then(|| self.reading_or_blank(known))
+    }
+
+    #[inline(always)]
+    pub fn reading_or_blank(&self, known: Known) -> &Reading<T> {
+        &self.readings[known.reading as usize]
     }
 
     /// For a column that has been read, and is no flag.
@@ -185,53 +253,87 @@ impl<'a, T> Block<'a, T> {
         let (column, known) = (&self.table.columns[feature], &mut self.known[feature]);
         let rows = &self.rows[..self.len];
         self.read_features.push(feature as u32);
+        let mut ranks = [column.common; BLOCK];
         if column.is_flag() {
-            let mut mask = 0;
-            column.each_rank(
-                rows.iter().rev(),
-                |&&row| row as usize,
-                |_, rank| mask = 2 * mask + u64::from(rank),
-            );
+            column.gather(rows, &mut ranks);
+            let mask = dispatch!(self.level, simd => rows_above(simd, &ranks, 0));
             (known.mask, known.reading) = (mask, FLAG);
             return;
         }
-        let mut reading = Reading {
-            cells: [T::from_rank(column, column.common); BLOCK],
-            missing: 0,
-            reach: column.reach,
-        };
+
         if column.listed().is_some() {
             for at in Bits(known.mask) {
-                reading.cells[at] = T::from_rank(column, self.table.listed_rank(rows[at], feature));
+                ranks[at] = self.table.listed_rank(rows[at], feature);
             }
         } else {
-            let cells = rows.iter().zip(&mut reading.cells);
-            column.each_rank(
-                cells,
-                |&(&row, _)| row as usize,
-                |(_, cell), rank| *cell = T::from_rank(column, rank),
-            );
+            column.gather(rows, &mut ranks);
         }
-        if let Some(missing) = column.missing {
-            let cells = reading.cells.iter().rev();
-            reading.missing = cells.fold(0, |mask, cell| {
-                2 * mask + u64::from(cell.is_missing(missing))
-            });
+        let mut reading = Reading::filled(T::default(), column.reach);
+        for (cell, &rank) in reading
+            .cells
+            .iter_mut()
+            .zip(&ranks[..rows.len().next_multiple_of(8)])
+        {
+            *cell = T::from_rank(column, rank);
         }
-        self.has_missing |= reading.missing != 0;
-        known.reading = self.readings.len() as u32;
-        if let Err(failure) = push(&mut self.readings, reading) {
-            self.failure = Err(failure);
+        let all = u64::MAX >> (BLOCK - rows.len());
+        if column.reach > 0 || column.missing.is_some() {
+            let is_missing = |mask, &rank| 2 * mask + u64::from(Some(rank) == column.missing);
+            reading.missing = ranks.iter().rev().fold(0, is_missing) & all;
+            known.mask = u64::MAX;
+        } else if column.levels.len() <= FEW_LEVELS {
+            let first = ranks[0];
+            ranks[rows.len()..].fill(first);
+            if let Some(steps) = dispatch!(self.level, simd => find_steps(simd, &ranks)) {
+                (known.mask, reading.steps) = (steps[0] & all, steps.map(|step| step & all));
+
+                if known.mask == 0 {
+                    known.reading = FLAG;
+                    return;
+                }
+            }
+        }
+        match push(&mut self.readings, reading) {
+            Ok(()) => {
+                known.reading = self.readings.len() as u32 - 1;
+                self.with_cells.push(feature as u32);
+            }
+            Err(failure) => self.failure = Err(failure),
         }
     }
+}
+
+/// The rows above each rank from the least on, unless the ranks span too many.
+#[inline(always)]
+fn find_steps<S: Simd>(simd: S, ranks: &[u32; BLOCK]) -> Option<[u64; STEPS]> {
+    let [low, high] = range(ranks);
+    if high - low > STEPS as u32 {
+        return None;
+    }
+    let mut steps = [0; STEPS];
+    for (step, rank) in steps.iter_mut().zip(low..high) {
+        *step = rows_above(simd, ranks, rank);
+    }
+    Some(steps)
+}
+
+#[inline(always)]
+fn rows_above<S: Simd>(simd: S, ranks: &[u32; BLOCK], rank: u32) -> u64 {
+    let mut rows = 0;
+    for (ranks, first) in ranks.as_chunks::<8>().0.iter().zip((0..).step_by(8)) {
+        let ranks = u32x8::from_slice(simd, ranks).bitcast::<i32x8<S>>();
+        rows |= ranks.simd_gt(rank as i32).to_bitmask() << first;
+    }
+    rows
 }
 
 /// A node within a block.
 pub struct SmallNode<'a, 'b, T> {
     pub block: &'a mut Block<'b, T>,
     pub mask: u64,
-    /// The positions of the mask's bits.
+    /// The positions of the mask's bits, and the same in eights, of which the last is padded.
     pub members: &'a [u8],
+    pub eights: &'a [[u8; 8]],
 }
 
 impl<T: Copy> SmallNode<'_, '_, T> {

@@ -3,6 +3,7 @@
 //! Every sum is an integer. A [`Search`] says which cuts a node tries, and a [`Scorer`] picks
 //! among them. A node is a list of rows while it is [`large`], and then a mask within a [`block`].
 
+mod best;
 mod block;
 mod classes;
 mod fixed_point;
@@ -10,16 +11,20 @@ mod groups;
 mod large;
 mod moments;
 mod offers;
+mod packing;
+mod random;
 mod rows;
 mod screen;
 mod search;
 mod sums;
 mod tracked;
 
+pub use best::EveryCut;
 pub use classes::{Classes, Information};
 pub use fixed_point::{FixedPoint, common_unit, sums_are_exact};
 pub use moments::{Moments, Target};
-pub use search::{EveryCut, RandomCut, Search};
+pub use random::RandomCut;
+pub use search::Search;
 pub use sums::Scorer;
 pub use tracked::Tracked;
 
@@ -101,7 +106,7 @@ impl<'a, F: Search, T: Scorer> OrderFree<'a, F, T> {
             terms: collected(terms)?,
             histograms: collected(std::iter::once(None))?,
             is_best_first,
-            block: Block::new(table)?,
+            block: Block::new(table, level)?,
             screen: Screen::new(min_rows, level),
             block_start: None,
         })
@@ -245,6 +250,7 @@ impl<'a, F: Search, T: Scorer> OrderFree<'a, F, T> {
             block: &mut self.block,
             mask: node.mask,
             members: &members[..len],
+            eights: &members.as_chunks().0[..len.div_ceil(8)],
         };
         self.search.draw_small(&mut small, features);
         small.block.check()?;

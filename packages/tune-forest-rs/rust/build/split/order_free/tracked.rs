@@ -11,6 +11,9 @@ use crate::memory::{collected, filled, with_capacity};
 use crate::workers::Outcome;
 
 const MOST_BINS: usize = 128;
+/// The most spare bins that a row gets on average.
+const MOST_SPARE: usize = 4;
+const SPARE_BINS: u32 = 8;
 const UNTRACKED: u32 = u32::MAX;
 
 pub type Histogram = Vec<Sum>;
@@ -45,7 +48,7 @@ impl Tracked {
             first_bins.push(if pays { bins as u32 } else { UNTRACKED });
             bins += if pays { own } else { 0 };
         }
-        let bins_by_row = RowLists::new(table.rows, |add| {
+        let each_entry = |add: &mut dyn FnMut(u32, u32)| {
             for (column, &first) in table.columns.iter().zip(&first_bins) {
                 if first != UNTRACKED {
                     column.each_entry(table.rows, |entry| {
@@ -56,7 +59,28 @@ impl Tracked {
                     });
                 }
             }
+        };
+        // Spare bins round each list up to fours. Where that takes little, they also make most
+        // lists equally long, and so their loop predictable.
+        let mut lens = filled(table.rows, 0u32)?;
+        each_entry(&mut |row, _| lens[row as usize] += 1);
+        let entries: usize = lens.iter().map(|&len| len as usize).sum();
+        let usual = *collected(lens.iter().copied())?
+            .select_nth_unstable(table.rows * 15 / 16)
+            .1;
+        let padded = if usual as usize <= entries / table.rows + MOST_SPARE {
+            usual
+        } else {
+            0
+        };
+        let bins_by_row = RowLists::new(table.rows, |add| {
+            each_entry(add);
+            for (&len, row) in lens.iter().zip(0..) {
+                (len..len.max(padded).next_multiple_of(4))
+                    .for_each(|spare| add(row, bins as u32 + spare % SPARE_BINS));
+            }
         })?;
+        bins += if entries > 0 { SPARE_BINS as usize } else { 0 };
         let flag_bins = table
             .columns
             .iter()
@@ -126,8 +150,8 @@ impl Tracked {
         }
         for &row in rows {
             let term = term(row as usize);
-            for &bin in self.bins_by_row.of(row) {
-                histogram[bin as usize] += term;
+            for four in self.bins_by_row.of(row).as_chunks::<4>().0 {
+                four.iter().for_each(|&bin| histogram[bin as usize] += term);
             }
         }
     }

@@ -8,12 +8,13 @@ use fearless_simd::dispatch;
 
 use super::block::SMALL;
 use super::chain::{Drawn, SortChain, untied};
+use super::marks::Marks;
 use super::presorted::{Orders, Presorted};
 use super::scan::scan;
 use super::screen::{FEW_LEVELS, NO_CUT, Screen};
 use super::{Cut, Node, Search};
 use crate::build::criterion::Criterion;
-use crate::build::sort::{Padded, RIGHT, Sorter, Sorting};
+use crate::build::sort::{Padded, RIGHT, SHORT, Sorter, Sorting};
 use crate::build::split::{FeatureDraw, Sides};
 use crate::data::key::{Key, Order};
 use crate::data::table::Table;
@@ -39,9 +40,8 @@ struct Best {
     score: f64,
     turn: usize,
     position: usize,
-    /// The ranks on either side, and the row on the left.
+    /// The ranks on either side.
     edge: [u32; 2],
-    low_row: u32,
     /// Where NaN goes, if the node has any in this feature.
     missing_left: Option<bool>,
 }
@@ -49,7 +49,7 @@ struct Best {
 impl<'a, K: Key> BestSearch<'a, K> {
     /// `drawn` is the share of the features that a node draws.
     pub fn new(
-        (table, orders): (&'a Table<'a>, &'a Orders<K>),
+        (table, orders, marks): (&'a Table<'a>, &'a Orders<K>, &'a Marks),
         weights: &[f64],
         drawn: f64,
         (sorting, order_free): (Sorting, bool),
@@ -59,7 +59,7 @@ impl<'a, K: Key> BestSearch<'a, K> {
         let presorted = Presorted::new(orders, weights, len, sorting.level, progress)?;
         Ok(Self {
             table,
-            chain: SortChain::new(table, presorted, (len, drawn), sorting, order_free)?,
+            chain: SortChain::new((table, marks), presorted, (len, drawn), sorting, order_free)?,
             screen: None,
             keeps_all_lists: true,
             partitioner: Sorter::new(sorting, len)?,
@@ -82,19 +82,27 @@ impl<'a, K: Key> BestSearch<'a, K> {
             return Ok(false);
         }
         if node.rows.len() <= SMALL {
+            // Sorting by marks is quicker than ruling it out.
+            if node.rows.len() > SHORT && 2 * self.chain.marks.columns() > self.table.unlisted {
+                return Ok(false);
+            }
             let is_screened =
                 (self.screen.as_mut()).is_some_and(|screen| screen.start(node.rows, weight, mean));
             self.bound_small(node, is_screened);
             return Ok(is_screened);
         }
         let (chain, columns) = (&mut self.chain, &self.table.columns);
-        let (mut has_many_levels, mut may_skip) = (false, chain.order_free);
+        let (mut has_many_levels, mut has_sparse, mut may_skip) = (false, false, false);
         for turn in 0..chain.drawn.len() {
             let column = &columns[chain.drawn[turn].feature];
             chain.drawn[turn].untied = !chain.order_free && chain.list(turn).is_some_and(untied);
             may_skip |= chain.drawn[turn].untied;
+            has_sparse |=
+                column.listed().is_some() || chain.marks.bit(chain.drawn[turn].feature) != 0;
             has_many_levels |= column.listed().is_none() && column.levels.len() > FEW_LEVELS;
         }
+        // Listed and marked columns cost less to scan than to bound, which needs the sorts before them.
+        let may_skip = chain.order_free || (may_skip && !has_sparse);
         let Some(screen) = self.screen.as_mut().filter(|_| has_many_levels) else {
             return Ok(false);
         };
@@ -162,6 +170,12 @@ impl<'a, K: Key> BestSearch<'a, K> {
         }
     }
 
+    /// Among four rows, a scan only ever adds two tied ones to nothing, which is the same either way.
+    #[inline(always)]
+    fn ignores_ties(&self, len: usize) -> bool {
+        len <= 4 && self.screen.is_some()
+    }
+
     /// Scans every feature whose bound reaches `floor`.
     fn scan_drawn(
         &mut self,
@@ -185,11 +199,17 @@ impl<'a, K: Key> BestSearch<'a, K> {
             if !varies || bound.is_some_and(|bound| bound < floor) {
                 continue;
             }
-            let (column, missing) = (
-                &self.table.columns[feature],
-                self.chain.sort_through(turn, progress)?,
-            );
+            let column = &self.table.columns[feature];
+            let missing = match self.ignores_ties(len) {
+                true => self.chain.sort_alone(turn),
+                false => self.chain.sort_through(turn, progress)?,
+            };
+            let run = &self.chain.run;
+            let only_cut = if run.start == 0 { run.end } else { run.start };
             let passes = match missing {
+                0 if column.levels.len() == 2 && !run.is_empty() => {
+                    &[(only_cut..only_cut + 1, None)][..]
+                }
                 0 => &[(1..len, None)][..],
                 _ => &[
                     (1..len - missing + 1, Some(false)),
@@ -223,16 +243,12 @@ impl<'a, K: Key> BestSearch<'a, K> {
                     best.score,
                 );
                 if score > best.score {
-                    let (edge, low_row) = (
-                        [order.rank(position - 1), order.rank(position)],
-                        order.row(position - 1) as u32,
-                    );
+                    let edge = [order.rank(position - 1), order.rank(position)];
                     best = Best {
                         score,
                         turn,
                         position,
                         edge,
-                        low_row,
                         missing_left,
                     };
                 }
@@ -283,9 +299,28 @@ impl<'a, K: Key> BestSearch<'a, K> {
     /// The reference partitions the order left by its last sort, not by the winner's.
     #[inline(never)]
     fn partition(&mut self, rows: &mut [u32], best: &Best, progress: &mut Progress) -> Outcome<()> {
-        if let [first, second] = rows {
-            (*first, *second) = (best.low_row, *first ^ *second ^ best.low_row);
+        let (feature, len) = (self.chain.drawn[best.turn].feature, rows.len());
+        let sides = Sides::new(
+            &self.table.columns[feature],
+            best.edge[0],
+            best.missing_left == Some(true),
+        );
+        // The sum of two rows is the same in either order.
+        if best.position.max(len - best.position) <= 1 + usize::from(self.ignores_ties(len)) {
+            let (ranks, mut sorted, mut ends) =
+                (self.chain.block.column(feature), [0; 4], [0, best.position]);
+            for &row in &*rows {
+                let end = &mut ends[usize::from(sides.is_right(ranks(row as usize) as u32))];
+                sorted[*end] = row;
+                *end += 1;
+            }
+            rows.iter_mut()
+                .zip(sorted)
+                .for_each(|(slot, row)| *slot = row);
             return Ok(());
+        }
+        if self.ignores_ties(len) {
+            self.chain.restart(rows);
         }
         if !self.chain.order_free {
             self.chain
@@ -299,12 +334,7 @@ impl<'a, K: Key> BestSearch<'a, K> {
                 .for_each(|(slot, row)| *slot = row as u32);
             return Ok(());
         }
-        let feature = self.chain.drawn[best.turn].feature;
-        let sides = Sides::new(
-            &self.table.columns[feature],
-            best.edge[0],
-            best.missing_left == Some(true),
-        );
+
         self.chain.rekey(feature);
         let Order { keys, shift } = self.chain.order();
         self.marked.fill(keys.iter().map(|key| {

@@ -148,7 +148,8 @@ impl<'a, T: FromRank> Block<'a, T> {
             for &member in &self.members[..self.len] {
                 let cells = &cells[usize::from(member)];
                 for lane in 0..8 {
-                    [lows[lane], highs[lane]] = cells[lane].widen([lows[lane], highs[lane]]);
+                    lows[lane] = cells[lane].lower(lows[lane]);
+                    highs[lane] = cells[lane].raise(highs[lane]);
                 }
             }
             *range = [lows, highs];

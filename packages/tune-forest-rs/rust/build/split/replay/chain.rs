@@ -6,9 +6,12 @@
 
 use std::ops::Range;
 
+use fearless_simd::dispatch;
+
 use super::Node;
 use super::block::{Block, SMALL};
 use super::entries::{Entries, Positions};
+use super::marks::{Marks, NodeMarks};
 use super::presorted::Presorted;
 use crate::build::sort::{MAX_RANK_BITS, Padded, SHORT, Sorter, Sorting, sparse};
 use crate::build::split::FeatureDraw;
@@ -33,6 +36,8 @@ pub struct Drawn {
 pub struct SortChain<'a, K: Key> {
     table: &'a Table<'a>,
     pub drawn: Vec<Drawn>,
+    /// Room for each drawn feature, and whether it varies.
+    noted: Vec<(u32, bool)>,
     pub presorted: Option<Presorted<'a, K>>,
     pub block: Block<'a, i32>,
     /// Whether every sum is exact, so that the order of tied rows has no effect.
@@ -40,6 +45,7 @@ pub struct SortChain<'a, K: Key> {
     sorter: Sorter<K>,
     entries: Entries<'a>,
     positions: Positions,
+    pub marks: NodeMarks<'a>,
     found: Vec<Entry>,
     others: Vec<u32>,
     node: Range<usize>,
@@ -48,14 +54,15 @@ pub struct SortChain<'a, K: Key> {
     applied: usize,
     /// How many NaN rows are at the end of `keys`, waiting to be moved to its front.
     missing: usize,
-    /// Keys of one rank, which only the first and the last of them show.
+    /// Keys of one rank, which only the first and the last of them show. In a column with two
+    /// levels, only the keys on either side of the cut need show theirs.
     pub run: Range<usize>,
 }
 
 impl<'a, K: Key> SortChain<'a, K> {
     /// For a tree of `len` rows, whose nodes draw this share of the features.
     pub fn new(
-        table: &'a Table<'a>,
+        (table, marks): (&'a Table<'a>, &'a Marks),
         presorted: Option<Presorted<'a, K>>,
         (len, drawn): (usize, f64),
         sorting: Sorting,
@@ -64,14 +71,16 @@ impl<'a, K: Key> SortChain<'a, K> {
         Ok(Self {
             table,
             drawn: with_capacity(table.columns.len())?,
+            noted: filled(table.columns.len() + 1, (0, false))?,
             presorted,
             block: Block::new(table, drawn, sorting.level)?,
             order_free,
             sorter: Sorter::new(sorting, len)?,
             entries: Entries::new(table, drawn)?,
             positions: Positions::new(table)?,
+            marks: NodeMarks::new(marks, len, sorting.level)?,
             found: filled(len.min(table.listed.total()) + 1, Entry::default())?,
-            others: filled(len + 1, 0)?,
+            others: filled(len + 8, 0)?,
             node: 0..0,
             keys: Padded::new(len)?,
             applied: 0,
@@ -85,18 +94,18 @@ impl<'a, K: Key> SortChain<'a, K> {
     pub fn start(&mut self, node: &Node, features: &mut FeatureDraw) -> Outcome<()> {
         self.node = node.span();
         self.restart(node.rows);
-        let (columns, mut drawn) = (&self.table.columns[..], std::mem::take(&mut self.drawn));
-        drawn.clear();
+        let (columns, has_near) = (&self.table.columns[..], self.table.has_near);
+        let mut noted = std::mem::take(&mut self.noted);
+        let features_drawn = &mut noted[..];
+        let mut count = 0;
         let mut note = |feature: usize, [low, high]: [u32; 2]| {
-            let varies = low != high && !columns[feature].near(low, high);
-            if low != high {
-                drawn.push(Drawn {
-                    feature,
-                    varies,
-                    untied: false,
-                    bound: None,
-                });
-            }
+            let varies = if has_near {
+                !columns[feature].near(low, high)
+            } else {
+                low != high
+            };
+            features_drawn[count] = (feature as u32, varies);
+            count += usize::from(low != high);
             varies
         };
         if node.rows.len() <= SMALL {
@@ -114,9 +123,26 @@ impl<'a, K: Key> SortChain<'a, K> {
             );
         } else {
             self.entries.start(node.rows)?;
-            features.draw(|feature| note(feature, self.some_range(feature, node.rows)));
+            let [any, all] = self.marks.any_and_all(&self.keys);
+            features.draw(|feature| {
+                let bit = self.marks.bit(feature);
+                let range = match bit != 0 && (all & bit == 0 || columns[feature].levels.len() == 2)
+                {
+                    true => [0, u32::from(any & !all & bit != 0)],
+                    false => self.some_range(feature, node.rows),
+                };
+                note(feature, range)
+            });
         }
-        self.drawn = drawn;
+        self.drawn.clear();
+        self.drawn
+            .extend(noted[..count].iter().map(|&(feature, varies)| Drawn {
+                feature: feature as usize,
+                varies,
+                untied: false,
+                bound: None,
+            }));
+        self.noted = noted;
         Ok(())
     }
 
@@ -156,7 +182,14 @@ impl<'a, K: Key> SortChain<'a, K> {
         let shift = self.table.row_bits;
         self.keys
             .fill(rows.iter().map(|&row| K::pack(0, row, shift)));
-        (self.applied, self.missing, self.positions.are_current) = (0, 0, false);
+        (self.applied, self.missing) = (0, 0);
+        self.note_shuffle();
+    }
+
+    /// Says that any row may have moved.
+    #[inline(always)]
+    fn note_shuffle(&mut self) {
+        (self.positions.are_current, self.marks.are_current) = (false, false);
     }
 
     #[inline]
@@ -203,12 +236,21 @@ impl<'a, K: Key> SortChain<'a, K> {
         Ok(self.missing)
     }
 
+    /// Sorts by one drawn feature alone, which leaves tied rows in no particular order.
+    #[inline]
+    pub fn sort_alone(&mut self, turn: usize) -> usize {
+        (self.applied, self.missing) = (usize::MAX, 0);
+        self.apply(turn..turn + 1);
+        self.missing
+    }
+
     /// The reference's second pass over a feature with NaN.
     #[inline]
     pub fn move_missing_first(&mut self) {
         if self.missing > 0 {
             self.keys.rotate_right(self.missing);
-            (self.missing, self.positions.are_current) = (0, false);
+            self.missing = 0;
+            self.note_shuffle();
         }
     }
 
@@ -223,11 +265,7 @@ impl<'a, K: Key> SortChain<'a, K> {
                 .iter_mut()
                 .for_each(|key| *key = rekeyed(*key, ranks(key.row(shift)) as u32));
         } else if column.listed().is_none() {
-            column.each_rank(
-                self.keys.iter_mut(),
-                |key| key.row(shift),
-                |key, rank| *key = rekeyed(*key, rank),
-            );
+            dispatch!(self.sorter.sorting.level, _ => column.rekey(&mut self.keys, shift));
         } else {
             self.keys
                 .iter_mut()
@@ -265,7 +303,10 @@ impl<'a, K: Key> SortChain<'a, K> {
         );
         let column = &self.table.columns[feature];
         self.run = 0..0;
-        if len > SMALL && column.listed().is_some() && self.sort_entries(feature, column) {
+        let bit = self.marks.bit(feature);
+        if (len > SHORT && bit != 0 && self.sort_marked(column, bit))
+            || (len > SMALL && column.listed().is_some() && self.sort_entries(feature, column))
+        {
             return 1;
         }
         let presorted = self.presorted.as_ref().filter(|_| len > SMALL);
@@ -274,12 +315,12 @@ impl<'a, K: Key> SortChain<'a, K> {
             self.keys.copy_from_slice(list);
             let is_missing = |key: &&K| Some(key.rank(shift)) == column.missing;
             self.missing = self.keys.iter().rev().take_while(is_missing).count();
-            self.positions.are_current = false;
+            self.note_shuffle();
             return 1;
         }
         let has_list = has_list.is_some();
         self.rekey(feature);
-        self.positions.are_current = false;
+        self.note_shuffle();
         let is_stable = len <= SHORT && self.sorter.sorting.stable_when_short;
         let mut applied = 1;
         if let Some(rank) = column.missing {
@@ -287,9 +328,6 @@ impl<'a, K: Key> SortChain<'a, K> {
         } else if is_stable {
             // The last sort stays apart, because a scan may read its ranks.
             applied += self.prefix_ranks(column, turns.start + 1..turns.end - 1);
-        } else if column.levels.len() == 2 {
-            self.sort_two_levels();
-            return 1;
         } else if has_list
             && let Some(list) = self
                 .presorted
@@ -303,23 +341,43 @@ impl<'a, K: Key> SortChain<'a, K> {
         applied
     }
 
-    /// One sweep sorts keys that have two ranks.
+    /// Sorts by a marked column, moving only the rows that differ from the pivot. That fails, and
+    /// moves nothing, if the pivot is one of several values that are marked.
     #[inline]
-    fn sort_two_levels(&mut self) {
-        let (keys, shift) = (&mut self.keys[..], self.table.row_bits);
-        let highs: u32 = pivot_places(keys.len())
-            .map(|at| keys[at].rank(shift))
-            .iter()
-            .sum();
-        let (pivot, others, mut count) = (highs / 2, &mut self.others[..keys.len() + 1], 0);
-        for (at, key) in keys.iter().enumerate() {
-            others[count] = at as u32;
-            count += (key.rank(shift) ^ pivot) as usize;
+    fn sort_marked(&mut self, column: &Column, bit: u64) -> bool {
+        let (shift, len) = (self.table.row_bits, self.keys.len());
+        self.marks.update(&self.keys);
+        let [a, b, c] = pivot_places(len).map(|at| self.marks.is_marked(at, bit));
+        let (is_pivot_marked, is_flag) = (a & b | c & (a | b), column.levels.len() == 2);
+        if is_pivot_marked && !is_flag {
+            return false;
         }
-        self.run = match pivot {
-            0 => sparse::sweep(keys, &others[..count], |_| true, |_, _| {}),
-            _ => sparse::sweep(keys, &others[..count], |_| false, |_, _| {}),
+        let count = self
+            .marks
+            .sweep(&mut self.keys, bit, is_pivot_marked, &mut self.others);
+        let (run, edge) = match is_pivot_marked {
+            true => (count..len, count),
+            false => (0..len - count, len - count),
         };
+        for (at, rank) in [(edge - 1, 0), (edge, 1), (0, 0)] {
+            self.keys[at] = K::pack(rank, self.keys[at].row(shift) as u32, shift);
+        }
+        if !is_flag {
+            column.rekey(&mut self.keys[edge..], shift);
+            if count > 1 {
+                self.sorter.sort_around(&mut self.keys, run.clone(), shift);
+                self.marks.refresh(&self.keys, edge..len);
+            }
+        }
+        if self.positions.are_current {
+            let moved = self.others[..count].iter().map(|&at| at as usize);
+            for part in [0..run.start, run.end..len] {
+                self.positions.refresh(&self.keys, shift, part);
+            }
+            self.positions.refresh(&self.keys, shift, moved);
+        }
+        self.run = run;
+        true
     }
 
     /// Sorts by a listed column, moving only its entries. That fails, and moves nothing, unless
@@ -333,11 +391,11 @@ impl<'a, K: Key> SortChain<'a, K> {
             .for_each(|&at| self.keys[at] = rekeyed(self.keys[at]));
         let count = self.rekey_entries(feature);
         let (keys, others) = (&mut self.keys[..], &mut self.others[..count]);
-        let [a, b, c] = pivot_places(len).map(|at| keys[at].rank(shift));
+
         let has = |rank: u32| {
             rank == common || self.found[..count].iter().any(|entry| entry.rank == rank)
         };
-        if a.min(b).max(a.max(b).min(c)) != common || column.missing.is_some_and(has) {
+        if pivot_rank(keys, shift) != common || column.missing.is_some_and(has) {
             return false;
         }
         self.positions.sort(others, len);
@@ -355,9 +413,13 @@ impl<'a, K: Key> SortChain<'a, K> {
             self.sorter.sort_around(&mut self.keys, run.clone(), shift);
         }
         for part in [0..run.start, run.end..len] {
-            for (key, at) in self.keys[part.clone()].iter().zip(part) {
-                by_row[key.row(shift)] = at as u32;
+            self.positions.refresh(&self.keys, shift, part.clone());
+            if self.marks.are_current && !part.is_empty() {
+                self.marks.refresh(&self.keys, part);
             }
+        }
+        if self.marks.are_current {
+            self.marks.refresh_each(&self.keys, &self.others[..count]);
         }
         self.run = run;
         true
@@ -390,6 +452,12 @@ impl<'a, K: Key> SortChain<'a, K> {
 #[inline(always)]
 fn pivot_places(len: usize) -> [usize; 3] {
     [0, len / 2, len - 1]
+}
+
+#[inline(always)]
+fn pivot_rank<K: Key>(keys: &[K], shift: u32) -> u32 {
+    let [a, b, c] = pivot_places(keys.len()).map(|at| keys[at].rank(shift));
+    a.min(b).max(a.max(b).min(c))
 }
 
 pub fn untied<K: Key>(list: Order<K>) -> bool {

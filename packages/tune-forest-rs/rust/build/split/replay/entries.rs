@@ -1,6 +1,7 @@
 //! A node's entries in the listed columns, and where their rows stand.
 
 use crate::data::column::Entry;
+use crate::data::key::Key;
 use crate::data::table::Table;
 use crate::memory::{filled, reserve};
 use crate::workers::Outcome;
@@ -158,6 +159,18 @@ impl Positions {
             rows.enumerate()
                 .for_each(|(at, row)| by_row[row] = at as u32);
         }
+    }
+
+    /// Follows the rows that have moved to some positions.
+    #[inline(always)]
+    pub fn refresh<K: Key>(
+        &mut self,
+        keys: &[K],
+        shift: u32,
+        positions: impl Iterator<Item = usize>,
+    ) {
+        let by_row = &mut self.by_row[..];
+        positions.for_each(|at| by_row[keys[at].row(shift)] = at as u32);
     }
 
     /// Sorts some of the positions in a node of `len` rows.

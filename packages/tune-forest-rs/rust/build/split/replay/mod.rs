@@ -7,12 +7,14 @@ mod best;
 mod block;
 mod chain;
 mod entries;
+mod marks;
 mod presorted;
 mod random;
 mod scan;
 mod screen;
 
 pub use best::BestSearch;
+pub use marks::Marks;
 pub use presorted::Orders;
 pub use random::RandomSearch;
 pub use screen::{FEW_LEVELS, Screen};

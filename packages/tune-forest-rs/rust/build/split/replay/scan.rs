@@ -1,5 +1,6 @@
 //! The reference's search for the best cut of one feature, in a node that is sorted by it.
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use super::is_allowed;
@@ -29,6 +30,10 @@ pub fn scan<K: Key>(
                 while position + 8 < end && order.rank(position + 8) == high {
                     position += 8;
                 }
+                for step in [4, 2, 1] {
+                    let probe = (position + step).min(end - 1);
+                    position = select_unpredictable(order.rank(probe) == high, probe, position);
+                }
                 position += 1;
                 continue;
             }
@@ -40,7 +45,7 @@ pub fn scan<K: Key>(
             from = position;
             if is_allowed(limits, criterion, direction) && criterion.may_beat(best.0) {
                 let score = criterion.score();
-                best = std::hint::select_unpredictable(score > best.0, (score, position), best);
+                best = select_unpredictable(score > best.0, (score, position), best);
             }
             position += 1;
         }

@@ -188,21 +188,28 @@ impl<'a> Screen<'a> {
             [(sum >> self.distance_shift).to_float(), weight.to_float()]
         };
         let (mut bounds, mut pairs) = (f32x8::splat(simd, NO_CUT), splat(0));
-        for own in block {
-            let own = i32x8::from_slice(simd, own);
-            let mut left = splat(0);
+        // Two rows at a time share the loads. The last of an odd number is taken twice.
+        for owns in block.chunks(2) {
+            let own = [
+                i32x8::from_slice(simd, &owns[0]),
+                i32x8::from_slice(simd, &owns[owns.len() - 1]),
+            ];
+            let mut lefts = [splat(0); 2];
             for (other, &term) in block.iter().zip(terms) {
-                left += i32x8::from_slice(simd, other)
-                    .simd_le(own)
-                    .select(splat(term), splat(0));
+                let (other, term) = (i32x8::from_slice(simd, other), splat(term));
+                lefts[0] += other.simd_gt(own[0]).select(splat(0), term);
+                lefts[1] += other.simd_gt(own[1]).select(splat(0), term);
             }
-            let count = left & ((1 << COUNT_BITS) - 1);
-            let allowed = count.simd_ge(min_rows as i32) & count.simd_le((len - min_rows) as i32);
-            let ([left_sum, left_weight], [right_sum, right_weight]) =
-                (unpack(left), unpack(splat(self.total as i32) - left));
-            let merit = merit(left_sum, left_weight, right_sum, right_weight);
-            bounds = allowed.select(bounds.max(merit), bounds);
-            pairs += count;
+            for &left in &lefts[..owns.len()] {
+                let count = left & ((1 << COUNT_BITS) - 1);
+                let allowed =
+                    count.simd_ge(min_rows as i32) & count.simd_le((len - min_rows) as i32);
+                let ([left_sum, left_weight], [right_sum, right_weight]) =
+                    (unpack(left), unpack(splat(self.total as i32) - left));
+                let merit = merit(left_sum, left_weight, right_sum, right_weight);
+                bounds = allowed.select(bounds.max(merit), bounds);
+                pairs += count;
+            }
         }
         (bounds.into(), pairs.into())
     }
