@@ -1,11 +1,7 @@
 """Time and peak memory on long and on wide data. Each fit runs in a process of its own (Linux)."""
 
-import multiprocessing
-import re
-from pathlib import Path
-
 from forest_data import table
-from measure import print_table, seconds
+from measure import in_new_process, print_table, seconds_and_memory
 from sklearn import ensemble
 
 import tune_forest_rs
@@ -18,27 +14,18 @@ CASES = [
 ]
 
 
-def megabytes(field):
-    return int(re.search(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
-
-
 def fit(ours, name, rows, features, trees):
     """The fit's CPU seconds, the process's peak memory during it, and how much of that it added."""
     X, y = table("continuous", rows, features)
     y = y > y.mean() if name.endswith("Classifier") else y
     forest = getattr(tune_forest_rs if ours else ensemble, name)(trees, random_state=0)
-    Path("/proc/self/clear_refs").write_text("5")  # Forgets the peak so far.
-    before = megabytes("VmRSS")
-    taken = seconds(lambda: forest.fit(X, y))
-    peak = megabytes("VmHWM")
-    return (taken, peak, peak - before), forest.predict(X[:500] / 2).tolist()
+    return seconds_and_memory(lambda: forest.fit(X, y)), forest.predict(X[:500] / 2).tolist()
 
 
 def row(name, rows, features, trees):
-    with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
-        (theirs, expected), (ours, predicted) = (
-            pool.apply(fit, (is_ours, name, rows, features, trees)) for is_ours in (False, True)
-        )
+    (theirs, expected), (ours, predicted) = (
+        in_new_process(fit, is_ours, name, rows, features, trees) for is_ours in (False, True)
+    )
     assert predicted == expected
     return (
         f"{name.removeprefix('RandomForest').lower()}, {rows:,} x {features:,}, {trees} trees",

@@ -3,6 +3,7 @@
 Each pair is checked for equal trials, fold scores and predictions.
 """
 
+import argparse
 import warnings
 from functools import partial
 from types import SimpleNamespace
@@ -12,32 +13,50 @@ import numpy as np
 import optuna
 import optuna_integration
 import sklearn.ensemble
-from forest_data import table
+from forest_data import table as synthetic_table
+from forest_tables import BY_NAME
 from measure import interleaved, print_table
 from optuna.samplers._tpe import parzen_estimator
+from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.datasets import load_diabetes
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import OneHotEncoder
 from threadpoolctl import threadpool_limits
 
+import tune_core
 import tune_forest_rs
 import tune_sklearn
 
-PEER = (
-    optuna_integration.OptunaSearchCV,
-    sklearn.ensemble.RandomForestRegressor,
-    optuna.distributions.IntDistribution,
-)
-OURS = tune_sklearn.OptunaSearchCV, tune_forest_rs.RandomForestRegressor, tune_sklearn.Int
+PEER = optuna_integration.OptunaSearchCV, sklearn.ensemble, optuna.distributions
+OURS = tune_sklearn.OptunaSearchCV, tune_forest_rs, tune_core.distributions
+REAL_TABLES = ["ames", "mlc_churn", "lending_club", "CPS1988"]
 
 
-def search_of(library, X, n_trees, n_trials, n_folds):
-    search, forest, integers = library
+def plain_search(X, n_trees, library, **options):
+    search, forests, distributions = library
     space = {
-        "max_depth": integers(2, 16),
-        "min_samples_leaf": integers(1, 20),
-        "max_features": integers(1, X.shape[1]),
+        "max_depth": distributions.IntDistribution(2, 16),
+        "min_samples_leaf": distributions.IntDistribution(1, 20),
+        "max_features": distributions.IntDistribution(1, X.shape[1]),
     }
-    model = forest(n_estimators=n_trees, random_state=0)
-    return search(model, space, n_trials=n_trials, cv=n_folds, random_state=0)
+    return search(forests.RandomForestRegressor(n_trees, random_state=0), space, **options)
+
+
+def pipeline_search(table, n_trees, library, **options):
+    search, forests, distributions = library
+    space = {
+        "forest__max_depth": distributions.IntDistribution(4, 32),
+        "forest__min_samples_leaf": distributions.IntDistribution(1, 20, log=True),
+        "forest__max_features": distributions.FloatDistribution(0.05, 1.0, log=True),
+    }
+    encoder = make_column_transformer(
+        (OneHotEncoder(handle_unknown="ignore"), make_column_selector(dtype_exclude="number")),
+        remainder="passthrough",
+        # With a float y, scikit-learn grows other trees from a sparse matrix than from a dense one.
+        **{"sparse_threshold": 0} if table.kind == "float" else {},
+    )
+    forest = getattr(forests, table.estimator())(n_trees, random_state=0)
+    return search(Pipeline([("encoder", encoder), ("forest", forest)]), space, **options)
 
 
 def results(search, X):
@@ -48,8 +67,9 @@ def results(search, X):
     return trials, search.best_params_, search.predict(X).tolist()
 
 
-def compare(name, X, y, n_trees, n_trials, n_folds, rounds):
-    peer, ours = (search_of(side, X, n_trees, n_trials, n_folds) for side in (PEER, OURS))
+def compare(name, search_of, X, y, n_trees, n_trials, n_folds, rounds=1):
+    options = {"n_trials": n_trials, "cv": n_folds, "random_state": 0}
+    peer, ours = (search_of(n_trees, side, **options) for side in (PEER, OURS))
     taken = interleaved({"peer": partial(peer.fit, X, y), "ours": partial(ours.fit, X, y)}, rounds)
     assert results(ours, X) == results(peer, X), f"{name}: the searches differ"
     distinct = len({tuple(trial.params.values()) for trial in ours.trials_})
@@ -61,19 +81,34 @@ def compare(name, X, y, n_trees, n_trials, n_folds, rounds):
     return name, f"{n_trials} ({distinct})", n_folds, n_trees, *timings
 
 
-def rows():
+def real_rows(arguments):
+    for name in arguments.tables:
+        table = BY_NAME[name]
+        sizes = arguments.trees, arguments.trials, arguments.folds
+        yield compare(name, partial(pipeline_search, table), *table.frame(), *sizes)
+
+
+def plain_rows():
     X, y = load_diabetes(return_X_y=True)
-    yield compare("diabetes", X, y, 100, 10, 5, rounds=3)
-    yield compare("diabetes, log(y)", X, np.log(y), 100, 10, 5, rounds=1)
-    # Past its ten random trials, Optuna orders equal ints differently from CPU to CPU.
-    stable = SimpleNamespace(**vars(np) | {"argsort": partial(np.argsort, kind="stable")})
-    with mock.patch.object(parzen_estimator, "np", stable):
-        yield compare("20,000 x 20, continuous", *table("continuous"), 5, 50, 3, rounds=1)
+    yield compare("diabetes", partial(plain_search, X), X, y, 100, 10, 5, rounds=3)
+    yield compare("diabetes, log(y)", partial(plain_search, X), X, np.log(y), 100, 10, 5)
+    X, y = synthetic_table("continuous")
+    yield compare("20,000 x 20, continuous", partial(plain_search, X), X, y, 5, 50, 3)
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", nargs="?", choices=["real", "plain"], default="real")
+    real = parser.add_argument_group("for the real tables, which go through a ColumnTransformer")
+    real.add_argument("--tables", nargs="+", choices=BY_NAME, default=REAL_TABLES)
+    real.add_argument("--trees", type=int, default=50)
+    real.add_argument("--trials", type=int, default=30)
+    real.add_argument("--folds", type=int, default=3)
+    arguments = parser.parse_args()
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     warnings.simplefilter("ignore")
-    with threadpool_limits(1):
+    # Past its ten random trials, Optuna orders equal ints differently from CPU to CPU.
+    stable = SimpleNamespace(**vars(np) | {"argsort": partial(np.argsort, kind="stable")})
+    with threadpool_limits(1), mock.patch.object(parzen_estimator, "np", stable):
         header = "data", "trials (distinct)", "folds", "trees", "peer, s", "tune, s", "speed-up"
-        print_table(header, rows())
+        print_table(header, real_rows(arguments) if arguments.part == "real" else plain_rows())
