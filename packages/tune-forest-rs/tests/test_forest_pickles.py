@@ -70,6 +70,19 @@ def test_a_tree_that_points_astray_is_refused_despite_its_checksum(root):
         Trees(stored([(*root, 0.5, 0), *leaves]))
 
 
+@pytest.mark.parametrize("threshold", [np.nan, np.inf, -np.inf, -0.0, 1e300, -1e300, 0.5])
+def test_edited_trees_that_share_nodes_predict_alike_for_one_row_and_for_many(threshold):
+    # With two ways to most nodes, this tree has more paths than any memory could hold.
+    nodes = [(at + 1, at + 2, at % 3, threshold if at % 2 else 1.5, 0) for at in range(300)]
+    nodes += [(at, at, 2, threshold, at) for at in (300, 301)]
+    forest = RandomForestRegressor(1).fit([[0, 0, 0]], [0])
+    trees = Trees(stored(nodes, features=3))
+    forest._trees = trees.followed_by(trees)
+    rows = np.array([[a, b, c] for a in range(3) for b in range(4) for c in (-1, 1.7, np.nan)])
+    expected = [forest.predict([row])[0] for row in rows]
+    assert forest.predict(np.tile(rows, (20, 1))).tolist() == expected * 20
+
+
 def test_a_later_format_is_refused_by_its_number():
     with pytest.raises(ValueError, match="format version 2"):
         Trees(stored([(0, 0, 0, 0, 0)], version=2))

@@ -3,8 +3,11 @@
 
 use numpy::{Element, PyArray1, PyArrayMethods};
 use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
 
 use crate::memory::check_headroom;
+
+static ZEROS: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
 
 pub type Array<'py, T> = Bound<'py, PyArray1<T>>;
 
@@ -15,10 +18,8 @@ pub fn array_with<T: Element>(
     fill: impl FnOnce(&mut [T]) -> PyResult<()>,
 ) -> PyResult<Array<'_, T>> {
     check_headroom()?;
-    let numpy = py.import("numpy")?;
-    let array: Array<T> = numpy
-        .call_method1("zeros", (len, T::get_dtype(py)))?
-        .cast_into()?;
+    let zeros = ZEROS.import(py, "numpy", "zeros")?;
+    let array: Array<T> = zeros.call1((len, T::get_dtype(py)))?.cast_into()?;
     check_headroom()?;
     fill(array.try_readwrite()?.as_slice_mut()?)?;
     Ok(array)

@@ -1,20 +1,16 @@
 //! Moving many rows down one tree, so that no step waits for another and no branch depends on the
 //! data.
 
+use crate::model::crown::{Crown, Exit};
 use crate::workers::{Outcome, Progress};
 
-/// This many rows take their steps in turn, with their nodes in registers.
-const LANES: usize = 8;
 /// This many rows reach their leaves before the next ones start.
-const GROUP: usize = 256;
+pub const GROUP: usize = 256;
 /// After the first pass, rows that have arrived are dropped every so many levels.
-const LEVELS: usize = 4;
+const LEVELS: usize = 3;
 
-/// A tree with the rows that go down it. A row starts at place 0, and stays once it is in a leaf.
+/// A tree with the rows that go down it. A row stays once it is in a leaf.
 pub trait Walk {
-    /// Where a row's values are.
-    type Row: Copy;
-
     /// A node's place is its id times this.
     const STRIDE: u32 = 1;
 
@@ -22,105 +18,122 @@ pub trait Walk {
 
     fn nodes(&self) -> usize;
 
-    fn row(&self, row: usize) -> Self::Row;
+    /// Where a row's values are.
+    fn start(&self, row: usize) -> usize;
 
-    /// The place of the child that takes `row`.
+    /// The place of the child that takes a row.
     ///
     /// # Safety
-    /// `place` must be 0 or the result of a step, and `row` one of the first `rows()` rows.
+    /// `place` must be that of a node, and `start` that of one of the first `rows()` rows.
     #[allow(unsafe_code)]
-    unsafe fn step(&self, place: usize, row: Self::Row) -> usize;
+    unsafe fn step(&self, place: usize, start: usize) -> u32;
 
     /// # Safety
-    /// `place` must be 0 or the result of a step.
+    /// `place` must be that of a node.
     #[allow(unsafe_code)]
     unsafe fn is_leaf(&self, place: usize) -> bool;
 }
 
 /// A row on its way down.
-#[derive(Clone, Copy)]
-struct Moving<Row> {
-    row: Row,
+#[derive(Clone, Copy, Default)]
+struct Moving {
+    start: usize,
     place: u32,
     /// Its number in the group.
-    number: u8,
+    number: u32,
 }
 
-/// Calls `reached` with the first row and the leaves of each group of rows, in the rows' order.
-#[inline(always)]
-pub fn descend<W: Walk>(
-    walk: &W,
-    progress: &mut Progress,
-    mut reached: impl FnMut(usize, &[u32]),
-) -> Outcome<()> {
-    let start = |row: usize| Moving {
-        row: walk.row(row),
-        place: 0,
-        number: row as u8,
-    };
-    let mut first_levels = walk.nodes().ilog2() as usize;
-    let (mut leaves, mut moving) = ([0; GROUP], [start(0); GROUP]);
-    for first in (0..walk.rows()).step_by(GROUP) {
-        let len = GROUP.min(walk.rows() - first);
-        for (row, moving) in (first..).zip(&mut moving[..len]) {
-            *moving = start(row);
+/// What lasts from one descent to the next.
+pub struct Descent<'a, 'b> {
+    /// The levels of a group's first pass, which pays best if about a fifth of the rows arrive in it.
+    first_levels: usize,
+    moving: [Moving; GROUP],
+    nodes: [u32; GROUP],
+    progress: &'a mut Progress<'b>,
+}
+
+impl<'a, 'b> Descent<'a, 'b> {
+    pub fn new(first_levels: usize, progress: &'a mut Progress<'b>) -> Self {
+        Self {
+            first_levels,
+            moving: [Moving::default(); GROUP],
+            nodes: [0; GROUP],
+            progress,
         }
-        let mut left = pass(walk, first_levels, &mut moving, len, &mut leaves);
-        progress.advance(len * (first_levels + 1))?;
-        // The first pass pays best if about half of the rows arrive in it.
-        first_levels += usize::from(4 * left > 3 * len);
-        first_levels -= usize::from(3 * left < len && first_levels > 0);
-        while left > 0 {
-            progress.advance(left * LEVELS)?;
-            left = pass(walk, LEVELS, &mut moving, left, &mut leaves);
-        }
-        reached(first, &leaves[..len]);
     }
-    Ok(())
-}
 
-/// Takes the first `len` rows down by `levels`, and notes their nodes. Keeps those that are not in
-/// a leaf yet, and returns their number.
-#[inline(always)]
-fn pass<W: Walk>(
-    walk: &W,
-    levels: usize,
-    moving: &mut [Moving<W::Row>; GROUP],
-    len: usize,
-    nodes: &mut [u32; GROUP],
-) -> usize {
-    // The last row also fills the lanes that are left over.
-    let (last, padded) = (moving[len - 1], len.next_multiple_of(LANES));
-    moving[len..padded].fill(last);
-    let (mut kept, mut keeps) = (0, false);
-    for at in (0..padded).step_by(LANES) {
-        let places = steps(walk, &moving[at..at + LANES], levels);
-        for (lane, place) in places.into_iter().enumerate() {
-            let row = Moving {
-                place: place as u32,
-                ..moving[at + lane]
+    /// Calls `reached` with the first row and the leaves of each group, in the rows' order.
+    /// With a crown, the rows walk on from its exits.
+    #[inline(always)]
+    pub fn run<W: Walk>(
+        &mut self,
+        walk: &W,
+        crown: Option<&Crown>,
+        reached: &mut dyn FnMut(usize, &[u32]),
+    ) -> Outcome<()> {
+        assert!(crown.is_none_or(|crown| crown.last_node() < walk.nodes()));
+        for first in (0..walk.rows()).step_by(GROUP) {
+            let (len, mut started) = (GROUP.min(walk.rows() - first), 0);
+            let mut start = |number: usize, exit: Exit| {
+                self.moving[started % GROUP] = Moving {
+                    start: walk.start(first + number),
+                    place: exit.node * W::STRIDE,
+                    number: number as u32,
+                };
+                self.nodes[number] = exit.node;
+                started += usize::from(exit.is_split);
             };
-            nodes[usize::from(row.number)] = row.place / W::STRIDE;
-            moving[kept % GROUP] = row;
-            // SAFETY: `place` is the result of steps from 0.
-            #[allow(unsafe_code)]
-            let is_leaf = unsafe { walk.is_leaf(place) };
-            keeps = !is_leaf;
-            kept += usize::from(keeps);
+            match crown {
+                Some(crown) => {
+                    let exits = crown.cross(first / GROUP);
+                    (0..len).for_each(|number| start(number, crown.exit(exits[number])));
+                }
+                None => (0..len).for_each(|number| start(number, Exit::ROOT)),
+            }
+            self.progress.advance(len + started * self.first_levels)?;
+            let mut left = self.pass(walk, self.first_levels, started);
+            self.first_levels += usize::from(8 * left > 7 * started);
+            self.first_levels -= usize::from(3 * left < 2 * started && self.first_levels > 1);
+            while left > 0 {
+                self.progress.advance(left * LEVELS)?;
+                left = self.pass(walk, LEVELS, left);
+            }
+            reached(first, &self.nodes[..len]);
         }
+        Ok(())
     }
-    kept - usize::from(keeps) * (padded - len)
+
+    /// Takes the first `len` rows down by `levels`, and notes their nodes. Keeps those that are not
+    /// in a leaf yet, and returns their number.
+    #[inline(always)]
+    #[allow(unsafe_code)]
+    fn pass<W: Walk>(&mut self, walk: &W, levels: usize, len: usize) -> usize {
+        for _ in 0..levels {
+            for row in &mut self.moving[..len] {
+                // SAFETY: `run` starts only rows that `walk` has, at nodes, and a step leads to one.
+                row.place = unsafe { walk.step(row.place as usize, row.start) };
+            }
+        }
+        let mut kept = 0;
+        for at in 0..len {
+            let row = self.moving[at];
+            self.nodes[row.number as usize % GROUP] = row.place / W::STRIDE;
+            self.moving[kept % GROUP] = row;
+            // SAFETY: as for the steps.
+            kept += usize::from(!unsafe { walk.is_leaf(row.place as usize) });
+        }
+        kept
+    }
 }
 
+/// Asks for a node ahead of its turn: a group is longer than the processor looks ahead.
 #[inline(always)]
 #[allow(unsafe_code)]
-fn steps<W: Walk>(walk: &W, moving: &[Moving<W::Row>], levels: usize) -> [usize; LANES] {
-    let mut places = std::array::from_fn(|lane| moving[lane].place as usize);
-    for _ in 0..levels {
-        for (place, moving) in places.iter_mut().zip(moving) {
-            // SAFETY: `descend` starts every row at 0, and moves only rows that `walk` has.
-            *place = unsafe { walk.step(*place, moving.row) };
-        }
+pub fn prefetch<T>(_node: *const T) {
+    // SAFETY: a prefetch is a hint, which reads nothing and cannot fault at any address.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T0>(_node.cast());
     }
-    places
 }

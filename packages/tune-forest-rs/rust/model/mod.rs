@@ -1,7 +1,9 @@
 //! Fitted trees: what they hold, what they predict and how they are stored.
 
 pub mod codec;
-mod descent;
+mod crown;
+pub mod descent;
+mod layout;
 mod leaves;
 mod packed;
 pub mod predict;

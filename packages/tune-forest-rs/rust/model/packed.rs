@@ -1,289 +1,23 @@
-//! Rows packed into few words, and trees rewritten to read them.
-//!
-//! Every tree reads every row, so prediction is as fast as the cache that holds the rows. A column
-//! of small whole numbers, such as a one-hot one, takes only the bits that it needs here. Any other
-//! takes a word that orders as its values do, or two if it has NaN: NaN is lowest in the first and
-//! highest in the second. So every test is one shift and one comparison of integers.
+//! Trees rewritten to read packed rows.
 
 use std::hint::select_unpredictable;
 
 use crate::memory;
-use crate::model::descent::Walk;
-use crate::model::rows::{Rows, Source};
-use crate::model::tree::{Branch, CheckedTree};
+use crate::model::descent::{Walk, prefetch};
+use crate::model::layout::Layout;
+use crate::model::tree::CheckedTree;
 use crate::workers::Outcome;
 
-/// Neighbouring columns go to the same bits of this many words, so that vectors can pack them.
-const BLOCK: usize = 8;
-const MAX_BITS: u32 = 8;
-/// Adding this moves a whole number into the lowest bits of an `f32`.
-const WHOLE: f32 = (1 << 23) as f32;
-const FRACTION: u32 = 1 << 30;
-const MISSING: u32 = 1 << 31;
-/// A node has room for the number of any word of a row, and for the place of any child.
-const MAX_WORDS: usize = 1 << 15;
+/// A node has room for the place of any child in a tree of this size.
 pub const MAX_NODES: usize = 1 << 27;
-
-#[inline(always)]
-fn whole_bits(value: f32) -> u32 {
-    (value + WHOLE).to_bits() ^ WHOLE.to_bits()
-}
-
-/// The value if it is a small whole number. Otherwise some higher bit is set.
-#[inline(always)]
-fn needs(value: f32) -> u32 {
-    let is_whole = (value + WHOLE) - WHOLE == value;
-    let number = if is_whole & (value >= 0.0) {
-        whole_bits(value)
-    } else {
-        FRACTION
-    };
-    if value.is_nan() { MISSING } else { number }
-}
-
-/// Orders as the values do, with both zeros alike, and is neither 0 nor `u32::MAX`.
-#[inline(always)]
-fn ordered(value: f32) -> u32 {
-    let bits = (value + 0.0).to_bits();
-    bits ^ ((bits as i32 >> 31) as u32 | 1 << 31)
-}
-
-/// Where a column is in a packed row.
-#[derive(Clone, Copy, Default)]
-struct Field {
-    word: u16,
-    /// How many bits of a word it leaves to others: none unless it holds small whole numbers.
-    spare: u8,
-    /// The largest such number that fits.
-    largest: f32,
-    /// The place of the lowest bit.
-    offset: u8,
-    has_missing: bool,
-}
-
-impl Field {
-    /// Writes `value` over a zero.
-    #[inline(always)]
-    fn write(self, value: f32, row: &mut [u32]) {
-        let word = self.word as usize;
-        if self.spare > 0 {
-            row[word] |= whole_bits(value) << self.offset;
-        } else if self.has_missing {
-            let keys = if value.is_nan() {
-                [0, u32::MAX]
-            } else {
-                [ordered(value); 2]
-            };
-            row[word..word + 2].copy_from_slice(&keys);
-        } else {
-            row[word] = ordered(value);
-        }
-    }
-
-    #[inline(always)]
-    fn node(self, branch: &Branch) -> Node {
-        // No value is above NaN, which only an edited pickle has as a threshold.
-        let at_most = |value: f32, most: f32| if value < most { value } else { most };
-        let threshold = at_most(branch.threshold(), f32::MAX);
-        // Shifted to the top, a small number is followed by the bits of other columns.
-        let number = whole_bits(at_most(threshold.floor(), self.largest));
-        let small = !(!number << self.spare);
-        let is_small = self.spare > 0;
-        let [left, right] = branch.children.map(|child| child * PackedWalk::STRIDE);
-        Node {
-            left: select_unpredictable(is_small & (threshold < 0.0), right, left),
-            right,
-            limit: select_unpredictable(is_small, small, ordered(threshold)),
-            word: self.word + u16::from(self.has_missing & !branch.missing_left()),
-            shift: u16::from(self.spare - self.offset),
-        }
-    }
-}
-
-/// `BLOCK` columns from `feature` on. Those whose mask is 0 are stored elsewhere.
-struct Block {
-    feature: usize,
-    word: usize,
-    offset: u32,
-    masks: [u32; BLOCK],
-}
-
-/// How the columns of some rows are packed.
-pub struct Layout {
-    fields: Vec<Field>,
-    blocks: Vec<Block>,
-    /// The features that are in no block.
-    singles: Vec<u32>,
-    /// The length of a row.
-    pub words: usize,
-}
-
-impl Layout {
-    /// None if a row would take too many words.
-    #[inline(always)]
-    pub fn new(rows: Rows) -> Outcome<Option<Self>> {
-        let needed = survey(rows)?;
-        let is_small = |needed: u32| needed < 1 << MAX_BITS;
-        let mut layout = Self {
-            fields: memory::filled(rows.features, Field::default())?,
-            blocks: Vec::new(),
-            singles: Vec::new(),
-            words: 0,
-        };
-        let mut offset = 32;
-        for (feature, needed) in (0..).step_by(BLOCK).zip(needed.chunks(BLOCK)) {
-            let small = needed.iter().filter(|&&needed| is_small(needed));
-            let Some(largest) = small.max() else { continue };
-            let bits = largest.max(&1).ilog2() + 1;
-            if offset + bits > 32 {
-                (offset, layout.words) = (0, layout.words + BLOCK);
-            }
-            let (word, mut masks) = (layout.words - BLOCK, [0; BLOCK]);
-            for lane in (0..needed.len()).filter(|&lane| is_small(needed[lane])) {
-                masks[lane] = u32::MAX;
-                layout.fields[feature + lane] = Field {
-                    word: (word + lane) as u16,
-                    spare: 32 - bits as u8,
-                    largest: ((1 << bits) - 1) as f32,
-                    offset: offset as u8,
-                    has_missing: false,
-                };
-            }
-            memory::push(
-                &mut layout.blocks,
-                Block {
-                    feature,
-                    word,
-                    offset,
-                    masks,
-                },
-            )?;
-            offset += bits;
-        }
-        for (feature, &needed) in needed
-            .iter()
-            .enumerate()
-            .filter(|(_, needed)| !is_small(**needed))
-        {
-            let has_missing = needed & MISSING != 0;
-            layout.fields[feature] = Field {
-                word: layout.words as u16,
-                has_missing,
-                ..Field::default()
-            };
-            layout.words += 1 + usize::from(has_missing);
-            memory::push(&mut layout.singles, feature as u32)?;
-        }
-        Ok((layout.words <= MAX_WORDS).then_some(layout))
-    }
-
-    /// `rows` must be among those that the layout was made for.
-    #[inline(always)]
-    pub fn pack(&self, rows: Rows) -> Outcome<Packed<'_>> {
-        let mut words = memory::filled(rows.len * self.words, 0)?;
-        for (row, packed) in rows.range().zip(words.chunks_exact_mut(self.words)) {
-            match rows.source {
-                Source::Dense(cells) => self.pack_dense(&cells[row * rows.features..], packed),
-                Source::Sparse(matrix) => {
-                    for &feature in &self.singles {
-                        self.fields[feature as usize].write(0.0, packed);
-                    }
-                    let (features, values) = matrix.row(row);
-                    for (&feature, &value) in features.iter().zip(values) {
-                        self.fields[feature as usize].write(value, packed);
-                    }
-                }
-            }
-        }
-        Ok(Packed {
-            layout: self,
-            words,
-            nodes: Vec::new(),
-        })
-    }
-
-    /// Packs the first row of `cells`.
-    #[inline(always)]
-    fn pack_dense(&self, cells: &[f32], packed: &mut [u32]) {
-        for block in &self.blocks {
-            let rest = &cells[block.feature..];
-            let values: [f32; BLOCK] = match rest.first_chunk() {
-                Some(values) => *values,
-                None => std::array::from_fn(|lane| rest.get(lane).copied().unwrap_or(0.0)),
-            };
-            let words = &mut packed[block.word..][..BLOCK];
-            let mut merged = [0; BLOCK];
-            for lane in 0..BLOCK {
-                merged[lane] =
-                    words[lane] | (whole_bits(values[lane]) & block.masks[lane]) << block.offset;
-            }
-            words.copy_from_slice(&merged);
-        }
-        for &feature in &self.singles {
-            self.fields[feature as usize].write(cells[feature as usize], packed);
-        }
-    }
-}
-
-/// For each column, the union of what its values need.
-#[inline(always)]
-fn survey(rows: Rows) -> Outcome<Vec<u32>> {
-    let mut needed = memory::filled(rows.features, 0)?;
-    match rows.source {
-        Source::Dense(cells) => {
-            for row in rows.part(cells).chunks_exact(rows.features) {
-                for (needed, &value) in needed.iter_mut().zip(row) {
-                    *needed |= needs(value);
-                }
-            }
-        }
-        Source::Sparse(matrix) => {
-            for (features, values) in rows.range().map(|row| matrix.row(row)) {
-                for (&feature, &value) in features.iter().zip(values) {
-                    needed[feature as usize] |= needs(value);
-                }
-            }
-        }
-    }
-    Ok(needed)
-}
 
 /// A node's place is its distance from the root in bytes.
 #[derive(Clone, Copy, Default)]
-struct Node {
-    left: u32,
-    right: u32,
-    /// The highest shifted word that goes left.
+pub struct Node {
+    children: [u32; 2],
     limit: u32,
     word: u16,
-    /// Takes the column to the top of its word.
     shift: u16,
-}
-
-/// Packed rows, and room for the tree that reads them.
-pub struct Packed<'a> {
-    layout: &'a Layout,
-    words: Vec<u32>,
-    nodes: Vec<Node>,
-}
-
-impl Packed<'_> {
-    #[inline(always)]
-    pub fn walk(&mut self, tree: &CheckedTree) -> Outcome<PackedWalk<'_>> {
-        assert!(tree.len() <= MAX_NODES);
-        if self.nodes.len() < tree.len() {
-            self.nodes = memory::filled(tree.len(), Node::default())?;
-        }
-        let (fields, nodes) = (&self.layout.fields[..], &mut self.nodes[..tree.len()]);
-        for (node, branch) in nodes.iter_mut().zip(&tree.branches) {
-            *node = fields[branch.feature()].node(branch);
-        }
-        Ok(PackedWalk {
-            nodes,
-            words: &self.words,
-            stride: self.layout.words,
-        })
-    }
 }
 
 pub struct PackedWalk<'a> {
@@ -292,9 +26,39 @@ pub struct PackedWalk<'a> {
     stride: usize,
 }
 
-impl Walk for PackedWalk<'_> {
-    type Row = *const u32;
+impl<'a> PackedWalk<'a> {
+    /// Rewrites `tree` into `nodes`, for the rows that `layout` has packed into `words`.
+    #[inline(always)]
+    pub fn new(
+        tree: &CheckedTree,
+        layout: &Layout,
+        words: &'a [u32],
+        nodes: &'a mut Vec<Node>,
+    ) -> Outcome<Self> {
+        assert!(tree.len() <= MAX_NODES);
+        if nodes.len() < tree.len() {
+            *nodes = memory::filled(tree.len(), Node::default())?;
+        }
+        let (fields, nodes) = (&layout.fields[..], &mut nodes[..tree.len()]);
+        for (node, branch) in nodes.iter_mut().zip(&tree.branches) {
+            let test = fields[branch.feature()].test(branch);
+            let [left, right] = branch.children.map(|child| child * Self::STRIDE);
+            *node = Node {
+                children: [select_unpredictable(test.all_right, right, left), right],
+                limit: test.limit,
+                word: test.word,
+                shift: test.shift,
+            };
+        }
+        Ok(Self {
+            nodes,
+            words,
+            stride: layout.words,
+        })
+    }
+}
 
+impl Walk for PackedWalk<'_> {
     const STRIDE: u32 = size_of::<Node>() as u32;
 
     fn rows(&self) -> usize {
@@ -306,19 +70,22 @@ impl Walk for PackedWalk<'_> {
     }
 
     #[inline(always)]
-    fn row(&self, row: usize) -> *const u32 {
-        self.words.as_ptr().wrapping_add(row * self.stride)
+    fn start(&self, row: usize) -> usize {
+        row * self.stride
     }
 
     #[inline(always)]
     #[allow(unsafe_code)]
-    unsafe fn step(&self, place: usize, row: *const u32) -> usize {
+    unsafe fn step(&self, place: usize, start: usize) -> u32 {
         // SAFETY: the nodes have the places of a checked tree's children, and the words of the
         // layout's fields, which lie within a row.
         unsafe {
             let node = &*self.nodes.as_ptr().byte_add(place);
-            let value = (*row.add(usize::from(node.word))).wrapping_shl(node.shift.into());
-            select_unpredictable(node.limit < value, node.right as usize, node.left as usize)
+            let word = self.words.get_unchecked(start + usize::from(node.word));
+            let child =
+                node.children[usize::from(node.limit < word.wrapping_shl(node.shift.into()))];
+            prefetch(self.nodes.as_ptr().wrapping_byte_add(child as usize));
+            child
         }
     }
 
@@ -326,6 +93,6 @@ impl Walk for PackedWalk<'_> {
     #[allow(unsafe_code)]
     unsafe fn is_leaf(&self, place: usize) -> bool {
         // SAFETY: as for a step.
-        unsafe { (*self.nodes.as_ptr().byte_add(place)).right as usize == place }
+        unsafe { (*self.nodes.as_ptr().byte_add(place)).children[1] as usize == place }
     }
 }

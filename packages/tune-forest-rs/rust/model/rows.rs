@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::data::matrix::SparseRows;
 use crate::memory;
-use crate::model::descent::Walk;
+use crate::model::descent::{Walk, prefetch};
 use crate::model::tree::{Branch, CheckedTree};
 use crate::workers::Outcome;
 
@@ -87,8 +87,6 @@ impl<'a, const MISSING: bool> DenseWalk<'a, MISSING> {
 }
 
 impl<const MISSING: bool> Walk for DenseWalk<'_, MISSING> {
-    type Row = *const f32;
-
     fn rows(&self) -> usize {
         self.rows
     }
@@ -98,19 +96,21 @@ impl<const MISSING: bool> Walk for DenseWalk<'_, MISSING> {
     }
 
     #[inline(always)]
-    fn row(&self, row: usize) -> *const f32 {
-        self.cells.as_ptr().wrapping_add(row * self.features)
+    fn start(&self, row: usize) -> usize {
+        row * self.features
     }
 
     #[inline(always)]
     #[allow(unsafe_code)]
-    unsafe fn step(&self, place: usize, row: *const f32) -> usize {
+    unsafe fn step(&self, place: usize, start: usize) -> u32 {
         // SAFETY: a checked tree has a root, its children are among its nodes, and its features
         // lie within a row.
-        unsafe {
+        let child = unsafe {
             let branch = self.branches.get_unchecked(place);
-            branch.child::<MISSING>(*row.add(branch.feature())) as usize
-        }
+            branch.child::<MISSING>(*self.cells.get_unchecked(start + branch.feature()))
+        };
+        prefetch(self.branches.as_ptr().wrapping_add(child as usize));
+        child
     }
 
     #[inline(always)]
@@ -153,8 +153,6 @@ pub struct SparseWalk<'a> {
 }
 
 impl Walk for SparseWalk<'_> {
-    type Row = usize;
-
     fn rows(&self) -> usize {
         self.filters.len()
     }
@@ -164,13 +162,13 @@ impl Walk for SparseWalk<'_> {
     }
 
     #[inline(always)]
-    fn row(&self, row: usize) -> usize {
+    fn start(&self, row: usize) -> usize {
         row
     }
 
     #[inline(always)]
     #[allow(unsafe_code)]
-    unsafe fn step(&self, place: usize, row: usize) -> usize {
+    unsafe fn step(&self, place: usize, row: usize) -> u32 {
         let branch = &self.tree.branches[place];
         let child = match self.filters[row].may_hold(branch.feature()) {
             true => branch.child::<true>(stored_value(
@@ -180,7 +178,8 @@ impl Walk for SparseWalk<'_> {
             )),
             false => branch.child::<false>(0.0),
         };
-        child as usize
+        prefetch(self.tree.branches.as_ptr().wrapping_add(child as usize));
+        child
     }
 
     #[inline(always)]

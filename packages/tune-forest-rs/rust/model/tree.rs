@@ -47,7 +47,8 @@ impl Branch {
     #[inline(always)]
     pub fn child<const MISSING: bool>(&self, value: f32) -> u32 {
         let right = (value > self.threshold) | (MISSING & value.is_nan() & !self.missing_left());
-        std::hint::select_unpredictable(right, self.children[1], self.children[0])
+        // The compiler may turn a choice between two loads into a jump, which would mispredict.
+        self.children[usize::from(right)]
     }
 }
 

@@ -36,7 +36,8 @@ class Features(NamedTuple):
         """The same, with dense cells row after row in single precision."""
         if isinstance(self.cells, SparseRows):
             return self
-        return self._replace(cells=np.ascontiguousarray(self.cells, dtype=np.float32))
+        cells = np.ascontiguousarray(self.cells, dtype=np.float32)
+        return Features(cells, self.shape, self.has_missing)
 
 
 def as_features(X: Any) -> Features:

@@ -329,7 +329,9 @@ class Forest(Ensemble, ABC):
 
     def __getstate__(self) -> dict[str, Any]:
         # Without scikit-learn's objects, a pickle also loads where that is not installed.
-        remade = {"_estimators", "estimator"} if self._holds_default_estimator() else {"_estimators"}
+        remade = (
+            {"_estimators", "estimator"} if self._holds_default_estimator() else {"_estimators"}
+        )
         state = {name: value for name, value in vars(self).items() if name not in remade}
         return state | {"_format": _FORMAT}
 

@@ -1,0 +1,280 @@
+//! Packing rows into few words.
+//!
+//! Every tree reads every row, so prediction is as fast as the cache that holds the rows. A column
+//! of small whole numbers, such as a one-hot one, takes only the bits that it needs here. Any other
+//! takes a word that orders as its values do, or two if it has NaN: NaN is lowest in the first and
+//! highest in the second. So every test is one shift and one comparison of integers.
+
+use std::hint::select_unpredictable;
+
+use fearless_simd::{Simd, f32x8, prelude::*, u32x8};
+
+use crate::memory;
+use crate::model::rows::{Rows, Source};
+use crate::model::tree::Branch;
+use crate::workers::Outcome;
+
+/// Neighbouring columns go to the same bits of this many words, so that vectors can pack them.
+const BLOCK: usize = 8;
+const MAX_BITS: u32 = 8;
+/// Adding this moves a whole number into the lowest bits of an `f32`.
+const WHOLE: f32 = (1 << 23) as f32;
+const FRACTION: u32 = 1 << 30;
+const MISSING: u32 = 1 << 31;
+
+#[inline(always)]
+fn whole_bits(value: f32) -> u32 {
+    (value + WHOLE).to_bits() ^ WHOLE.to_bits()
+}
+
+/// The value if it is a small whole number. Otherwise some higher bit is set.
+#[inline(always)]
+fn needs(value: f32) -> u32 {
+    let is_whole = (value + WHOLE) - WHOLE == value;
+    let number = if is_whole & (value >= 0.0) {
+        whole_bits(value)
+    } else {
+        FRACTION
+    };
+    if value.is_nan() { MISSING } else { number }
+}
+
+/// Orders as the values do, with both zeros alike, and is neither 0 nor `u32::MAX`.
+#[inline(always)]
+fn ordered(value: f32) -> u32 {
+    let bits = (value + 0.0).to_bits();
+    bits ^ ((bits as i32 >> 31) as u32 | 1 << 31)
+}
+
+/// Where a column is in a packed row.
+#[derive(Clone, Copy, Default)]
+pub struct Field {
+    word: u16,
+    /// How many bits of a word it leaves to others: none unless it holds small whole numbers.
+    spare: u8,
+    /// The largest such number that fits.
+    largest: f32,
+    /// The place of the lowest bit. A small number lies within one byte.
+    offset: u8,
+    has_missing: bool,
+}
+
+/// A branch's question, put to a packed row.
+pub struct Test {
+    pub word: u16,
+    /// Takes the column to the top of its word.
+    pub shift: u16,
+    /// The highest shifted word that goes left, unless none does.
+    pub limit: u32,
+    pub all_right: bool,
+}
+
+impl Field {
+    #[inline(always)]
+    pub fn is_small(self) -> bool {
+        self.spare > 0
+    }
+
+    /// Which byte of its word holds a small number, and in which bits.
+    pub fn byte(self) -> (usize, u8) {
+        (
+            usize::from(self.offset / 8),
+            (self.largest as u8) << (self.offset % 8),
+        )
+    }
+
+    /// Writes `value` over a zero.
+    #[inline(always)]
+    fn write(self, value: f32, row: &mut [u32]) {
+        let word = self.word as usize;
+        if self.is_small() {
+            row[word] |= whole_bits(value) << self.offset;
+        } else if self.has_missing {
+            let keys = if value.is_nan() {
+                [0, u32::MAX]
+            } else {
+                [ordered(value); 2]
+            };
+            row[word..word + 2].copy_from_slice(&keys);
+        } else {
+            row[word] = ordered(value);
+        }
+    }
+
+    #[inline(always)]
+    pub fn test(self, branch: &Branch) -> Test {
+        // No value is above NaN, which only an edited pickle has as a threshold.
+        let at_most = |value: f32, most: f32| if value < most { value } else { most };
+        let threshold = at_most(branch.threshold(), f32::MAX);
+        // Shifted to the top, a small number is followed by the bits of other columns.
+        let number = whole_bits(at_most(threshold.floor(), self.largest));
+        let small = !(!number << self.spare);
+        Test {
+            all_right: self.is_small() & (threshold < 0.0),
+            limit: select_unpredictable(self.is_small(), small, ordered(threshold)),
+            word: self.word + u16::from(self.has_missing & !branch.missing_left()),
+            shift: u16::from(self.spare - self.offset),
+        }
+    }
+}
+
+/// `BLOCK` columns from `feature` on. Those whose mask is 0 are stored elsewhere.
+struct Block {
+    feature: usize,
+    word: usize,
+    offset: u32,
+    masks: [u32; BLOCK],
+}
+
+/// How the columns of some rows are packed.
+pub struct Layout {
+    pub fields: Vec<Field>,
+    blocks: Vec<Block>,
+    /// The features that are in no block.
+    singles: Vec<u32>,
+    /// The length of a row.
+    pub words: usize,
+    /// The first so many words hold the small numbers.
+    pub shared_words: usize,
+}
+
+impl Layout {
+    /// None if a row would take more than `most_words`.
+    #[inline(always)]
+    pub fn new(rows: Rows, most_words: u16) -> Outcome<Option<Self>> {
+        let needed = survey(rows)?;
+        let is_small = |needed: u32| needed < 1 << MAX_BITS;
+        let mut layout = Self {
+            fields: memory::filled(rows.features, Field::default())?,
+            blocks: Vec::new(),
+            singles: Vec::new(),
+            words: 0,
+            shared_words: 0,
+        };
+        let mut offset = 32u32;
+        for (feature, needed) in (0..).step_by(BLOCK).zip(needed.chunks(BLOCK)) {
+            let small = needed.iter().filter(|&&needed| is_small(needed));
+            let Some(largest) = small.max() else { continue };
+            let bits = largest.max(&1).ilog2() + 1;
+            if offset % 8 + bits > 8 {
+                offset = offset.next_multiple_of(8);
+            }
+            if offset + bits > 32 {
+                (offset, layout.words) = (0, layout.words + BLOCK);
+            }
+            let (word, mut masks) = (layout.words - BLOCK, [0; BLOCK]);
+            for lane in (0..needed.len()).filter(|&lane| is_small(needed[lane])) {
+                masks[lane] = (1 << bits) - 1;
+                layout.fields[feature + lane] = Field {
+                    word: (word + lane) as u16,
+                    spare: 32 - bits as u8,
+                    largest: ((1 << bits) - 1) as f32,
+                    offset: offset as u8,
+                    has_missing: false,
+                };
+            }
+            memory::push(
+                &mut layout.blocks,
+                Block {
+                    feature,
+                    word,
+                    offset,
+                    masks,
+                },
+            )?;
+            offset += bits;
+        }
+        layout.shared_words = layout.words;
+        for (feature, &needed) in needed
+            .iter()
+            .enumerate()
+            .filter(|(_, needed)| !is_small(**needed))
+        {
+            let has_missing = needed & MISSING != 0;
+            layout.fields[feature] = Field {
+                word: layout.words as u16,
+                has_missing,
+                ..Field::default()
+            };
+            layout.words += 1 + usize::from(has_missing);
+            memory::push(&mut layout.singles, feature as u32)?;
+        }
+        Ok((layout.words <= most_words.into()).then_some(layout))
+    }
+
+    /// How many words of a row hold one column each.
+    pub fn whole_words(&self) -> usize {
+        self.words - self.shared_words
+    }
+
+    /// `rows` must be among those that the layout was made for.
+    #[inline(always)]
+    pub fn pack(&self, simd: impl Simd, rows: Rows) -> Outcome<Vec<u32>> {
+        let mut words = memory::filled(rows.len * self.words, 0)?;
+        for (row, packed) in rows.range().zip(words.chunks_exact_mut(self.words)) {
+            match rows.source {
+                Source::Dense(cells) => {
+                    self.pack_dense(simd, &cells[row * rows.features..], packed)
+                }
+                Source::Sparse(matrix) => {
+                    for &feature in &self.singles {
+                        self.fields[feature as usize].write(0.0, packed);
+                    }
+                    let (features, values) = matrix.row(row);
+                    for (&feature, &value) in features.iter().zip(values) {
+                        self.fields[feature as usize].write(value, packed);
+                    }
+                }
+            }
+        }
+        Ok(words)
+    }
+
+    /// Packs the first row of `cells`.
+    #[inline(always)]
+    fn pack_dense<S: Simd>(&self, simd: S, cells: &[f32], packed: &mut [u32]) {
+        for block in &self.blocks {
+            let rest = &cells[block.feature..];
+            let words = &mut packed[block.word..][..BLOCK];
+            match rest.first_chunk::<BLOCK>() {
+                Some(values) => {
+                    let values = f32x8::from_slice(simd, values) + WHOLE;
+                    let numbers =
+                        values.bitcast::<u32x8<S>>() & u32x8::from_slice(simd, &block.masks);
+                    (u32x8::from_slice(simd, words) | numbers << block.offset).store_slice(words);
+                }
+                None => {
+                    for ((word, &value), mask) in words.iter_mut().zip(rest).zip(block.masks) {
+                        *word |= (whole_bits(value) & mask) << block.offset;
+                    }
+                }
+            }
+        }
+        for &feature in &self.singles {
+            self.fields[feature as usize].write(cells[feature as usize], packed);
+        }
+    }
+}
+
+/// For each column, the union of what its values need.
+#[inline(always)]
+fn survey(rows: Rows) -> Outcome<Vec<u32>> {
+    let mut needed = memory::filled(rows.features, 0)?;
+    match rows.source {
+        Source::Dense(cells) => {
+            for row in rows.part(cells).chunks_exact(rows.features) {
+                for (needed, &value) in needed.iter_mut().zip(row) {
+                    *needed |= needs(value);
+                }
+            }
+        }
+        Source::Sparse(matrix) => {
+            for (features, values) in rows.range().map(|row| matrix.row(row)) {
+                for (&feature, &value) in features.iter().zip(values) {
+                    needed[feature as usize] |= needs(value);
+                }
+            }
+        }
+    }
+    Ok(needed)
+}
