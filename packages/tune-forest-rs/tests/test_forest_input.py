@@ -92,7 +92,7 @@ def test_numpy_scalars_and_limits_beyond_any_data_are_accepted():
         "ccp_alpha": [-1.0, np.inf],
         "max_samples": [0, -0.5, np.inf, 2**40, 1e300],
         "monotonic_cst": [[1, 0], [2, 0, 0], "abc", [[1], [0], [0]], {"a": 1}],
-        "compat": ["sklearn-1.7", None],
+        "compat": ["sklearn-1.7", "None", False, ["sklearn-1.9"]],
     }.items(),
 )
 def test_a_bad_parameter_is_named(name, values):

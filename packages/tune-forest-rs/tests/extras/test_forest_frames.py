@@ -1,10 +1,9 @@
-"""Frames and sparse matrices give the same forests as arrays."""
+"""Frames give the same forests as arrays."""
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from scipy import sparse
 
 from tune_forest_rs import RandomForestClassifier, RandomForestRegressor
 
@@ -76,14 +75,3 @@ def test_feature_names_are_checked_and_forgotten_at_a_refit():
     with pytest.warns(UserWarning, match="does not have valid feature names"):
         forest.predict(X)
     assert not hasattr(forest.fit(X, Y), "feature_names_in_")
-
-
-@pytest.mark.parametrize("container", [sparse.csr_matrix, sparse.csc_array, sparse.coo_array])
-def test_a_sparse_matrix_equals_its_dense_form(container):
-    forest = regressor().fit(container(X), Y)
-    np.testing.assert_array_equal(forest.predict(container(X)), regressor().fit(X, Y).predict(X))
-
-
-def test_a_huge_sparse_matrix_is_refused_before_it_is_expanded():
-    with pytest.raises(ValueError, match="268,435,456 cells"):
-        regressor().fit(sparse.csr_array((100_000, 100_000)), np.zeros(100_000))

@@ -1,6 +1,8 @@
 """The forests as scikit-learn estimators, and their export."""
 
+import copy
 import inspect
+import operator
 import pickle
 import subprocess
 import sys
@@ -97,6 +99,61 @@ def test_estimators_follow_a_refit_and_stay_out_of_pickles():
     assert [tree.max_depth for tree in forest] == [None, None, 1]
 
 
+def test_estimators_refuse_a_change_that_the_forest_could_not_follow():
+    forest, other = (RandomForestRegressor(2, random_state=seed).fit(X, Y) for seed in (0, 1))
+    changes = [
+        lambda trees: trees.extend(other.estimators_),
+        lambda trees: trees.append(other[0]),
+        lambda trees: trees.insert(0, other[0]),
+        lambda trees: trees.remove(trees[0]),
+        lambda trees: trees.sort(key=id),
+        lambda trees: operator.iadd(trees, other.estimators_),
+        lambda trees: operator.imul(trees, 2),
+        lambda trees: operator.setitem(trees, 0, other[0]),
+        lambda trees: operator.delitem(trees, slice(1)),
+        *map(operator.methodcaller, ["pop", "clear", "reverse"]),
+    ]
+    for change in changes:
+        with pytest.raises(TypeError, match="estimators_ cannot be changed"):
+            change(forest.estimators_)
+    with pytest.raises(AttributeError, match="estimators_ cannot be changed"):
+        forest.estimators_ = other.estimators_
+    assert len(forest.estimators_) == 2
+
+
+def test_estimators_can_be_copied_and_merged_in_an_export():
+    forest, other = (RandomForestRegressor(2, random_state=seed).fit(X, Y) for seed in (0, 1))
+    trees = forest.estimators_
+    for copied in trees[:], trees.copy(), copy.deepcopy(trees), pickle.loads(pickle.dumps(trees)):
+        copied.append(other[0])
+        assert (len(copied), len(trees)) == (3, 2)
+    merged = forest.to_sklearn()
+    merged.estimators_.extend(other.estimators_)
+    merged.n_estimators = 4
+    np.testing.assert_allclose(merged.predict(X), (forest.predict(X) + other.predict(X)) / 2)
+
+
+@each_forest
+def test_estimator_is_scikit_learns_template(name):
+    ours, theirs = (getattr(module, name)(2) for module in (tune_forest_rs, ensemble))
+    assert repr(ours.estimator) == repr(theirs.estimator)
+    assert set(ours.estimator_params) == set(theirs.estimator_params) - {"categorical_features"}
+    assert not hasattr(ours, "estimator_")
+    assert clone(ours).get_params() == ours.get_params()
+    assert repr(ours.fit(X, Y).estimator_) == repr(theirs.fit(X, Y).estimator_)
+
+
+def test_a_changed_template_is_refused():
+    forest = RandomForestRegressor(2)
+    forest.estimator.splitter = "random"
+    with pytest.raises(ValueError, match="changed estimator"):
+        forest.fit(X, Y)
+    forest = RandomForestRegressor(2)
+    forest.estimator_params = ("criterion",)
+    with pytest.raises(ValueError, match="changed estimator_params"):
+        forest.fit(X, Y)
+
+
 def test_an_unfitted_forest_raises_scikit_learns_error():
     for use in (lambda f: f.predict(X), lambda f: f.to_sklearn(), lambda f: f.estimators_):
         with pytest.raises(NotFittedError):
@@ -119,13 +176,14 @@ def test_metadata_routing_carries_weights_through_a_pipeline():
 
 def test_a_pickle_made_beside_scikit_learn_loads_without_it(tmp_path):
     forest = RandomForestClassifier(3, random_state=0).fit(X, Y)
-    assert len(forest.estimators_) == 3
+    assert type(forest.estimators_[2]) is type(forest.estimator)
     (tmp_path / "forest.pkl").write_bytes(pickle.dumps((forest, X, forest.predict_proba(X))))
     script = """
 import pickle, sys
 sys.modules["sklearn"] = None
 forest, X, expected = pickle.load(open("forest.pkl", "rb"))
 assert (forest.predict_proba(X) == expected).all()
+assert not hasattr(forest, "estimator")
 forest.to_sklearn()
 """
     run = subprocess.run(
