@@ -49,7 +49,7 @@ pub struct Descent<'a, 'b> {
     first_levels: usize,
     moving: [Moving; GROUP],
     nodes: [u32; GROUP],
-    progress: &'a mut Progress<'b>,
+    pub progress: &'a mut Progress<'b>,
 }
 
 impl<'a, 'b> Descent<'a, 'b> {

@@ -6,13 +6,14 @@ use crate::model::crown::Crown;
 use crate::model::descent::{Descent, GROUP};
 use crate::model::layout::Layout;
 use crate::model::packed::{MAX_NODES, PackedWalk};
-use crate::model::rows::{DenseWalk, Filter, Rows, Source, SparseWalk};
+use crate::model::rows::{DenseWalk, Rows, Source, expanded};
+use crate::model::sparse::SparseBatch;
 use crate::model::tree::{Branch, Forest};
 use crate::workers::{Outcome, Progress};
 
 /// Rows of this size stay in the cache while one tree after another reads them.
 const CACHED_BYTES: usize = 1 << 19;
-/// The most that a batch's packed rows or filters take.
+/// The most that a batch's rows take.
 const MAX_BYTES: usize = 1 << 22;
 /// Packing pays for at most this many cells of a dense row for each tree,
 const CELLS_PER_TREE: usize = 128;
@@ -20,6 +21,8 @@ const CELLS_PER_TREE: usize = 128;
 const WORDS_PER_TREE: usize = 8;
 /// and rewriting a tree for this many nodes for each row.
 const NODES_PER_ROW: usize = 4;
+/// Sparse rows with no more cells than this for each entry are expanded, a batch at a time.
+const CELLS_PER_ENTRY: usize = 100;
 /// Longer rows are not packed.
 const MAX_WORDS: u16 = 512;
 /// With fewer rows, the work for each batch outweighs the rest.
@@ -38,29 +41,36 @@ impl Forest {
     ) -> Outcome<()> {
         let nodes = self.trees.iter().map(|tree| tree.len()).max().unwrap_or(1);
         let layout = self.layout(rows, nodes)?;
-        let row_bytes = match (&layout, rows.source) {
-            (Some(layout), _) => 4 * layout.words,
-            (None, Source::Dense(_)) => 4 * rows.features,
-            (None, Source::Sparse(_)) => size_of::<Filter>(),
+        let stays_sparse =
+            layout.is_none() && rows.features * rows.len > CELLS_PER_ENTRY * rows.entries();
+        let len = match stays_sparse {
+            true => rows.len,
+            false => batch_len(rows, layout.as_ref(), nodes),
         };
-        // Each batch reads the trees anew, so large trees are worth more rows than the cache holds.
-        let worth = match layout {
-            Some(_) => 2 * NODES_PER_ROW * nodes,
-            None => 4 * nodes * size_of::<Branch>() / row_bytes,
-        };
-        let most = worth.clamp(CACHED_BYTES / row_bytes, MAX_BYTES / row_bytes);
         let mut descent = Descent::new(nodes.ilog2() as usize, progress);
-        for batch in rows.batches(rows.batch_len(most.max(MIN_BATCH), 1)) {
+        for batch in rows.batches(len) {
             let offset = batch.first - rows.first;
             let reached: Reached =
                 &mut |index, first, leaves| reached(index, offset + first, leaves);
-            match &layout {
-                Some(layout) => dispatch!(level(), simd => {
+            match (&layout, rows.source) {
+                (Some(layout), _) => dispatch!(level(), simd => {
                     let words = layout.pack(simd, batch)?;
                     self.descend_packed(layout, &words, &mut descent, reached)
-                }),
-                None => self.descend_in_place(batch, &mut descent, reached),
-            }?;
+                })?,
+                (None, Source::Dense(cells)) => {
+                    self.descend_dense(batch.part(cells), rows.has_missing, &mut descent, reached)?
+                }
+                (None, Source::Sparse(matrix)) if !stays_sparse => {
+                    let cells = expanded(&matrix, batch.range())?;
+                    self.descend_dense(&cells, rows.has_missing, &mut descent, reached)?
+                }
+                (None, Source::Sparse(matrix)) => {
+                    let mut batch = SparseBatch::new(matrix, batch)?;
+                    for (index, tree) in self.trees.iter().enumerate() {
+                        reached(index, 0, batch.leaves(tree, descent.progress)?);
+                    }
+                }
+            }
         }
         Ok(())
     }
@@ -105,37 +115,35 @@ impl Forest {
         Ok(())
     }
 
-    fn descend_in_place(&self, rows: Rows, descent: &mut Descent, reached: Reached) -> Outcome<()> {
-        let filters = match rows.source {
-            Source::Dense(_) => Vec::new(),
-            Source::Sparse(matrix) => Filter::of_rows(&matrix, rows.range())?,
-        };
+    fn descend_dense(
+        &self,
+        cells: &[f32],
+        has_missing: bool,
+        descent: &mut Descent,
+        reached: Reached,
+    ) -> Outcome<()> {
         for (index, tree) in self.trees.iter().enumerate() {
             let reached = &mut |first, leaves: &[u32]| reached(index, first, leaves);
-            match rows.source {
-                Source::Dense(cells) if rows.has_missing => descent.run(
-                    &DenseWalk::<true>::new(tree, rows.part(cells)),
-                    None,
-                    reached,
-                ),
-                Source::Dense(cells) => descent.run(
-                    &DenseWalk::<false>::new(tree, rows.part(cells)),
-                    None,
-                    reached,
-                ),
-                Source::Sparse(matrix) => {
-                    let walk = SparseWalk {
-                        tree,
-                        matrix,
-                        first: rows.first,
-                        filters: &filters,
-                    };
-                    descent.run(&walk, None, reached)
-                }
-            }?;
+            match has_missing {
+                true => descent.run(&DenseWalk::<true>::new(tree, cells), None, reached)?,
+                false => descent.run(&DenseWalk::<false>::new(tree, cells), None, reached)?,
+            }
         }
         Ok(())
     }
+}
+
+/// Each batch reads the trees anew, so large trees are worth more rows than the cache holds.
+fn batch_len(rows: Rows, layout: Option<&Layout>, nodes: usize) -> usize {
+    let (row_bytes, worth) = match layout {
+        Some(layout) => (4 * layout.words, 2 * NODES_PER_ROW * nodes),
+        None => (
+            4 * rows.features,
+            nodes * size_of::<Branch>() / rows.features,
+        ),
+    };
+    let most = worth.clamp(CACHED_BYTES / row_bytes, MAX_BYTES / row_bytes);
+    rows.batch_len(most.max(MIN_BATCH), 1)
 }
 
 /// At most AVX2. Given AVX-512, the compiler turns the steps into gathers, which are slower.

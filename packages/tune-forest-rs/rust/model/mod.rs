@@ -8,4 +8,5 @@ mod leaves;
 mod packed;
 pub mod predict;
 pub mod rows;
+mod sparse;
 pub mod tree;

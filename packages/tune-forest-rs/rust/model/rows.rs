@@ -30,6 +30,14 @@ impl Rows<'_> {
         self.first..self.first + self.len
     }
 
+    /// The number of stored values.
+    pub fn entries(&self) -> usize {
+        match self.source {
+            Source::Dense(cells) => self.part(cells).len(),
+            Source::Sparse(matrix) => self.range().map(|row| matrix.row(row).0.len()).sum(),
+        }
+    }
+
     /// The rows' part of a dense matrix.
     pub fn part<'a>(&self, cells: &'a [f32]) -> &'a [f32] {
         &cells[self.first * self.features..][..self.len * self.features]
@@ -59,12 +67,24 @@ impl Rows<'_> {
     }
 }
 
-#[inline(never)]
-fn stored_value(matrix: &SparseRows, row: usize, feature: usize) -> f32 {
+#[inline]
+pub fn stored_value(matrix: &SparseRows, row: usize, feature: usize) -> f32 {
     let (columns, values) = matrix.row(row);
     columns
         .binary_search(&(feature as u32))
         .map_or(0.0, |at| values[at])
+}
+
+/// The dense form of some rows.
+pub fn expanded(matrix: &SparseRows, rows: Range<usize>) -> Outcome<Vec<f32>> {
+    let mut cells = memory::filled(rows.len() * matrix.features, 0.0)?;
+    for (row, cells) in rows.zip(cells.chunks_exact_mut(matrix.features)) {
+        let (features, values) = matrix.row(row);
+        for (&feature, &value) in features.iter().zip(values) {
+            cells[feature as usize] = value;
+        }
+    }
+    Ok(cells)
 }
 
 /// Dense rows, which may only hold NaN if `MISSING` is set.
@@ -118,73 +138,5 @@ impl<const MISSING: bool> Walk for DenseWalk<'_, MISSING> {
     unsafe fn is_leaf(&self, place: usize) -> bool {
         // SAFETY: as for a step.
         unsafe { self.branches.get_unchecked(place).is_leaf() }
-    }
-}
-
-const FILTER_WORDS: usize = 64;
-
-/// One bit for each stored feature of a row, modulo the number of bits. Most features that a tree
-/// asks for are not stored, and this tells so without a search.
-pub struct Filter([u64; FILTER_WORDS]);
-
-impl Filter {
-    pub fn of_rows(matrix: &SparseRows, rows: Range<usize>) -> Outcome<Vec<Self>> {
-        memory::collected(rows.map(|row| {
-            let mut bits = [0; FILTER_WORDS];
-            for &feature in matrix.row(row).0 {
-                bits[feature as usize / 64 % FILTER_WORDS] |= 1 << (feature % 64);
-            }
-            Self(bits)
-        }))
-    }
-
-    #[inline(always)]
-    fn may_hold(&self, feature: usize) -> bool {
-        self.0[feature / 64 % FILTER_WORDS] >> (feature % 64) & 1 == 1
-    }
-}
-
-/// Sparse rows from `first` on, one for each filter.
-pub struct SparseWalk<'a> {
-    pub tree: &'a CheckedTree,
-    pub matrix: SparseRows<'a>,
-    pub first: usize,
-    pub filters: &'a [Filter],
-}
-
-impl Walk for SparseWalk<'_> {
-    fn rows(&self) -> usize {
-        self.filters.len()
-    }
-
-    fn nodes(&self) -> usize {
-        self.tree.len()
-    }
-
-    #[inline(always)]
-    fn start(&self, row: usize) -> usize {
-        row
-    }
-
-    #[inline(always)]
-    #[allow(unsafe_code)]
-    unsafe fn step(&self, place: usize, row: usize) -> u32 {
-        let branch = &self.tree.branches[place];
-        let child = match self.filters[row].may_hold(branch.feature()) {
-            true => branch.child::<true>(stored_value(
-                &self.matrix,
-                self.first + row,
-                branch.feature(),
-            )),
-            false => branch.child::<false>(0.0),
-        };
-        prefetch(self.tree.branches.as_ptr().wrapping_add(child as usize));
-        child
-    }
-
-    #[inline(always)]
-    #[allow(unsafe_code)]
-    unsafe fn is_leaf(&self, place: usize) -> bool {
-        self.tree.branches[place].is_leaf()
     }
 }

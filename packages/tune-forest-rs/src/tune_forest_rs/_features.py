@@ -18,7 +18,7 @@ MAX_SPARSE_ENTRIES = 2**31 - 1
 
 
 class SparseRows(NamedTuple):
-    """Compressed sparse rows. Each row's columns ascend, and no value is zero."""
+    """Compressed sparse rows. Each row's columns ascend."""
 
     starts: NDArray[np.uintp]
     columns: NDArray[np.uint32]
@@ -81,14 +81,24 @@ def _sparse_cells(X: Any) -> tuple[SparseRows, tuple[int, int]]:
     if X.dtype.kind == "c":
         raise ValueError(f"Complex data not supported, but X has dtype {X.dtype}.")
     with np.errstate(over="ignore", invalid="ignore"):
-        entries = X.astype(np.float32, copy=False).tocoo()
-        # From coordinates, SciPy makes new arrays, with sorted columns and duplicates added up.
-        matrix = entries.tocsr()
-        if matrix.nnz < entries.nnz:
-            matrix.data = _sums_in_stored_order(entries)
-    matrix.eliminate_zeros()
-    starts, columns = matrix.indptr.astype(np.uintp), matrix.indices.astype(np.uint32)
-    return SparseRows(starts, columns, matrix.data), shape
+        matrix = X if X.format == "csr" and _is_canonical(X) else _canonical(X)
+        values = np.require(matrix.data[: matrix.nnz], np.float32, ["C", "A"])
+    starts, columns = matrix.indptr.astype(np.uintp), matrix.indices[: matrix.nnz].astype(np.uint32)
+    return SparseRows(starts, columns, values), shape
+
+
+def _is_canonical(matrix: Any) -> bool:
+    # SciPy remembers the answer, even after the arrays are edited, so a new matrix is asked.
+    return bool(type(matrix)(matrix).has_canonical_format)
+
+
+def _canonical(X: Any) -> Any:
+    """From coordinates, SciPy makes new arrays, with sorted columns and duplicates added up."""
+    entries = X.astype(np.float32, copy=False).tocoo()
+    matrix = entries.tocsr()
+    if matrix.nnz < entries.nnz:
+        matrix.data = _sums_in_stored_order(entries)
+    return matrix
 
 
 def _sums_in_stored_order(entries: Any) -> NDArray[np.float32]:

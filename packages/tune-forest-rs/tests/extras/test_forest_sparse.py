@@ -99,6 +99,26 @@ def test_untidy_storage_equals_the_dense_form_and_is_left_alone(
     assert [array.tobytes() for array in (matrix.data, matrix.indices, matrix.indptr)] == before
 
 
+@pytest.mark.parametrize("width", [30, 1000, 30 * 1024])
+@pytest.mark.parametrize("rows", [1, 20, 300])
+def test_any_number_of_rows_of_any_width_reaches_the_dense_leaves(width, rows):
+    entries = sparse.coo_array(np.where(RANDOM.random(X.shape) < 0.02, np.nan, X))
+    # In the widest matrix, the stored features agree in their lowest ten bits.
+    columns = entries.col * (width // X.shape[1])
+    matrix = sparse.csr_array((entries.data, (entries.row, columns)), (len(X), width))
+    forest = regressor().fit(matrix, Y)
+    some = matrix[-rows:]
+    np.testing.assert_array_equal(forest.apply(some), forest.apply(some.toarray()))
+
+
+def test_arrays_that_were_edited_after_scipy_checked_them():
+    matrix = sparse.csr_array(X)
+    assert matrix.has_canonical_format
+    row = slice(*matrix.indptr[1:3])
+    matrix.indices[row], matrix.data[row] = matrix.indices[row][::-1], matrix.data[row][::-1]
+    assert_as_dense(regressor(), matrix, X, Y)
+
+
 @pytest.mark.parametrize("rows", [1, 300])
 def test_a_matrix_without_entries(rows):
     assert_as_dense(regressor(), sparse.csr_array((rows, 4)), np.zeros((rows, 4)), Y[:rows])
