@@ -15,6 +15,7 @@ from ._backend import CrossValidationBackend
 from ._folds import Learner, Measurement, fit_and_score, folds_of, last_step
 from ._lockstep import Rounds, Task
 from ._monitor import Monitor
+from ._preprocessing import Preprocessing
 from ._problem import Problem
 from ._scoring import SCORE
 from ._space import Params
@@ -50,14 +51,18 @@ class AllFolds(Plan):
         self.problem = problem
         self.folds = folds_of(problem, score_train)
         self.n_splits = self.n_tasks = len(self.folds)
+        self.preprocessing = Preprocessing(problem, self.folds)
 
     def evaluate(
         self, params: Params, checkpoint: Checkpoint, monitor: Monitor
     ) -> Rounds[list[Measurement]]:
         model = self.problem.configure(params)
-        return (yield [self._task(model, index, monitor) for index in range(self.n_splits)])
+        return (yield [self._task(model, params, index, monitor) for index in range(self.n_splits)])
 
-    def _task(self, model: Any, index: int, monitor: Monitor) -> Task:
+    def _task(self, model: Any, params: Params, index: int, monitor: Monitor) -> Task:
+        # Fit callbacks are told of every transformer's fit.
+        if monitor.context is None and (task := self.preprocessing.task(model, params, index)):
+            return task
         subtask = monitor.subtask("candidate-split-evaluation")
         X, y = self.problem.X, self.problem.y
         return partial(fit_and_score, model, X, y, self.folds[index], subtask)
@@ -76,7 +81,7 @@ class FoldByFold(AllFolds):
         model = self.problem.configure(params)
         measured: list[Measurement] = []
         for index in range(self.n_splits):
-            measured += yield [self._task(model, index, monitor)]
+            measured += yield [self._task(model, params, index, monitor)]
             checkpoint(index, measured)
         return measured
 
