@@ -71,7 +71,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
     parser.add_argument("--forest", choices=names, default=names[0])
-    parser.add_argument("--trees", type=int, default=50, help="a fifth as many for zipf-large")
+    parser.add_argument("--trees", type=int, default=20, help="a fifth as many for zipf-large")
     arguments = parser.parse_args()
     header = (
         arguments.forest,

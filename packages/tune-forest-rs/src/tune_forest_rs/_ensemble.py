@@ -52,6 +52,9 @@ class Ensemble(BaseEstimator):
     @cached_property
     def estimator(self) -> Any:
         """The unfitted scikit-learn tree that `estimator_params` turn into the forest's trees."""
+        return self._default_estimator()
+
+    def _default_estimator(self) -> Any:
         if find_spec("sklearn") is None:
             raise AttributeError("estimator and estimator_ need scikit-learn. Install it.")
         from sklearn import tree
@@ -62,7 +65,7 @@ class Ensemble(BaseEstimator):
         held = vars(self).get("estimator")
         if held is None or type(held).__name__ != self._sklearn_tree:
             return False
-        default = Ensemble.estimator.func(self)
+        default = self._default_estimator()
         return type(held) is type(default) and repr(vars(held)) == repr(vars(default))
 
     def _check_tree_kind(self) -> None:

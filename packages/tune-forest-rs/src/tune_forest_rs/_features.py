@@ -83,8 +83,8 @@ def _sparse_cells(X: Any) -> tuple[SparseRows, tuple[int, int]]:
     with np.errstate(over="ignore", invalid="ignore"):
         matrix = X if X.format == "csr" and _is_canonical(X) else _canonical(X)
         values = np.require(matrix.data[: matrix.nnz], np.float32, ["C", "A"])
-    starts, columns = matrix.indptr.astype(np.uintp), matrix.indices[: matrix.nnz].astype(np.uint32)
-    return SparseRows(starts, columns, values), shape
+    columns = np.require(matrix.indices[: matrix.nnz], np.int32, ["C", "A"]).view(np.uint32)
+    return SparseRows(matrix.indptr.astype(np.uintp), columns, values), shape
 
 
 def _is_canonical(matrix: Any) -> bool:
