@@ -44,10 +44,12 @@ def plain_search(X, n_trees, library, **options):
 
 def pipeline_search(table, n_trees, library, **options):
     search, forests, distributions = library
+    width = table.encoded()[0].shape[1]
     space = {
         "forest__max_depth": distributions.IntDistribution(4, 32),
         "forest__min_samples_leaf": distributions.IntDistribution(1, 20, log=True),
-        "forest__max_features": distributions.FloatDistribution(0.05, 1.0, log=True),
+        # A count, because a sampled fraction equals Optuna's only up to its last bits.
+        "forest__max_features": distributions.IntDistribution(1 + width // 20, width, log=True),
     }
     encoder = make_column_transformer(
         (OneHotEncoder(handle_unknown="ignore"), make_column_selector(dtype_exclude="number")),
@@ -101,7 +103,7 @@ if __name__ == "__main__":
     parser.add_argument("part", nargs="?", choices=["real", "plain"], default="real")
     real = parser.add_argument_group("for the real tables, which go through a ColumnTransformer")
     real.add_argument("--tables", nargs="+", choices=BY_NAME, default=REAL_TABLES)
-    real.add_argument("--trees", type=int, default=50)
+    real.add_argument("--trees", type=int, default=25)
     real.add_argument("--trials", type=int, default=30)
     real.add_argument("--folds", type=int, default=3)
     arguments = parser.parse_args()
