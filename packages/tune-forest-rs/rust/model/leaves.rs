@@ -81,6 +81,8 @@ impl Forest {
             Source::Dense(_) => CELLS_PER_TREE * self.trees.len(),
             Source::Sparse(_) => rows.len * self.trees.len(),
         };
+        // A column takes at least one bit.
+        let most_features = most_features.min(32 * usize::from(MAX_WORDS));
         let most_nodes = MAX_NODES.min(NODES_PER_ROW * rows.len);
         if rows.len < MIN_BATCH || rows.features > most_features || nodes > most_nodes {
             return Ok(None);
