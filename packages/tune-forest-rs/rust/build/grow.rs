@@ -164,27 +164,28 @@ impl<'a, S: Splitter> Builder<'a, S> {
         };
         let value = self.tree.push(details, self.width)?;
         self.splitter.value(&node, value);
+        let is_leaf = depth >= self.growth.max_depth
+            || rows < self.growth.min_split_rows
+            || weight < 2.0 * self.limits.min_weight
+            || impurity <= f64::EPSILON;
+        let mut split = None;
+        if !is_leaf {
+            progress.advance(rows + self.features.most_drawn())?;
+            self.features.known_constants = known_constants;
+            self.limits.bounds = bounds;
+            self.limits.is_last_level = depth + 1 >= self.growth.max_depth;
+            split = (self.splitter).split(node, &self.limits, &mut self.features, progress)?;
+            self.splitter.revise_value(value);
+        }
         if self.limits.monotonic.is_some() {
             clip(value, bounds);
         }
-        if depth >= self.growth.max_depth
-            || rows < self.growth.min_split_rows
-            || weight < 2.0 * self.limits.min_weight
-            || impurity <= f64::EPSILON
-        {
-            return Ok(None);
-        }
-
-        progress.advance(rows + self.features.most_drawn())?;
-        self.features.known_constants = known_constants;
-        self.limits.bounds = bounds;
-        self.limits.is_last_level = depth + 1 >= self.growth.max_depth;
         let Some(Split {
             feature,
             threshold,
             missing_left,
             sides: [left, right],
-        }) = (self.splitter).split(node, &self.limits, &mut self.features, progress)?
+        }) = split
         else {
             return Ok(None);
         };

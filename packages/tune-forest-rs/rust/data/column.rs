@@ -6,8 +6,7 @@ use crate::memory::{collected, filled, push, with_capacity};
 use crate::workers::Outcome;
 
 /// A column is listed if at most one row in this many differs from its commonest value.
-static LISTED_SHARE: std::sync::LazyLock<usize> =
-    std::sync::LazyLock::new(|| std::env::var("LS").map_or(8, |s| s.parse().unwrap()));
+const LISTED_SHARE: usize = 16;
 const ZERO: u32 = 1 << 31;
 
 /// A row that differs from its column's commonest value.
@@ -137,7 +136,7 @@ impl Column {
             })
         };
         let uncommon_rows = rows - common_rows;
-        let cells = if may_list && uncommon_rows * *LISTED_SHARE <= rows {
+        let cells = if may_list && uncommon_rows * LISTED_SHARE <= rows {
             let mut listed = with_capacity(uncommon_rows)?;
             entries()
                 .filter(|entry| entry.rank != common)

@@ -144,3 +144,27 @@ impl Lookahead {
         self.next += count;
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::build::sort::tests::levels;
+
+    #[test]
+    fn looking_ahead_gives_the_plain_numbers() {
+        for level in levels() {
+            let (mut plain, mut picks) = (XorShift::new(7), [0; AHEAD + 8]);
+            let mut ahead = Lookahead::new(plain, level);
+            for turn in 0..300 {
+                let (first, used) = ([64, 1000, 1 << 30][turn % 3], 1 + turn % AHEAD);
+                let bounds = (0..AHEAD as u32).map(|drawn| first - drawn);
+                let reciprocals: Vec<_> = bounds.clone().map(|bound| u32::MAX / bound).collect();
+                ahead.peek_below(first, &reciprocals, &mut picks, level);
+                ahead.skip(used);
+                for (bound, &pick) in bounds.zip(&picks[..used]) {
+                    assert_eq!(pick as usize, plain.below(bound as usize));
+                }
+            }
+        }
+    }
+}

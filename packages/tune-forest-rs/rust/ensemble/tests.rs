@@ -7,31 +7,36 @@ use super::random::XorShift;
 use super::sampling::Sampling;
 use crate::build::sort::tests::levels;
 use crate::build::{criterion::*, grow::Growth, sort::Sorting};
-use crate::data::matrix::Floats;
-use crate::data::matrix::{Input, Matrix};
+use crate::data::matrix::{Floats, Input, Matrix};
 use crate::ensemble::sampling::Bootstrap;
 use crate::model::codec::{decode, encode};
 use crate::workers::Workers;
 
 fn awkward_column(rows: usize, random: &mut XorShift) -> Vec<f64> {
-    let (levels, step, offset) = match random.below(6) {
+    let (levels, step, offset) = match random.below(10) {
         0 => (1 + random.below(12), 1.0, 0.0),
         1 => (1 + rows / 4, 0.01, -1.0),
         2 => (6, 6e-8, 0.0),
         3 => (30, 1.2e-7, 1.0),
+        4..7 => (2, 1.0, 0.0),
+        7 => (1000, -1e-11, -0.0),
         _ => (1 << 20, 1e-3, -500.0),
     };
-    let missing = [0, 0, 0, 0, 0, 3][random.below(6)];
-    let cell = |_| match random.below(10) < missing {
-        true => f64::NAN,
-        false => offset + step * random.below(levels) as f64,
+    // One row in `share` leaves the usual value.
+    let share = [1, 1, 1, 3, 20, 60][random.below(6)];
+    let usual = [0.0, 0.0, offset + step][random.below(3)];
+    let missing = [0, 0, 0, 0, 0, 0, 2, 30][random.below(8)];
+    let cell = |_| match (random.below(100) < missing, random.below(share)) {
+        (true, _) => f64::NAN,
+        (_, 0) => offset + step * random.below(levels) as f64,
+        _ => usual,
     };
     (0..rows).map(cell).collect()
 }
 
 fn awkward_targets(objective: Objective, rows: usize, random: &mut XorShift) -> Vec<f64> {
     let (levels, step, offset) = match (objective, random.below(4)) {
-        (Objective::Classes(_), kind) => (2 + kind / 2, 1.0, 0.0),
+        (Objective::Classes(_), kind) => ([2, 2, 3, 6][kind], 1.0, 0.0),
         (_, 0) => (20, 0.25, 0.0),
         (_, 1) => (1000, 0.1, 1e7),
         (_, 2) => (5, 0.1, 0.0),
@@ -46,11 +51,15 @@ fn awkward_targets(objective: Objective, rows: usize, random: &mut XorShift) -> 
 fn every_path_grows_the_forest_of_the_plain_one() {
     let workers = Workers::new(1, &|| false).unwrap();
     let mut random = XorShift::new(3);
-    for case in 0..240 {
-        let (rows, features) = (
-            1 + random.below([17, 60, 250][case % 3]),
-            1 + random.below(10),
-        );
+    for case in 0..300 {
+        let (rows, features) = match case % 30 {
+            0 => (1500, 4),
+            1 => (80, 300),
+            _ => (
+                1 + random.below([17, 70, 250][case % 3]),
+                1 + random.below(12),
+            ),
+        };
         let cells: Vec<f64> = (0..features)
             .flat_map(|_| awkward_column(rows, &mut random))
             .collect();

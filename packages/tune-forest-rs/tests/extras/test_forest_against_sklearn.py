@@ -9,6 +9,8 @@ from sklearn import ensemble
 import tune_forest_rs
 
 COMPAT = "sklearn-1.8" if sklearn.__version__.startswith("1.8") else "sklearn-1.9"
+# With NaN, the extra trees of later releases make their random draws in another order.
+DRAWS_ALIKE_WITH_NAN = sklearn.__version__.startswith("1.9.")
 
 pytestmark = [pytest.mark.exact, pytest.mark.filterwarnings("ignore::UserWarning")]
 
@@ -35,20 +37,31 @@ def pick(random, *options):
     return options[random.integers(len(options))]
 
 
+def awkward_columns(random, rows):
+    normal, chance = random.normal(size=rows), random.random(rows)
+    return {
+        "continuous": normal,
+        "rounded": normal.round(random.integers(3)),
+        "few levels": random.integers(random.integers(1, 13), size=rows),
+        "flag": chance < 0.4,
+        "rare flag": chance < 0.03,
+        "common flag": chance < 0.97,
+        "often zero": np.abs(normal).round(1) * (chance < 0.3),
+        "mostly zero": normal * (chance < 0.05),
+        "mostly seven": np.where(chance < 0.05, (9 * normal).round(), 7),
+        "signed zeros": np.copysign(chance < 0.2, normal),
+        "near constant": chance * 1e-8,
+        "near levels": random.integers(6, size=rows) * 6e-8,
+        "near flag": (chance < 0.04) * 5e-8,
+        "neighbouring floats": 1 + random.integers(30, size=rows) * 2.0**-23,
+        "organ pipe": np.minimum(np.arange(rows), np.arange(rows)[::-1]),
+    }
+
+
 def awkward_table(random, rows):
     def column():
-        normal = random.normal(size=rows)
-        return pick(
-            random,
-            normal,
-            normal,
-            normal.round(random.integers(3)),
-            normal * (random.random(rows) < 0.1),
-            random.integers(random.integers(1, 13), size=rows),
-            random.integers(6, size=rows) * 6e-8,
-            1 + random.integers(30, size=rows) * 2.0**-23,
-            np.minimum(np.arange(rows), np.arange(rows)[::-1]),
-        )
+        columns = awkward_columns(random, rows)
+        return pick(random, columns["continuous"], *columns.values())
 
     X = np.column_stack([column() for _ in range(random.integers(1, pick(random, 6, 24)))]) * 1.0
     if random.random() < 0.3:
@@ -108,8 +121,8 @@ def check_random_case(seed, rows):
     counts = random.integers(1, pick(random, 4, 4000), size=rows)
     weights = pick(random, None, None, None, None, counts, random.random(rows) + 0.01)
     family = pick(random, "RandomForest", "RandomForest", "RandomForest", "ExtraTrees")
-    if family == "ExtraTrees" and not sklearn.__version__.startswith(("1.8.", "1.9.")):
-        X = np.nan_to_num(X)  # with NaN, later releases make their random draws in another order
+    if family == "ExtraTrees" and not DRAWS_ALIKE_WITH_NAN:
+        X = np.nan_to_num(X)
     assert_same_forest(
         family + ("Classifier" if classifier else "Regressor"), params, X, y, weights
     )
@@ -119,6 +132,70 @@ def check_random_case(seed, rows):
 def test_awkward_data_and_random_parameters(rows):
     for seed in range(15 if rows < 18 else 60):
         check_random_case(seed, rows)
+
+
+GROWTH_OPTIONS = [
+    {},
+    {"max_depth": 6},
+    {"max_leaf_nodes": 32},
+    {"min_samples_leaf": 3},
+    {"min_samples_split": 30},
+    {"min_weight_fraction_leaf": 0.02},
+    {"min_impurity_decrease": 1e-3},
+    {"ccp_alpha": 1e-3, "max_depth": 9},
+    {"max_features": 1},
+    {"monotonic_cst": [1, 0, 0, 0, -1]},
+    {"bootstrap": False},
+]
+# Each takes another way through the builder.
+TASKS = [
+    ("RandomForestRegressor", "squared_error", lambda signal: signal),
+    ("RandomForestRegressor", "squared_error", lambda signal: (9 * signal).round()),
+    ("RandomForestClassifier", "gini", lambda signal: signal > 0),
+    ("RandomForestClassifier", "entropy", lambda signal: signal > 0),
+    ("RandomForestClassifier", "gini", lambda signal: signal.round() % 5),
+    ("ExtraTreesRegressor", "squared_error", lambda signal: signal),
+    ("ExtraTreesClassifier", "gini", lambda signal: signal > 0),
+]
+
+
+def check_crossing(kind, option, rows, task, seed):
+    """The awkward column comes twice, once with NaN at every third seed, beside plain ones."""
+    random = np.random.default_rng([seed, rows])
+    name, criterion, target = task
+    first, second, third = (awkward_columns(random, rows) for _ in range(3))
+    plain = [first["continuous"], second["continuous"], third["flag"]]
+    X = np.column_stack([*plain, second[kind], third[kind]])
+    y = target(X[:, 0] + (X[:, 3] > X[:, 3].mean()) + random.normal(size=rows))
+    if len(set(y)) > 2 and "Classifier" in name:
+        option = {key: value for key, value in option.items() if key != "monotonic_cst"}
+    takes_nan = COMPAT == "sklearn-1.9" and (DRAWS_ALIKE_WITH_NAN or "Random" in name)
+    if seed % 3 == 0 and takes_nan:
+        X[random.random(rows) < 0.03, 4] = np.nan
+    params = {"n_estimators": 1, "random_state": seed, "criterion": criterion, **option}
+    assert_same_forest(name, params, X, y)
+
+
+# The builder changes its ways at 4, 15, 24 and 64 rows, and at 128, 4,096 and 8,192 levels.
+@pytest.mark.parametrize(("rows", "tasks"), [(60, 3), (1000, 2), (8500, 1)])
+@pytest.mark.parametrize("kind", awkward_columns(np.random.default_rng(0), 1))
+def test_every_kind_of_column_with_every_growth_option(kind, rows, tasks):
+    random = np.random.default_rng([rows, *kind.encode()])
+    for option in GROWTH_OPTIONS:
+        for task in random.permutation(len(TASKS))[:tasks]:
+            check_crossing(kind, option, rows, TASKS[task], int(random.integers(1000)))
+
+
+@pytest.mark.parametrize("criterion", ["gini", "entropy", "squared_error"])
+def test_best_first_growth_beside_a_column_that_is_nearly_constant(criterion):
+    random = np.random.default_rng(0)
+    X = np.column_stack([random.normal(size=(1000, 4)), random.uniform(0, 1e-8, 1000)])
+    y = X[:, 0] + random.normal(size=1000)
+    params = {"n_estimators": 20, "random_state": 0, "max_leaf_nodes": 32, "criterion": criterion}
+    if criterion == "squared_error":
+        assert_same_forest("RandomForestRegressor", params, X, y)
+    else:
+        assert_same_forest("RandomForestClassifier", params, X, y > 0)
 
 
 @pytest.mark.parametrize("rows", [64, 200, 1500])
@@ -140,11 +217,15 @@ def test_rows_and_ranks_that_overflow_32_bits_together():
 
 @pytest.mark.parametrize("name", ["RandomForestRegressor", "ExtraTreesRegressor"])
 @pytest.mark.parametrize("max_features", [1.0, "sqrt"])
-def test_wide_data(name, max_features):
+@pytest.mark.parametrize("share", [1, 0.3, 0.02])
+def test_wide_data(name, max_features, share):
     random = np.random.default_rng(0)
-    X = random.normal(size=(120, 600)).round(1)
+    X = random.normal(size=(200, 600)).round(1) * (random.random((200, 600)) < share)
+    X[:, :100] = X[:, :100] > 0
+    y = X[:, 0] + random.normal(size=len(X))
     params = {"n_estimators": 1, "random_state": 0, "max_features": max_features}
-    assert_same_forest(name, params, X, X[:, 0] + random.normal(size=len(X)))
+    for targets in y, y.round():
+        assert_same_forest(name, params, X, targets)
 
 
 @pytest.mark.parametrize("criterion", ["squared_error", "poisson"])

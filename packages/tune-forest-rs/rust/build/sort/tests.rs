@@ -42,9 +42,11 @@ fn plain_sort(keys: &mut [u32], budget: u32, stable_when_short: bool) {
 }
 
 fn sorted_rows<K: Key>(ranks: &[u32], sorting: Sorting) -> Vec<usize> {
-    let mut keys = Padded::new(ranks.len());
+    let mut keys = Padded::new(ranks.len()).unwrap();
     keys.fill((0..ranks.len()).map(|row| K::pack(ranks[row], row as u32, SHIFT)));
-    Sorter::new(sorting, ranks.len()).sort(&mut keys, ranks.len(), SHIFT);
+    Sorter::new(sorting, ranks.len())
+        .unwrap()
+        .sort(&mut keys, ranks.len(), SHIFT);
     keys.iter().map(|key| key.row(SHIFT)).collect()
 }
 
@@ -83,8 +85,9 @@ fn a_sorted_copy_guides_the_sort_to_the_same_order() {
                 level,
             },
             2000,
-        );
-        let (mut guided, mut expected) = (Padded::new(2000), Padded::new(2000));
+        )
+        .unwrap();
+        let (mut guided, mut expected) = (Padded::new(2000).unwrap(), Padded::new(2000).unwrap());
         guided.fill((0..2000).map(|row| u32::pack(random.below(200_000) as u32, row, SHIFT)));
         expected.fill(guided.iter().copied());
         sorter.sort(&mut expected, 2000, SHIFT);
@@ -115,13 +118,18 @@ fn a_partition_moves_rows_as_the_plain_cursor_does() {
                 }
             }
             for level in levels() {
-                let mut rows = Padded::new(marked.len());
+                let mut rows = Padded::new(marked.len()).unwrap();
                 rows.fill(marked.iter().copied());
                 let sorting = Sorting {
                     stable_when_short: true,
                     level,
                 };
-                assert_eq!(Sorter::new(sorting, marked.len()).partition(&mut rows), end);
+                assert_eq!(
+                    Sorter::new(sorting, marked.len())
+                        .unwrap()
+                        .partition(&mut rows),
+                    end
+                );
                 assert_eq!(*rows, expected, "{level:?}");
             }
         }

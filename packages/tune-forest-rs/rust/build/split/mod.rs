@@ -104,6 +104,9 @@ pub trait Splitter {
     /// Writes what the open node predicts.
     fn value(&self, node: &Self::Node, value: &mut [f64]);
 
+    /// Rewrites the open node's value after its search, if the order of its rows bears on that.
+    fn revise_value(&self, _: &mut [f64]) {}
+
     /// Finds the open node's cut.
     fn split(
         &mut self,

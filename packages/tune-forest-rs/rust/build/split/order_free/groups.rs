@@ -241,7 +241,7 @@ impl Grouper {
         };
         let (span, len) = (column.levels.len() << source.class_bits, rows.rows.len());
         dispatch!(self.level, _ => match span {
-            ..=FEW_BINS => self.count_into_copies(source, span),
+            _ if span <= FEW_BINS => self.count_into_copies(source, span),
             _ if span <= len => self.count_into_bins(source, span),
             ..=MARKED_BINS => self.count_into_marked_bins(source, span),
             _ => self.count_without_bins(source),

@@ -110,6 +110,12 @@ impl<F: Search, C: Criterion> Splitter for Replay<F, C> {
         self.criterion.value(value);
     }
 
+    /// The reference takes a median from the order in which it last scanned the rows.
+    #[inline(always)]
+    fn revise_value(&self, value: &mut [f64]) {
+        self.criterion.value(value);
+    }
+
     #[inline(always)]
     fn split(
         &mut self,
