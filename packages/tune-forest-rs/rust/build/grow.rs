@@ -1,7 +1,7 @@
 //! Growing one tree, depth first or best first, with any splitter.
 
 use super::frontier::Frontier;
-use super::split::{FeatureDraw, Limits, Side, Split, Splitter};
+use super::split::{Edge, FeatureDraw, Limits, Side, Split, Splitter};
 use crate::memory::push;
 use crate::model::tree::{Branch, Details, Tree};
 use crate::workers::{Outcome, Progress};
@@ -38,7 +38,7 @@ struct Pending<N> {
 struct Proposal<N> {
     gain: f64,
     feature: usize,
-    threshold: f64,
+    edge: Edge,
     missing_left: bool,
     children: [Pending<N>; 2],
 }
@@ -71,6 +71,23 @@ impl<'a, S: Splitter> Builder<'a, S> {
         match growth.max_leaves {
             None => builder.depth_first(root, progress),
             Some(max_leaves) => builder.best_first(root, max_leaves, progress),
+        }?;
+        builder.set_thresholds();
+        Ok(())
+    }
+
+    /// Turns edges into thresholds. Done for all nodes together, its cache misses overlap.
+    fn set_thresholds(&mut self) {
+        let nodes = self.tree.branches.iter_mut().zip(&mut self.tree.details);
+        for (branch, details) in nodes.filter(|(branch, _)| !branch.is_leaf()) {
+            let feature = branch.feature();
+            details.threshold = self.splitter.threshold(feature, Edge(details.threshold));
+            *branch = Branch::new(
+                branch.children,
+                feature,
+                details.threshold,
+                branch.missing_left(),
+            );
         }
     }
 
@@ -134,10 +151,10 @@ impl<'a, S: Splitter> Builder<'a, S> {
         self.tree.branches[id] = Branch::new(
             children.map(|id| id as u32),
             proposal.feature,
-            proposal.threshold,
+            0.0,
             proposal.missing_left,
         );
-        self.tree.details[id].threshold = proposal.threshold;
+        self.tree.details[id].threshold = proposal.edge.0;
         proposal.children
     }
 
@@ -182,7 +199,7 @@ impl<'a, S: Splitter> Builder<'a, S> {
         }
         let Some(Split {
             feature,
-            threshold,
+            edge,
             missing_left,
             sides: [left, right],
         }) = split
@@ -213,7 +230,7 @@ impl<'a, S: Splitter> Builder<'a, S> {
         Ok(Some(Proposal {
             gain,
             feature,
-            threshold,
+            edge,
             missing_left,
             children: [child(left, left_bounds), child(right, right_bounds)],
         }))

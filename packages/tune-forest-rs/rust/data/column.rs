@@ -1,6 +1,5 @@
 //! One feature as ranks: each value's place among the column's distinct values, its *levels*.
 
-use super::key::Key;
 use super::matrix::near;
 use crate::memory::{collected, filled, push, with_capacity};
 use crate::workers::Outcome;
@@ -31,58 +30,13 @@ pub struct Column {
     pub missing: Option<u32>,
     /// Values whose ranks differ by more than this are never near each other.
     pub reach: u32,
+    /// A bit for each level that is near the next one. It is empty if none is.
+    crowded: Vec<u64>,
     /// The rank of the commonest value, and the number of rows that have another.
     pub common: u32,
     pub uncommon_rows: u32,
     /// Whether the level zero stands for -0.0 in some row.
     pub has_negative_zero: bool,
-}
-
-/// What a search reads of a cell: its rank, or its value.
-pub trait FromRank: Copy + Default + PartialOrd {
-    /// No number lies outside these.
-    const BOUNDS: [Self; 2];
-
-    fn from_rank(column: &Column, rank: u32) -> Self;
-
-    /// The lesser of a bound and this cell, unless that is the value NaN.
-    #[inline(always)]
-    fn lower(self, low: Self) -> Self {
-        if self < low { self } else { low }
-    }
-
-    #[inline(always)]
-    fn raise(self, high: Self) -> Self {
-        if self > high { self } else { high }
-    }
-
-    #[inline(always)]
-    fn range(cells: impl Iterator<Item = Self>) -> [Self; 2] {
-        let [mut high, mut low] = Self::BOUNDS;
-        for cell in cells {
-            low = cell.lower(low);
-            high = cell.raise(high);
-        }
-        [low, high]
-    }
-}
-
-impl FromRank for i32 {
-    const BOUNDS: [Self; 2] = [0, i32::MAX];
-
-    #[inline(always)]
-    fn from_rank(_: &Column, rank: u32) -> Self {
-        rank as i32
-    }
-}
-
-impl FromRank for f32 {
-    const BOUNDS: [Self; 2] = [f32::NEG_INFINITY, f32::INFINITY];
-
-    #[inline(always)]
-    fn from_rank(column: &Column, rank: u32) -> Self {
-        column.value(rank)
-    }
 }
 
 /// A value and its row, as an integer that sorts as the value does.
@@ -158,6 +112,7 @@ impl Column {
         Ok(Self {
             missing: levels[last].is_nan().then_some(last as u32),
             reach: reach(&levels),
+            crowded: crowded(&levels)?,
             levels,
             cells,
             common,
@@ -174,7 +129,10 @@ impl Column {
     /// Whether the reference refuses to cut between two ranks, given in ascending order.
     #[inline(always)]
     pub fn near(&self, low: u32, high: u32) -> bool {
-        high - low <= self.reach && (low == high || near(self.value(low), self.value(high)))
+        let is_crowded = |word: &u64| word >> (low % 64) & 1 == 1;
+        low == high
+            || (self.crowded.get(low as usize / 64).is_some_and(is_crowded)
+                && near(self.value(low), self.value(high)))
     }
 
     /// Whether the column has one cut at most, which needs no care for NaN or near values.
@@ -262,50 +220,6 @@ impl Column {
         }
     }
 
-    /// Gives keys the ranks of their rows. The column must not be listed.
-    #[inline(always)]
-    pub fn rekey<K: Key>(&self, keys: &mut [K], shift: u32) {
-        #[inline(always)]
-        fn rekey<R: Copy + Into<u32>, K: Key>(ranks: &[R], keys: &mut [K], shift: u32) {
-            let rekey = |key: &mut K| {
-                let row = key.row(shift);
-                *key = K::pack(ranks[row].into(), row as u32, shift);
-            };
-            let (eights, rest) = keys.as_chunks_mut::<8>();
-            for eight in eights {
-                eight.iter_mut().for_each(rekey);
-            }
-            rest.iter_mut().for_each(rekey);
-        }
-        match &self.cells {
-            Cells::Narrow(ranks) => rekey(ranks, keys, shift),
-            Cells::Wide(ranks) => rekey(ranks, keys, shift),
-            Cells::Listed(_) => unreachable!("a listed column is read through its entries"),
-        }
-    }
-
-    /// Writes the ranks of `rows`. The column must not be listed.
-    #[inline(always)]
-    pub fn gather(&self, rows: &[u32], ranks: &mut [u32]) {
-        #[inline(always)]
-        fn gather<R: Copy + Into<u32>>(by_row: &[R], rows: &[u32], ranks: &mut [u32]) {
-            let gather = |(rank, &row): (&mut u32, &u32)| *rank = by_row[row as usize].into();
-            let ((eights, rest), (slots, last_slots)) = (
-                rows.as_chunks::<8>(),
-                ranks[..rows.len()].as_chunks_mut::<8>(),
-            );
-            for (slots, eight) in slots.iter_mut().zip(eights) {
-                slots.iter_mut().zip(eight).for_each(gather);
-            }
-            last_slots.iter_mut().zip(rest).for_each(gather);
-        }
-        match &self.cells {
-            Cells::Narrow(by_row) => gather(by_row, rows, ranks),
-            Cells::Wide(by_row) => gather(by_row, rows, ranks),
-            Cells::Listed(_) => unreachable!("a listed column is read through its entries"),
-        }
-    }
-
     /// Calls `visit` with every entry, however the column is held.
     pub fn each_entry(&self, rows: usize, mut visit: impl FnMut(Entry)) {
         match self.listed() {
@@ -356,6 +270,17 @@ fn reach(levels: &[f32]) -> u32 {
         reach = reach.max(high - low);
     }
     reach as u32
+}
+
+fn crowded(levels: &[f32]) -> Outcome<Vec<u64>> {
+    let mut bits = Vec::new();
+    for low in (0..levels.len() - 1).filter(|&low| near(levels[low], levels[low + 1])) {
+        if bits.is_empty() {
+            bits = filled(levels.len() / 64 + 1, 0)?;
+        }
+        bits[low / 64] |= 1 << (low % 64);
+    }
+    Ok(bits)
 }
 
 /// A radix sort, which skips the bytes in which no two values differ.

@@ -1,7 +1,9 @@
 //! The features, as the caller holds them and as the trees read them.
 
 pub mod by_row;
+pub mod cell;
 pub mod column;
 pub mod key;
 pub mod matrix;
+pub mod row_major;
 pub mod table;

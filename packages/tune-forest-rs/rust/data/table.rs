@@ -4,11 +4,17 @@
 //! the others. So the table's size follows the entries, however the caller holds them.
 
 use super::by_row::RowLists;
-use super::column::{Column, cell};
-use super::key::bits_for;
+use super::column::{Cells, Column, cell};
+use super::key::{Key, bits_for};
 use super::matrix::{Input, Matrix, SparseRows};
+use super::row_major::{RowMajor, gather};
 use crate::memory::{collected, push, reserve, with_capacity};
 use crate::workers::{Outcome, Workers};
+
+/// Ranks are copied by row unless they are so few that they stay in the cache anyway, or a row is
+/// so long that a node would use little of each line.
+const CACHED_CELLS: usize = 1 << 15;
+const MOST_COPIED: usize = 256;
 
 /// A row's rank in a listed column, where that is not the commonest one.
 #[derive(Clone, Copy, Default)]
@@ -31,6 +37,9 @@ pub struct Table<'a> {
     pub unlisted: usize,
     /// The entries of the listed columns, by ascending feature.
     pub listed: RowLists<Cell>,
+    /// At most one of these is filled.
+    pub ranks: RowMajor<u16>,
+    pub values: RowMajor<f32>,
 }
 
 impl<'a> Table<'a> {
@@ -65,7 +74,50 @@ impl<'a> Table<'a> {
                 .count(),
             columns,
             listed,
+            ranks: RowMajor::default(),
+            values: RowMajor::default(),
         })
+    }
+
+    /// Adds the copy that nodes with few rows read: of the values, or else of the ranks.
+    pub fn copy_by_row(&mut self, as_values: bool) -> Outcome<()> {
+        let all = (&self.columns[..], self.rows);
+        if as_values {
+            self.values = RowMajor::new(all, |column| column.listed().is_none(), Column::value)?;
+        } else if self.unlisted <= MOST_COPIED && self.rows * self.unlisted > CACHED_CELLS {
+            let is_narrow = |column: &Column| matches!(column.cells, Cells::Narrow(_));
+            self.ranks = RowMajor::new(all, is_narrow, |_, rank| rank as u16)?;
+        }
+        Ok(())
+    }
+
+    /// Writes the ranks of `rows` in a column that is not listed.
+    #[inline(always)]
+    pub fn gather(&self, feature: usize, rows: &[u32], ranks: &mut [u32]) {
+        match (
+            self.ranks.column(feature, rows.len()),
+            &self.columns[feature].cells,
+        ) {
+            (Some(by_row), _) => gather(rows, ranks, |row| by_row(row).into()),
+            (_, Cells::Narrow(by_row)) => gather(rows, ranks, slice_reader(by_row)),
+            (_, Cells::Wide(by_row)) => gather(rows, ranks, slice_reader(by_row)),
+            (_, Cells::Listed(_)) => unreachable!("a listed column is read through its entries"),
+        }
+    }
+
+    /// Gives keys the ranks of their rows in a column that is not listed.
+    #[inline(always)]
+    pub fn rekey<K: Key>(&self, feature: usize, keys: &mut [K]) {
+        let shift = self.row_bits;
+        match (
+            self.ranks.column(feature, keys.len()),
+            &self.columns[feature].cells,
+        ) {
+            (Some(by_row), _) => rekey(keys, shift, |row| by_row(row).into()),
+            (_, Cells::Narrow(by_row)) => rekey(keys, shift, slice_reader(by_row)),
+            (_, Cells::Wide(by_row)) => rekey(keys, shift, slice_reader(by_row)),
+            (_, Cells::Listed(_)) => unreachable!("a listed column is read through its entries"),
+        }
     }
 
     /// A row's rank in a listed column.
@@ -85,6 +137,24 @@ impl<'a> Table<'a> {
             Input::Sparse(_) => 0.0,
         }
     }
+}
+
+#[inline(always)]
+fn slice_reader<R: Copy + Into<u32>>(ranks: &[R]) -> impl Fn(usize) -> u32 {
+    move |row| ranks[row].into()
+}
+
+#[inline(always)]
+fn rekey<K: Key>(keys: &mut [K], shift: u32, rank: impl Fn(usize) -> u32) {
+    let rekey = |key: &mut K| {
+        let row = key.row(shift);
+        *key = K::pack(rank(row), row as u32, shift);
+    };
+    let (eights, rest) = keys.as_chunks_mut::<8>();
+    for eight in eights {
+        eight.iter_mut().for_each(rekey);
+    }
+    rest.iter_mut().for_each(rekey);
 }
 
 fn dense_columns(matrix: Matrix, may_list: bool, workers: &Workers) -> Outcome<Vec<Vec<Column>>> {

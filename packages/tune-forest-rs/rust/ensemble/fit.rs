@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::methods::Methods;
+use super::plan::Plan;
 use super::random::{RandomState, XorShift};
 use super::sampling::Sampling;
 use crate::build::criterion::{Impurity, Loss, Targets};
@@ -49,11 +50,12 @@ pub fn fit(
     seeds: &[u32],
     workers: &Workers,
 ) -> Outcome<Forest> {
-    let table = Table::new(input, settings.shortcuts, workers)?;
-    let (methods, features) = (
-        Methods::new(&table, targets, settings, workers)?,
-        table.columns.len(),
-    );
+    let mut table = Table::new(input, settings.shortcuts, workers)?;
+    let (plan, features) = (Plan::new(&table, &targets, settings), table.columns.len());
+    if settings.shortcuts {
+        table.copy_by_row(settings.random_cuts && !plan.is_order_free)?;
+    }
+    let methods = Methods::new(&table, targets, settings, plan, workers)?;
     let trees = workers.map(seeds, |&seed, progress| {
         // The bootstrap and the splitter each start their own generator from the tree's seed.
         let mut random = RandomState::new(seed);

@@ -1,15 +1,16 @@
-//! Choosing how each tree is grown, and preparing what the trees share.
+//! What a forest's trees share, and putting together the splitter for each.
 
 use super::fit::{Objective, Settings};
+use super::plan::{Plan, are_sums_exact, are_whole, is_by_class};
 use super::random::XorShift;
 use super::sampling::numpy_sum;
 use crate::build::criterion::{
-    AbsoluteError, ClassCounts, Criterion, Impurity, Loss, Means, TargetRanks, Targets,
+    AbsoluteError, ClassCounts, Criterion, Impurity, Means, TargetRanks, Targets,
 };
 use crate::build::grow::{Builder, Growth};
 use crate::build::split::order_free::{
-    self, Classes, EveryCut, FixedPoint, Information, Moments, OrderFree, RandomCut, Scorer,
-    Target, Tracked,
+    Classes, EveryCut, FixedPoint, Information, Moments, OrderFree, RandomCut, Scorer, Target,
+    Tracked,
 };
 use crate::build::split::replay::{
     BestSearch, FEW_LEVELS, Marks, Orders, RandomSearch, Replay, Screen,
@@ -22,9 +23,6 @@ use crate::memory::filled;
 use crate::model::tree::Tree;
 use crate::workers::{Outcome, Progress, Workers};
 
-/// Presorted lists take as much memory as their columns, which on wide data would outweigh the trees.
-const MOST_PRESORTED: usize = 512;
-
 enum AnyOrders {
     Narrow(Orders<u32>),
     Wide(Orders<u64>),
@@ -34,10 +32,7 @@ pub struct Methods<'a> {
     table: &'a Table<'a>,
     targets: Targets<'a>,
     settings: &'a Settings<'a>,
-    /// The share of the features that a node draws.
-    drawn: f64,
-    /// The power of two of which all targets are multiples, if squared error may be summed exactly.
-    unit: Option<f64>,
+    plan: Plan,
     /// None if no tree will do without the order of its rows.
     tracked: Option<Tracked>,
     information: Option<Information>,
@@ -46,80 +41,27 @@ pub struct Methods<'a> {
     target_ranks: Option<TargetRanks>,
 }
 
-fn are_whole(weights: &[f64]) -> bool {
-    const ROUNDER: f64 = (1u64 << 52) as f64;
-    weights.iter().fold(true, |whole, &weight| {
-        // Adding 2⁵² rounds to a whole number, and vectorises where a cast does not.
-        whole
-            & (weight >= 0.0)
-            & (weight <= f64::from(u32::MAX))
-            & (weight + ROUNDER - ROUNDER == weight)
-    })
-}
-
-/// Whether the reference's sums are all exact, given whole weights.
-fn are_sums_exact(
-    objective: Objective,
-    targets: &Targets,
-    unit: Option<f64>,
-    weight: impl Fn(usize) -> f64,
-) -> bool {
-    let squares = || {
-        let rows = targets.values.chunks(targets.outputs).enumerate();
-        rows.map(|(row, ys)| weight(row) * ys.iter().map(|y| y * y).sum::<f64>())
-            .sum()
-    };
-    matches!(objective, Objective::Classes(_))
-        || unit.is_some_and(|unit| order_free::sums_are_exact(squares(), unit))
-}
-
-/// Whether the classes are summed apart, and not as one number.
-fn is_by_class(objective: Objective, targets: &Targets) -> bool {
-    objective == Objective::Classes(Impurity::Entropy) || targets.classes > 2
-}
-
 impl<'a> Methods<'a> {
     pub fn new(
         table: &'a Table<'a>,
         targets: Targets<'a>,
         settings: &'a Settings<'a>,
+        plan: Plan,
         workers: &Workers,
     ) -> Outcome<Self> {
         let Settings {
             objective,
-            sampling,
             shortcuts,
             ..
         } = *settings;
-        let drawn = settings.max_features as f64 / table.columns.len() as f64;
-        let is_squared = objective == Objective::Mean(Loss::Squared);
-        let unit = is_squared
-            .then(|| order_free::common_unit(targets.values))
-            .flatten();
-        let is_whole =
-            shortcuts && !sampling.balance_classes && sampling.weights.is_none_or(are_whole);
-        // A tree's own weights may still decide otherwise, which only costs time.
-        let is_exact = is_whole
-            && are_sums_exact(objective, &targets, unit, |row| {
-                sampling.weights.map_or(1.0, |weights| weights[row])
-            });
-
-        // Presorted lists pay for every feature at every split, drawn or not.
-        let may_presort = shortcuts
-            && !settings.random_cuts
-            && drawn >= 0.125
-            && table.unlisted <= MOST_PRESORTED;
-        let class_bits = if is_by_class(objective, &targets) {
-            bits_for(targets.classes)
-        } else {
-            0
-        };
-        let is_order_free = targets.outputs == 1
-            && order_free::fits(table, class_bits)
-            && match is_exact {
-                true => !(may_presort && class_bits == 0 && do_lists_win(table, drawn)),
-                false => is_whole && is_squared && settings.order_free,
-            };
+        let Plan {
+            drawn,
+            class_bits,
+            is_exact,
+            is_order_free,
+            may_presort,
+            ..
+        } = plan;
         let is_presorted = |column: &Column| {
             may_presort && !is_order_free && (is_exact || column.levels.len() > FEW_LEVELS)
         };
@@ -135,8 +77,7 @@ impl<'a> Methods<'a> {
             table,
             targets,
             settings,
-            drawn,
-            unit,
+            plan,
             tracked: is_order_free
                 .then(|| Tracked::new(table, class_bits, class, drawn))
                 .transpose()?,
@@ -173,7 +114,7 @@ impl<'a> Methods<'a> {
             total_weight,
             is_whole,
             is_exact: is_whole
-                && are_sums_exact(settings.objective, &self.targets, self.unit, |row| {
+                && are_sums_exact(settings.objective, &self.targets, self.plan.unit, |row| {
                     weights[row]
                 }),
             limits: Limits {
@@ -189,12 +130,6 @@ impl<'a> Methods<'a> {
             None => job.replay(progress),
         }
     }
-}
-
-/// Whether presorted lists beat histograms, which they do where few rows share a level.
-fn do_lists_win(table: &Table, drawn: f64) -> bool {
-    let is_continuous = |column: &&Column| column.listed().is_none() && column.levels.len() > 4096;
-    drawn > 0.3 && 3 * table.columns.iter().filter(is_continuous).count() >= table.columns.len()
 }
 
 /// One tree to grow.
@@ -241,7 +176,7 @@ impl Job<'_> {
                 progress,
             );
         }
-        let point = match self.methods.unit.filter(|_| self.is_exact) {
+        let point = match self.methods.plan.unit.filter(|_| self.is_exact) {
             Some(unit) => Some(FixedPoint::exact(targets.values, unit)),
             None => (settings
                 .order_free
@@ -333,13 +268,13 @@ impl Job<'_> {
         let Methods {
             table,
             settings,
-            drawn,
+            plan,
             orders,
             ..
         } = self.methods;
         match orders {
             _ if settings.random_cuts => {
-                let search = RandomSearch::new(table, *drawn, settings.sorting)?;
+                let search = RandomSearch::new(table, plan.drawn, settings.sorting)?;
                 self.build(&mut Replay::new(search, criterion, self.weights)?, progress)
             }
             AnyOrders::Narrow(orders) => self.replay_best(orders, criterion, progress),
@@ -357,13 +292,13 @@ impl Job<'_> {
             table,
             targets,
             settings,
-            drawn,
+            plan,
             ..
         } = self.methods;
         let mut search = BestSearch::new(
             (table, orders, &self.methods.marks),
             self.weights,
-            *drawn,
+            plan.drawn,
             (settings.sorting, self.is_exact),
             progress,
         )?;

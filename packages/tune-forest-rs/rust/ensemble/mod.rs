@@ -2,6 +2,7 @@
 
 pub mod fit;
 mod methods;
+mod plan;
 pub mod random;
 pub mod sampling;
 #[cfg(test)]

@@ -298,6 +298,9 @@ impl Sorter<u32> {
             true if rows.len <= S::u32s::LEN => {
                 vector::partition_one(simd, &mut rows.buffer, rows.len)
             }
+            true if rows.len > SHORT && sparse::are_few_right(rows) => {
+                sparse::partition(simd, rows, self.scratch.room())
+            }
             true => vector::partition(simd, &mut rows.buffer, rows.len, &mut self.scratch),
             false => scalar::partition(rows),
         }

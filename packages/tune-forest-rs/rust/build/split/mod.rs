@@ -13,9 +13,27 @@ use crate::data::column::Column;
 use crate::memory::filled;
 use crate::workers::{Outcome, Progress};
 
+/// The ranks on either side of a cut, or a random cut's threshold, in the bits of one number.
+#[derive(Clone, Copy)]
+pub struct Edge(pub f64);
+
+impl Edge {
+    #[inline(always)]
+    fn between(ranks: [u32; 2]) -> Self {
+        Self(bytemuck::cast(ranks))
+    }
+
+    #[inline(always)]
+    fn midpoint(self, column: &Column) -> f64 {
+        let [low, high] = bytemuck::cast(self.0);
+        column.midpoint(low, high)
+    }
+}
+
 pub struct Split<N> {
     pub feature: usize,
-    pub threshold: f64,
+    /// What [`Splitter::threshold`] needs.
+    pub edge: Edge,
     pub missing_left: bool,
     pub sides: [Side<N>; 2],
 }
@@ -106,6 +124,8 @@ pub trait Splitter {
 
     /// Rewrites the open node's value after its search, if the order of its rows bears on that.
     fn revise_value(&self, _: &mut [f64]) {}
+
+    fn threshold(&self, feature: usize, edge: Edge) -> f64;
 
     /// Finds the open node's cut.
     fn split(

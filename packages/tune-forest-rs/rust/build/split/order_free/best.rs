@@ -7,8 +7,9 @@ use super::offers::offer_every_cut;
 use super::screen::{Candidates, Run, Screen};
 use super::search::{Search, offer_mask};
 use super::sums::{Cut, Scorer};
-use crate::build::split::{FeatureDraw, Sides};
-use crate::data::column::{Column, FromRank};
+use crate::build::split::{Edge, FeatureDraw, Sides};
+use crate::data::cell::FromRank;
+use crate::data::column::Column;
 use crate::memory::filled;
 use crate::workers::Outcome;
 
@@ -283,8 +284,13 @@ impl Search for EveryCut {
     }
 
     #[inline(always)]
-    fn threshold(cut: Cut, column: &Column) -> f64 {
-        column.midpoint(cut.edge[0], cut.edge[1])
+    fn edge(cut: Cut) -> Edge {
+        Edge::between(cut.edge)
+    }
+
+    #[inline(always)]
+    fn threshold(edge: Edge, column: &Column) -> f64 {
+        edge.midpoint(column)
     }
 
     #[inline(always)]

@@ -6,7 +6,8 @@
 use fearless_simd::{Level, Simd, dispatch, i32x8, prelude::*, u32x8};
 
 use super::sums::Sum;
-use crate::data::column::{Column, FromRank, range};
+use crate::data::cell::FromRank;
+use crate::data::column::{Column, range};
 use crate::data::table::Table;
 use crate::memory::{collected, push, with_capacity};
 use crate::workers::Outcome;
@@ -255,7 +256,7 @@ impl<'a, T> Block<'a, T> {
         self.read_features.push(feature as u32);
         let mut ranks = [column.common; BLOCK];
         if column.is_flag() {
-            column.gather(rows, &mut ranks);
+            self.table.gather(feature, rows, &mut ranks);
             let mask = dispatch!(self.level, simd => rows_above(simd, &ranks, 0));
             (known.mask, known.reading) = (mask, FLAG);
             return;
@@ -266,7 +267,7 @@ impl<'a, T> Block<'a, T> {
                 ranks[at] = self.table.listed_rank(rows[at], feature);
             }
         } else {
-            column.gather(rows, &mut ranks);
+            self.table.gather(feature, rows, &mut ranks);
         }
         let mut reading = Reading::filled(T::default(), column.reach);
         for (cell, &rank) in reading

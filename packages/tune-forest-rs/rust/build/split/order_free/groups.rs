@@ -6,6 +6,7 @@ use super::rows::list_smaller_side;
 use super::sums::{Groups, Scorer, Sum, key_of};
 use crate::build::split::Sides;
 use crate::data::column::{Column, Entry, range};
+use crate::data::table::Table;
 use crate::memory::filled;
 use crate::workers::Outcome;
 
@@ -193,9 +194,9 @@ impl Grouper {
 
     /// Reads the node's ranks in a column that is not listed, with the least and the greatest.
     #[inline(never)]
-    pub fn read(&mut self, column: &Column, rows: &[u32]) -> (&[u32], [u32; 2]) {
+    pub fn read(&mut self, table: &Table, feature: usize, rows: &[u32]) -> (&[u32], [u32; 2]) {
         let ranks = &mut self.row_keys[..rows.len()];
-        column.gather(rows, ranks);
+        table.gather(feature, rows, ranks);
         (ranks, dispatch!(self.level, _ => range(ranks)))
     }
 

@@ -10,14 +10,14 @@ use super::offers::{RandomCuts, offer_every_cut};
 use super::sums::{Cut, Groups, Scorer, Sum};
 use super::tracked::Tracked;
 use crate::build::split::Sides;
-use crate::data::column::Column;
+use crate::data::table::Table;
 use crate::ensemble::random::XorShift;
 
 /// With no more levels than this, a random cut is quickest found from their sums.
 const FEW_LEVELS: usize = 16;
 
 pub struct LargeNode<'a> {
-    pub columns: &'a [Column],
+    pub table: &'a Table<'a>,
     pub tracked: &'a Tracked,
     pub histogram: &'a [Sum],
     pub rows: Rows<'a>,
@@ -35,7 +35,7 @@ impl LargeNode<'_> {
         grouper: &'g mut Grouper,
         scorer: &impl Scorer,
     ) -> Groups<'g> {
-        let column = &self.columns[feature];
+        let column = &self.table.columns[feature];
         if let Some(first) = self.tracked.first_bin(feature) {
             let bins = &self.histogram[first..][..column.levels.len() << scorer.class_bits()];
             grouper.of_bins(column, bins, scorer)
@@ -85,7 +85,7 @@ impl LargeNode<'_> {
         scorer: &mut impl Scorer,
     ) -> bool {
         let groups = self.groups(feature, grouper, scorer);
-        offer_every_cut(scorer, feature, &self.columns[feature], groups)
+        offer_every_cut(scorer, feature, &self.table.columns[feature], groups)
     }
 
     /// Offers a random cut of a feature, and says whether it varies.
@@ -97,13 +97,13 @@ impl LargeNode<'_> {
         scorer: &mut S,
         (cuts, random): (&mut RandomCuts, &mut XorShift),
     ) -> bool {
-        let column = &self.columns[feature];
+        let column = &self.table.columns[feature];
         if let Some((sum, is_left)) = self.flag_side::<S>(feature) {
             if !self.is_part(sum) {
                 return false;
             }
             let span = [column.value(0), column.value(1)];
-            let cut = cuts.draw((feature, self.columns), span, false, random);
+            let cut = cuts.draw((feature, &self.table.columns), span, false, random);
             // Rounding can carry a threshold past the higher level.
             if let Some(cut) = cut.filter(|cut| cut.threshold() < f64::from(span[1])) {
                 scorer.offer(cut, once((0, sum)), is_left);
@@ -115,9 +115,9 @@ impl LargeNode<'_> {
             || self.tracked.first_bin(feature).is_some()
         {
             let groups = self.groups(feature, grouper, scorer);
-            return cuts.offer(scorer, (feature, self.columns), groups, random);
+            return cuts.offer(scorer, (feature, &self.table.columns), groups, random);
         }
-        let (ranks, [low, mut high]) = grouper.read(column, self.rows.rows);
+        let (ranks, [low, mut high]) = grouper.read(self.table, feature, self.rows.rows);
         if low == high {
             return false;
         }
@@ -130,7 +130,7 @@ impl LargeNode<'_> {
             high = numbers.fold(0, u32::max);
         }
         let span = [column.value(low), column.value(high)];
-        let Some(cut) = cuts.draw((feature, self.columns), span, has_missing, random) else {
+        let Some(cut) = cuts.draw((feature, &self.table.columns), span, has_missing, random) else {
             return false;
         };
         let highest_left = column.rank_at(cut.threshold(), [low, high]);

@@ -30,7 +30,7 @@ pub use tracked::Tracked;
 
 use fearless_simd::Level;
 
-use super::{FeatureDraw, Limits, Side, Split, Splitter};
+use super::{Edge, FeatureDraw, Limits, Side, Split, Splitter};
 use crate::data::table::Table;
 use crate::memory::{collected, push};
 use crate::workers::{Outcome, Progress};
@@ -150,7 +150,7 @@ impl<'a, F: Search, T: Scorer> OrderFree<'a, F, T> {
         let is_left_larger = T::sum(&left.totals).rows() > T::sum(&right.totals).rows();
         Split {
             feature,
-            threshold: F::threshold(cut, &self.table.columns[feature]),
+            edge: F::edge(cut),
             missing_left: cut.missing_left.unwrap_or(is_left_larger),
             sides: [self.side(left, limits), self.side(right, limits)],
         }
@@ -185,7 +185,7 @@ impl<'a, F: Search, T: Scorer> OrderFree<'a, F, T> {
             None => self.tracked.histogram(rows, &self.terms)?,
         };
         let large = LargeNode {
-            columns: &self.table.columns,
+            table: self.table,
             tracked: self.tracked,
             histogram: &histogram,
             rows: Rows {
@@ -206,9 +206,11 @@ impl<'a, F: Search, T: Scorer> OrderFree<'a, F, T> {
             self.histograms.len(),
         );
         push(&mut self.histograms, None)?;
-        let position = self
-            .rows
-            .divide(span.clone(), column, F::sides(cut, column));
+        let position = self.rows.divide(
+            span.clone(),
+            (self.table, cut.feature as usize),
+            F::sides(cut, column),
+        );
         let ids = [id, new_id];
         let (left, right) = self.rows.rows[span].split_at(position);
         let smaller = usize::from(right.len() < left.len());
@@ -294,6 +296,11 @@ impl<F: Search, T: Scorer> Splitter for OrderFree<'_, F, T> {
     #[inline(always)]
     fn value(&self, node: &Self::Node, value: &mut [f64]) {
         self.scorer.value(&node.totals, value);
+    }
+
+    #[inline(always)]
+    fn threshold(&self, feature: usize, edge: Edge) -> f64 {
+        F::threshold(edge, &self.table.columns[feature])
     }
 
     #[inline(always)]

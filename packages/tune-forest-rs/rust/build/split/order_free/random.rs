@@ -9,8 +9,9 @@ use super::offers::RandomCuts;
 use super::screen::{Candidates, Screen};
 use super::search::{Search, offer_mask};
 use super::sums::{Cut, Scorer};
-use crate::build::split::{FeatureDraw, Sides};
-use crate::data::column::{Column, FromRank};
+use crate::build::split::{Edge, FeatureDraw, Sides};
+use crate::data::cell::FromRank;
+use crate::data::column::Column;
 use crate::data::matrix::round_down;
 use crate::memory::with_capacity;
 use crate::workers::Outcome;
@@ -159,8 +160,13 @@ impl Search for RandomCut {
     }
 
     #[inline(always)]
-    fn threshold(cut: Cut, _: &Column) -> f64 {
-        cut.threshold()
+    fn edge(cut: Cut) -> Edge {
+        Edge(cut.threshold())
+    }
+
+    #[inline(always)]
+    fn threshold(edge: Edge, _: &Column) -> f64 {
+        edge.0
     }
 
     #[inline(always)]

@@ -5,7 +5,7 @@ use std::ops::Range;
 use fearless_simd::{Level, Simd, dispatch, mask32x8, prelude::*, u32x8};
 
 use crate::build::split::{Sides, rows_in_tree};
-use crate::data::column::{Column, Entry};
+use crate::data::column::Entry;
 use crate::data::table::Table;
 use crate::memory::filled;
 use crate::workers::Outcome;
@@ -44,12 +44,18 @@ impl TreeRows {
     }
 
     /// Moves a node's rows that go right to its end, and counts the others.
-    pub fn divide(&mut self, node: Range<usize>, column: &Column, sides: Sides) -> usize {
+    pub fn divide(
+        &mut self,
+        node: Range<usize>,
+        (table, feature): (&Table, usize),
+        sides: Sides,
+    ) -> usize {
+        let column = &table.columns[feature];
         if let Some(entries) = column.listed() {
             return self.move_entries(node, entries, sides, sides.is_right(column.common));
         }
         let (rows, ranks) = (&mut self.rows[node.clone()], &mut self.ranks[..node.len()]);
-        column.gather(rows, ranks);
+        table.gather(feature, rows, ranks);
         let left =
             dispatch!(self.level, simd => keep_order(simd, rows, ranks, sides, &mut self.spare));
         self.note_positions(node);

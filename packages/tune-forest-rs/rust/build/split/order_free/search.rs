@@ -5,8 +5,9 @@ use super::groups::Grouper;
 use super::large::LargeNode;
 use super::screen::Screen;
 use super::sums::{Cut, Scorer};
-use crate::build::split::{FeatureDraw, Sides};
-use crate::data::column::{Column, FromRank};
+use crate::build::split::{Edge, FeatureDraw, Sides};
+use crate::data::cell::FromRank;
+use crate::data::column::Column;
 use crate::workers::Outcome;
 
 pub trait Search {
@@ -31,7 +32,8 @@ pub trait Search {
         scorer: &mut impl Scorer,
     ) -> Outcome<Option<(Cut, u64)>>;
 
-    fn threshold(cut: Cut, column: &Column) -> f64;
+    fn edge(cut: Cut) -> Edge;
+    fn threshold(edge: Edge, column: &Column) -> f64;
     fn sides(cut: Cut, column: &Column) -> Sides;
 }
 

@@ -148,10 +148,16 @@ impl Tracked {
         if self.bins == 0 {
             return;
         }
-        for &row in rows {
-            let term = term(row as usize);
-            for four in self.bins_by_row.of(row).as_chunks::<4>().0 {
-                four.iter().for_each(|&bin| histogram[bin as usize] += term);
+        // Looking a batch up before any bin is written lets its cache misses overlap.
+        let mut batch = [(Sum::default(), &[][..]); 16];
+        for rows in rows.chunks(batch.len()) {
+            for (slot, &row) in batch.iter_mut().zip(rows) {
+                *slot = (term(row as usize), self.bins_by_row.of(row));
+            }
+            for &(term, bins) in &batch[..rows.len()] {
+                for four in bins.as_chunks::<4>().0 {
+                    four.iter().for_each(|&bin| histogram[bin as usize] += term);
+                }
             }
         }
     }

@@ -15,7 +15,7 @@ use super::screen::{FEW_LEVELS, NO_CUT, Screen};
 use super::{Cut, Node, Search};
 use crate::build::criterion::Criterion;
 use crate::build::sort::{Padded, RIGHT, SHORT, Sorter, Sorting};
-use crate::build::split::{FeatureDraw, Sides};
+use crate::build::split::{Edge, FeatureDraw, Sides};
 use crate::data::key::{Key, Order};
 use crate::data::table::Table;
 use crate::memory::with_capacity;
@@ -92,18 +92,19 @@ impl<'a, K: Key> BestSearch<'a, K> {
             return Ok(is_screened);
         }
         let (chain, columns) = (&mut self.chain, &self.table.columns);
-        let (mut has_many_levels, mut has_sparse, mut may_skip) = (false, false, false);
+        let (mut has_many_levels, mut has_sparse, mut untied_count) = (false, false, 0);
         for turn in 0..chain.drawn.len() {
             let column = &columns[chain.drawn[turn].feature];
             chain.drawn[turn].untied = !chain.order_free && chain.list(turn).is_some_and(untied);
-            may_skip |= chain.drawn[turn].untied;
+            untied_count += usize::from(chain.drawn[turn].untied);
             has_sparse |=
                 column.listed().is_some() || chain.marks.bit(chain.drawn[turn].feature) != 0;
             has_many_levels |= column.listed().is_none() && column.levels.len() > FEW_LEVELS;
         }
-        // Listed and marked columns cost less to scan than to bound, which needs the sorts before them.
-        let may_skip = chain.order_free || (may_skip && !has_sparse);
-        let Some(screen) = self.screen.as_mut().filter(|_| has_many_levels) else {
+        // Listed and marked columns cost less to scan than to bound, and that needs the sorts
+// since the last one without ties.
+let may_skip = chain.order_free || (untied_count > 0 && !has_sparse) || 4 * untied_count >= chain.drawn.len();
+let Some(screen) = self.screen.as_mut().filter(|_| has_many_levels) else {
             return Ok(false);
         };
         if !screen.start(node.rows, weight, mean) {
@@ -347,6 +348,11 @@ impl<'a, K: Key> BestSearch<'a, K> {
 }
 
 impl<K: Key> Search for BestSearch<'_, K> {
+    #[inline(always)]
+    fn threshold(&self, feature: usize, edge: Edge) -> f64 {
+        edge.midpoint(&self.table.columns[feature])
+    }
+
     fn split(
         &mut self,
         node: &mut Node,
@@ -360,7 +366,7 @@ impl<K: Key> Search for BestSearch<'_, K> {
             return Ok(None);
         }
         let (feature, len) = (self.chain.drawn[best.turn].feature, node.rows.len());
-        let threshold = self.table.columns[feature].midpoint(best.edge[0], best.edge[1]);
+
         self.partition(node.rows, &best, progress)?;
         let larger = best.position.max(len - best.position);
         if let Some(presorted) = &mut self.chain.presorted
@@ -377,7 +383,7 @@ impl<K: Key> Search for BestSearch<'_, K> {
         }
         Ok(Some(Cut {
             feature,
-            threshold,
+            edge: Edge::between(best.edge),
             missing_left: best.missing_left.unwrap_or(2 * best.position > len),
             position: best.position,
         }))

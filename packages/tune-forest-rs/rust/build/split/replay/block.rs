@@ -10,7 +10,8 @@ use fearless_simd::{Level, dispatch};
 use super::Node;
 use super::entries::Entries;
 use crate::build::split::FeatureDraw;
-use crate::data::column::{Entry, FromRank};
+use crate::data::cell::FromRank;
+use crate::data::column::Entry;
 use crate::data::table::Table;
 use crate::memory::{filled, reserve, with_capacity};
 use crate::workers::Outcome;
@@ -110,7 +111,11 @@ impl<'a, T: FromRank> Block<'a, T> {
     #[inline(always)]
     fn copy(&mut self, feature: usize, rows: &[u32], entries: &Entries) {
         let (column, slot) = (&self.table.columns[feature], self.features.len() + 1);
-        if column.listed().is_none() {
+        if let Some(by_row) = T::by_row(self.table, feature, rows.len()) {
+            for (&row, cells) in rows.iter().zip(&mut self.cells[slot / 8]) {
+                cells[slot % 8] = by_row(row as usize);
+            }
+        } else if column.listed().is_none() {
             let cells = rows.iter().zip(&mut self.cells[slot / 8]);
             column.each_rank(
                 cells,

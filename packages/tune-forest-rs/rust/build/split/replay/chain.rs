@@ -265,7 +265,7 @@ impl<'a, K: Key> SortChain<'a, K> {
                 .iter_mut()
                 .for_each(|key| *key = rekeyed(*key, ranks(key.row(shift)) as u32));
         } else if column.listed().is_none() {
-            dispatch!(self.sorter.sorting.level, _ => column.rekey(&mut self.keys, shift));
+            dispatch!(self.sorter.sorting.level, _ => self.table.rekey(feature, &mut self.keys));
         } else {
             self.keys
                 .iter_mut()
@@ -304,7 +304,7 @@ impl<'a, K: Key> SortChain<'a, K> {
         let column = &self.table.columns[feature];
         self.run = 0..0;
         let bit = self.marks.bit(feature);
-        if (len > SHORT && bit != 0 && self.sort_marked(column, bit))
+        if (len > SHORT && bit != 0 && self.sort_marked(feature, bit))
             || (len > SMALL && column.listed().is_some() && self.sort_entries(feature, column))
         {
             return 1;
@@ -344,7 +344,8 @@ impl<'a, K: Key> SortChain<'a, K> {
     /// Sorts by a marked column, moving only the rows that differ from the pivot. That fails, and
     /// moves nothing, if the pivot is one of several values that are marked.
     #[inline]
-    fn sort_marked(&mut self, column: &Column, bit: u64) -> bool {
+    fn sort_marked(&mut self, feature: usize, bit: u64) -> bool {
+        let column = &self.table.columns[feature];
         let (shift, len) = (self.table.row_bits, self.keys.len());
         self.marks.update(&self.keys);
         let [a, b, c] = pivot_places(len).map(|at| self.marks.is_marked(at, bit));
@@ -363,7 +364,7 @@ impl<'a, K: Key> SortChain<'a, K> {
             self.keys[at] = K::pack(rank, self.keys[at].row(shift) as u32, shift);
         }
         if !is_flag {
-            column.rekey(&mut self.keys[edge..], shift);
+            self.table.rekey(feature, &mut self.keys[edge..]);
             if count > 1 {
                 self.sorter.sort_around(&mut self.keys, run.clone(), shift);
                 self.marks.refresh(&self.keys, edge..len);

@@ -21,7 +21,7 @@ pub use screen::{FEW_LEVELS, Screen};
 
 use std::ops::Range;
 
-use super::{FeatureDraw, Limits, Side, Split, Splitter, rows_in_tree};
+use super::{Edge, FeatureDraw, Limits, Side, Split, Splitter, rows_in_tree};
 use crate::build::criterion::Criterion;
 use crate::data::key::Order;
 use crate::workers::{Outcome, Progress};
@@ -29,7 +29,7 @@ use crate::workers::{Outcome, Progress};
 #[derive(Clone, Copy)]
 pub struct Cut {
     feature: usize,
-    threshold: f64,
+    edge: Edge,
     missing_left: bool,
     /// The number of rows that go left.
     position: usize,
@@ -51,6 +51,8 @@ impl Node<'_> {
 }
 
 pub trait Search {
+    fn threshold(&self, feature: usize, edge: Edge) -> f64;
+
     /// Finds the node's cut, and partitions its rows by it.
     fn split(
         &mut self,
@@ -117,6 +119,11 @@ impl<F: Search, C: Criterion> Splitter for Replay<F, C> {
     }
 
     #[inline(always)]
+    fn threshold(&self, feature: usize, edge: Edge) -> f64 {
+        self.search.threshold(feature, edge)
+    }
+
+    #[inline(always)]
     fn split(
         &mut self,
         span: Range<u32>,
@@ -156,7 +163,7 @@ impl<F: Search, C: Criterion> Splitter for Replay<F, C> {
         let middle = span.start + cut.position as u32;
         Ok(Some(Split {
             feature: cut.feature,
-            threshold: cut.threshold,
+            edge: cut.edge,
             missing_left: cut.missing_left,
             sides: [side(0, span.start..middle), side(1, middle..span.end)],
         }))

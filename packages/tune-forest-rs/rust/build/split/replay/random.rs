@@ -1,16 +1,18 @@
 //! The best of one random cut per drawn feature, as extra trees choose it.
 
-use fearless_simd::dispatch;
+use fearless_simd::{Simd, dispatch, f32x8, prelude::*};
 
 use super::block::{Block, SMALL};
 use super::entries::{Entries, Positions};
 use super::{Cut, Node, Search, is_allowed};
 use crate::build::criterion::Criterion;
 use crate::build::sort::{Padded, RIGHT, Sorter, Sorting, sparse};
-use crate::build::split::{FeatureDraw, Sides};
+use crate::build::split::{Edge, FeatureDraw, Sides};
+use crate::data::cell::FromRank;
 use crate::data::column::{Entry, range};
 use crate::data::key::Order;
 use crate::data::matrix::{near, round_down};
+use crate::data::row_major::{FEW_ROWS, gather};
 use crate::data::table::Table;
 use crate::ensemble::random::XorShift;
 use crate::memory::filled;
@@ -27,14 +29,16 @@ pub struct RandomSearch<'a> {
     found: Vec<Entry>,
     found_count: usize,
     ranks: Vec<u32>,
+    /// With few rows, each one's value instead, which spares finding the threshold's rank.
+    values: Vec<f32>,
 }
 
 /// What a node has of one feature.
 #[derive(Clone, Copy)]
 struct Spread {
-    /// The least and the greatest number, and in a large node their ranks.
+    /// The least and the greatest number, and their ranks if it was read by rank.
     values: [f32; 2],
-    ranks: [u32; 2],
+    ranks: Option<[u32; 2]>,
     has_missing: bool,
 }
 
@@ -51,6 +55,7 @@ impl<'a> RandomSearch<'a> {
             found: filled(table.rows.min(table.listed.total()) + 1, Entry::default())?,
             found_count: 0,
             ranks: filled(table.rows + 1, 0)?,
+            values: filled(FEW_ROWS + 8, 0.0)?,
         })
     }
 
@@ -58,6 +63,19 @@ impl<'a> RandomSearch<'a> {
     #[inline(never)]
     fn read(&mut self, feature: usize) -> Option<Spread> {
         let (column, len) = (&self.table.columns[feature], self.rows.len());
+        if let Some(by_row) = self.table.values.column(feature, len) {
+            gather(&self.rows, &mut self.values, by_row);
+            let first = self.values[0];
+            self.values[len..len + 8].fill(first);
+            let values = &self.values[..len.next_multiple_of(8)];
+            let has_missing = column.missing.is_some() && values.iter().any(|value| value.is_nan());
+            let values = dispatch!(self.sorter.sorting.level, simd => value_range(simd, values));
+            return (values[0] <= values[1]).then_some(Spread {
+                values,
+                ranks: None,
+                has_missing,
+            });
+        }
         let ranks = if column.listed().is_some() {
             let found = self.entries.of(feature, &mut self.found);
             self.found_count = found.len();
@@ -68,7 +86,7 @@ impl<'a> RandomSearch<'a> {
             self.ranks[found.len()] = column.common;
             &self.ranks[..len.min(found.len() + 1)]
         } else {
-            column.gather(&self.rows, &mut self.ranks);
+            self.table.gather(feature, &self.rows, &mut self.ranks);
             &self.ranks[..len]
         };
         let [low, mut high] = dispatch!(self.sorter.sorting.level, _ => range(ranks));
@@ -85,7 +103,7 @@ impl<'a> RandomSearch<'a> {
         }
         Some(Spread {
             values: [column.value(low), column.value(high)],
-            ranks: [low, high],
+            ranks: Some([low, high]),
             has_missing,
         })
     }
@@ -104,7 +122,7 @@ impl<'a> RandomSearch<'a> {
             && node.rows.iter().any(is_missing);
         (values[0] <= values[1]).then_some(Spread {
             values,
-            ranks: [0; 2],
+            ranks: None,
             has_missing,
         })
     }
@@ -126,7 +144,7 @@ impl<'a> RandomSearch<'a> {
         };
         Cut {
             feature,
-            threshold,
+            edge: Edge(threshold),
             missing_left,
             position,
         }
@@ -154,16 +172,30 @@ impl<'a> RandomSearch<'a> {
         threshold: f64,
         missing_left: bool,
     ) -> usize {
-        if self.rows.len() > SMALL {
+        if let Some(ranks) = spread.ranks {
             let column = &self.table.columns[feature];
-            let highest_left = column.rank_at(threshold, spread.ranks);
+            let highest_left = column.rank_at(threshold, ranks);
             return self.partition_large(feature, Sides::new(column, highest_left, missing_left));
         }
-        let (values, threshold) = (self.block.column(feature), round_down(threshold));
-        let missing_right = spread.has_missing & !missing_left;
-        for row in self.rows.iter_mut() {
-            let value = values(*row as usize);
-            *row |= RIGHT * u32::from((value > threshold) | (missing_right & value.is_nan()));
+        // Adding zero turns -0 into 0, so that the sign bit of a difference can be the mark.
+        let threshold = round_down(threshold) + 0.0;
+        let mark = |value: f32| RIGHT & (threshold - value).to_bits();
+        let mark_or_missing = |value: f32| match value.is_nan() {
+            true => RIGHT * u32::from(!missing_left),
+            false => mark(value),
+        };
+        let rows = &mut self.rows[..];
+        if rows.len() > SMALL {
+            self.positions.are_current = false; let rows = rows.iter_mut().zip(&self.values);
+            dispatch!(self.sorter.sorting.level, _ => rows.for_each(|(row, &value)| *row |= mark_or_missing(value)));
+        } else if spread.has_missing {
+            let values = self.block.column(feature);
+            rows.iter_mut()
+                .for_each(|row| *row |= mark_or_missing(values(*row as usize)));
+        } else {
+            let values = self.block.column(feature);
+            rows.iter_mut()
+                .for_each(|row| *row |= mark(values(*row as usize)));
         }
         self.sorter.partition(&mut self.rows)
     }
@@ -213,7 +245,24 @@ impl<'a> RandomSearch<'a> {
     }
 }
 
+/// The least and the greatest of some eights of values, with NaN left out.
+#[inline(always)]
+fn value_range<S: Simd>(simd: S, values: &[f32]) -> [f32; 2] {
+    let [mut high, mut low] = f32::BOUNDS.map(|bound| f32x8::splat(simd, bound));
+    for eight in values.as_chunks::<8>().0 {
+        let eight = f32x8::from_slice(simd, eight);
+        low = eight.simd_lt(low).select(eight, low);
+        high = eight.simd_gt(high).select(eight, high);
+    }
+    [low.reduce_min(), high.reduce_max()]
+}
+
 impl Search for RandomSearch<'_> {
+    #[inline(always)]
+    fn threshold(&self, _: usize, edge: Edge) -> f64 {
+        edge.0
+    }
+
     fn split(
         &mut self,
         node: &mut Node,
@@ -263,7 +312,7 @@ impl Search for RandomSearch<'_> {
             if len > SMALL {
                 self.read(cut.feature);
             }
-            self.partition(cut.feature, spread, cut.threshold, cut.missing_left);
+            self.partition(cut.feature, spread, cut.edge.0, cut.missing_left);
         }
         node.rows.copy_from_slice(&self.rows);
         Ok(best.map(|(cut, _)| cut))

@@ -1,0 +1,64 @@
+//! What a search reads of a cell: its rank, or its value.
+
+use super::column::Column;
+use super::table::Table;
+
+pub trait FromRank: Copy + Default + PartialOrd {
+    /// No number lies outside these.
+    const BOUNDS: [Self; 2];
+
+    fn from_rank(column: &Column, rank: u32) -> Self;
+
+    /// Looks up a feature by row, if the table has it in a form that suits a node of this size.
+    fn by_row(table: &Table, feature: usize, rows: usize) -> Option<impl Fn(usize) -> Self>;
+
+    /// The lesser of a bound and this cell, unless that is the value NaN.
+    #[inline(always)]
+    fn lower(self, low: Self) -> Self {
+        if self < low { self } else { low }
+    }
+
+    #[inline(always)]
+    fn raise(self, high: Self) -> Self {
+        if self > high { self } else { high }
+    }
+
+    #[inline(always)]
+    fn range(cells: impl Iterator<Item = Self>) -> [Self; 2] {
+        let [mut high, mut low] = Self::BOUNDS;
+        for cell in cells {
+            low = cell.lower(low);
+            high = cell.raise(high);
+        }
+        [low, high]
+    }
+}
+
+impl FromRank for i32 {
+    const BOUNDS: [Self; 2] = [0, i32::MAX];
+
+    #[inline(always)]
+    fn from_rank(_: &Column, rank: u32) -> Self {
+        rank as i32
+    }
+
+    #[inline(always)]
+    fn by_row(table: &Table, feature: usize, rows: usize) -> Option<impl Fn(usize) -> Self> {
+        let ranks = table.ranks.column(feature, rows)?;
+        Some(move |row| ranks(row).into())
+    }
+}
+
+impl FromRank for f32 {
+    const BOUNDS: [Self; 2] = [f32::NEG_INFINITY, f32::INFINITY];
+
+    #[inline(always)]
+    fn from_rank(column: &Column, rank: u32) -> Self {
+        column.value(rank)
+    }
+
+    #[inline(always)]
+    fn by_row(table: &Table, feature: usize, rows: usize) -> Option<impl Fn(usize) -> Self> {
+        table.values.column(feature, rows)
+    }
+}

@@ -1,0 +1,107 @@
+//! Choosing from the data how a forest's trees are grown.
+
+use super::fit::{Objective, Settings};
+use crate::build::criterion::{Impurity, Loss, Targets};
+use crate::build::split::order_free;
+use crate::data::column::Column;
+use crate::data::key::bits_for;
+use crate::data::table::Table;
+
+/// Presorted lists take as much memory as their columns, which on wide data would outweigh the trees.
+const MOST_PRESORTED: usize = 512;
+
+#[derive(Clone, Copy)]
+pub struct Plan {
+    /// The share of the features that a node draws.
+    pub drawn: f64,
+    /// The power of two of which all targets are multiples, if squared error may be summed exactly.
+    pub unit: Option<f64>,
+    /// The bits of a class, if the classes are summed apart.
+    pub class_bits: u32,
+    /// A tree's own weights may still decide against these two, which only costs time.
+    pub is_exact: bool,
+    pub is_order_free: bool,
+    pub may_presort: bool,
+}
+
+impl Plan {
+    pub fn new(table: &Table, targets: &Targets, settings: &Settings) -> Self {
+        let Settings {
+            objective,
+            sampling,
+            shortcuts,
+            ..
+        } = *settings;
+        let drawn = settings.max_features as f64 / table.columns.len() as f64;
+        let is_squared = objective == Objective::Mean(Loss::Squared);
+        let unit = is_squared
+            .then(|| order_free::common_unit(targets.values))
+            .flatten();
+        let is_whole =
+            shortcuts && !sampling.balance_classes && sampling.weights.is_none_or(are_whole);
+        let weight = |row| sampling.weights.map_or(1.0, |weights| weights[row]);
+        let is_exact = is_whole && are_sums_exact(objective, targets, unit, weight);
+
+        // Presorted lists pay for every feature at every split, drawn or not.
+        let may_presort = shortcuts
+            && !settings.random_cuts
+            && drawn >= 0.125
+            && table.unlisted <= MOST_PRESORTED;
+        let class_bits = match is_by_class(objective, targets) {
+            true => bits_for(targets.classes),
+            false => 0,
+        };
+        let is_order_free = targets.outputs == 1
+            && order_free::fits(table, class_bits)
+            && match is_exact {
+                true => !(may_presort && class_bits == 0 && do_lists_win(table, drawn)),
+                false => is_whole && is_squared && settings.order_free,
+            };
+        Self {
+            drawn,
+            unit,
+            class_bits,
+            is_exact,
+            is_order_free,
+            may_presort,
+        }
+    }
+}
+
+/// Whether presorted lists beat histograms, which they do where few rows share a level.
+fn do_lists_win(table: &Table, drawn: f64) -> bool {
+    let is_continuous = |column: &&Column| column.listed().is_none() && column.levels.len() > 4096;
+    drawn > 0.3 && 3 * table.columns.iter().filter(is_continuous).count() >= table.columns.len()
+}
+
+pub fn are_whole(weights: &[f64]) -> bool {
+    const ROUNDER: f64 = (1u64 << 52) as f64;
+    weights.iter().fold(true, |whole, &weight| {
+        // Adding 2⁵² rounds to a whole number, and vectorises where a cast does not.
+        whole
+            & (weight >= 0.0)
+            & (weight <= f64::from(u32::MAX))
+            & (weight + ROUNDER - ROUNDER == weight)
+    })
+}
+
+/// Whether the reference's sums are all exact, given whole weights.
+pub fn are_sums_exact(
+    objective: Objective,
+    targets: &Targets,
+    unit: Option<f64>,
+    weight: impl Fn(usize) -> f64,
+) -> bool {
+    let squares = || {
+        let rows = targets.values.chunks(targets.outputs).enumerate();
+        rows.map(|(row, ys)| weight(row) * ys.iter().map(|y| y * y).sum::<f64>())
+            .sum()
+    };
+    matches!(objective, Objective::Classes(_))
+        || unit.is_some_and(|unit| order_free::sums_are_exact(squares(), unit))
+}
+
+/// Whether the classes are summed apart, and not as one number.
+pub fn is_by_class(objective: Objective, targets: &Targets) -> bool {
+    objective == Objective::Classes(Impurity::Entropy) || targets.classes > 2
+}
