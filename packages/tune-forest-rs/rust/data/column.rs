@@ -129,10 +129,10 @@ impl Column {
     /// Whether the reference refuses to cut between two ranks, given in ascending order.
     #[inline(always)]
     pub fn near(&self, low: u32, high: u32) -> bool {
-        let is_crowded = |word: &u64| word >> (low % 64) & 1 == 1;
-        low == high
-            || (self.crowded.get(low as usize / 64).is_some_and(is_crowded)
-                && near(self.value(low), self.value(high)))
+        let has_bit = |word: &u64| word >> (low % 64) & 1 == 1;
+        let is_crowded = || self.crowded.get(low as usize / 64).is_some_and(has_bit);
+        high - low <= self.reach
+            && (low == high || (is_crowded() && near(self.value(low), self.value(high))))
     }
 
     /// Whether the column has one cut at most, which needs no care for NaN or near values.

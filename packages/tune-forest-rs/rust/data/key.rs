@@ -166,6 +166,18 @@ impl<K: Key> Order<'_, K> {
             .iter()
             .map(move |key| key.row(self.shift))
     }
+
+    /// Whether no two neighbours have the same rank.
+    pub fn is_untied(self) -> bool {
+        let (lows, highs) = (self.keys.chunks(64), self.keys[1..].chunks(64));
+        // Whole chunks are compared without a branch, so that they vectorise.
+        lows.zip(highs).all(|(lows, highs)| {
+            let pairs = lows.iter().zip(highs);
+            pairs.fold(true, |untied, (low, high)| {
+                untied & (low.rank(self.shift) != high.rank(self.shift))
+            })
+        })
+    }
 }
 
 /// One entry per row, looked up by key with no bounds check.

@@ -14,7 +14,7 @@ use crate::workers::{Outcome, Workers};
 /// Ranks are copied by row unless they are so few that they stay in the cache anyway, or a row is
 /// so long that a node would use little of each line.
 const CACHED_CELLS: usize = 1 << 15;
-const MOST_COPIED: usize = 256;
+const COPIED_COLUMNS: std::ops::RangeInclusive<usize> = 12..=256;
 
 /// A row's rank in a listed column, where that is not the commonest one.
 #[derive(Clone, Copy, Default)]
@@ -84,7 +84,9 @@ impl<'a> Table<'a> {
         let all = (&self.columns[..], self.rows);
         if as_values {
             self.values = RowMajor::new(all, |column| column.listed().is_none(), Column::value)?;
-        } else if self.unlisted <= MOST_COPIED && self.rows * self.unlisted > CACHED_CELLS {
+        } else if COPIED_COLUMNS.contains(&self.unlisted)
+            && self.rows * self.unlisted > CACHED_CELLS
+        {
             let is_narrow = |column: &Column| matches!(column.cells, Cells::Narrow(_));
             self.ranks = RowMajor::new(all, is_narrow, |_, rank| rank as u16)?;
         }
@@ -94,14 +96,10 @@ impl<'a> Table<'a> {
     /// Writes the ranks of `rows` in a column that is not listed.
     #[inline(always)]
     pub fn gather(&self, feature: usize, rows: &[u32], ranks: &mut [u32]) {
-        match (
-            self.ranks.column(feature, rows.len()),
-            &self.columns[feature].cells,
-        ) {
-            (Some(by_row), _) => gather(rows, ranks, |row| by_row(row).into()),
-            (_, Cells::Narrow(by_row)) => gather(rows, ranks, slice_reader(by_row)),
-            (_, Cells::Wide(by_row)) => gather(rows, ranks, slice_reader(by_row)),
-            (_, Cells::Listed(_)) => unreachable!("a listed column is read through its entries"),
+        match &self.columns[feature].cells {
+            Cells::Narrow(by_row) => gather(rows, ranks, slice_reader(by_row)),
+            Cells::Wide(by_row) => gather(rows, ranks, slice_reader(by_row)),
+            Cells::Listed(_) => unreachable!("a listed column is read through its entries"),
         }
     }
 

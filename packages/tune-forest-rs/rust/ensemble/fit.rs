@@ -52,8 +52,9 @@ pub fn fit(
 ) -> Outcome<Forest> {
     let mut table = Table::new(input, settings.shortcuts, workers)?;
     let (plan, features) = (Plan::new(&table, &targets, settings), table.columns.len());
-    if settings.shortcuts {
-        table.copy_by_row(settings.random_cuts && !plan.is_order_free)?;
+    // Order-free trees read each of their small nodes once, and gain nothing from a copy.
+    if settings.shortcuts && !plan.is_order_free {
+        table.copy_by_row(settings.random_cuts)?;
     }
     let methods = Methods::new(&table, targets, settings, plan, workers)?;
     let trees = workers.map(seeds, |&seed, progress| {

@@ -7,7 +7,7 @@
 use fearless_simd::dispatch;
 
 use super::block::SMALL;
-use super::chain::{Drawn, SortChain, untied};
+use super::chain::{Drawn, SortChain};
 use super::marks::Marks;
 use super::presorted::{Orders, Presorted};
 use super::scan::scan;
@@ -92,21 +92,24 @@ impl<'a, K: Key> BestSearch<'a, K> {
             return Ok(is_screened);
         }
         let (chain, columns) = (&mut self.chain, &self.table.columns);
-        let (mut has_many_levels, mut has_sparse, mut untied_count) = (false, false, 0);
-        for turn in 0..chain.drawn.len() {
-            let column = &columns[chain.drawn[turn].feature];
-            chain.drawn[turn].untied = !chain.order_free && chain.list(turn).is_some_and(untied);
-            untied_count += usize::from(chain.drawn[turn].untied);
-            has_sparse |=
-                column.listed().is_some() || chain.marks.bit(chain.drawn[turn].feature) != 0;
-            has_many_levels |= column.listed().is_none() && column.levels.len() > FEW_LEVELS;
+        let (mut has_many_levels, mut has_few_levels, mut has_sparse) = (false, false, false);
+        for drawn in &chain.drawn {
+            let column = &columns[drawn.feature];
+            let (is_listed, is_few) =
+                (column.listed().is_some(), column.levels.len() <= FEW_LEVELS);
+            has_sparse |= is_listed || chain.marks.bit(drawn.feature) != 0;
+            has_many_levels |= !is_listed && !is_few;
+            has_few_levels |= !is_listed && is_few;
         }
-        // Listed and marked columns cost less to scan than to bound, and that needs the sorts
-// since the last one without ties.
-let may_skip = chain.order_free || (untied_count > 0 && !has_sparse) || 4 * untied_count >= chain.drawn.len();
-let Some(screen) = self.screen.as_mut().filter(|_| has_many_levels) else {
+        let Some(screen) = self.screen.as_mut().filter(|_| has_many_levels) else {
             return Ok(false);
         };
+        // Listed and marked columns cost less to scan than to bound, and a scan needs the sorts
+        // since the last one without ties.
+        let turns = chain.drawn.len();
+        let needed = if has_sparse { turns.div_ceil(4) } else { 1 };
+        let mut alone = (0..turns).filter(|&turn| chain.stands_alone(turn));
+        let may_skip = has_few_levels && alone.nth(needed - 1).is_some();
         if !screen.start(node.rows, weight, mean) {
             return Ok(false);
         }
@@ -143,7 +146,7 @@ let Some(screen) = self.screen.as_mut().filter(|_| has_many_levels) else {
         for drawn in &mut self.chain.drawn {
             let slot = block.slot(drawn.feature);
             let (bounds, pairs) = &self.chunks[slot / 8];
-            drawn.untied = pairs[slot % 8] as usize == len * (len + 1) / 2;
+            drawn.untied = Some(pairs[slot % 8] as usize == len * (len + 1) / 2);
             let has = |rank| {
                 (node.rows.iter())
                     .any(|&row| block.column(drawn.feature)(row as usize) as u32 == rank)
@@ -162,7 +165,7 @@ let Some(screen) = self.screen.as_mut().filter(|_| has_many_levels) else {
                 &self.table.columns[drawn.feature],
                 self.chain.block.column(drawn.feature),
             );
-            drawn.untied = true;
+            drawn.untied = Some(true);
             if drawn.varies && column.missing.is_none() && node.limits.direction(drawn.feature) == 0
             {
                 let seen = &mut seen[usize::from(ranks(rows[0]) < ranks(rows[1]))];

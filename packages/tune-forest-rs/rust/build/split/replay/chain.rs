@@ -27,8 +27,8 @@ pub struct Drawn {
     pub feature: usize,
     /// False for a feature whose values differ too little to be cut, but still reorder the rows.
     pub varies: bool,
-    /// True only if no two rows share a value.
-    pub untied: bool,
+    /// True only if no two rows share a value. None until that is needed.
+    pub untied: Option<bool>,
     /// No cut of this feature has a higher merit, if that is known.
     pub bound: Option<f32>,
 }
@@ -139,7 +139,7 @@ impl<'a, K: Key> SortChain<'a, K> {
             .extend(noted[..count].iter().map(|&(feature, varies)| Drawn {
                 feature: feature as usize,
                 varies,
-                untied: false,
+                untied: None,
                 bound: None,
             }));
         self.noted = noted;
@@ -289,8 +289,13 @@ impl<'a, K: Key> SortChain<'a, K> {
 
     /// Whether the sorts before this one have no bearing on its result.
     #[inline]
-    fn stands_alone(&self, turn: usize) -> bool {
-        self.order_free || self.drawn[turn].untied
+    pub fn stands_alone(&mut self, turn: usize) -> bool {
+        if self.order_free {
+            return true;
+        }
+        let known = self.drawn[turn].untied;
+        let untied = known.unwrap_or_else(|| self.list(turn).is_some_and(Order::is_untied));
+        *self.drawn[turn].untied.insert(untied)
     }
 
     /// Applies the first of some sorts, or several at once, and says how many.
@@ -309,9 +314,10 @@ impl<'a, K: Key> SortChain<'a, K> {
         {
             return 1;
         }
+        let stands_alone = len > SMALL && self.stands_alone(turns.start);
         let presorted = self.presorted.as_ref().filter(|_| len > SMALL);
         let has_list = presorted.and_then(|presorted| presorted.list(feature, self.node.clone()));
-        if let Some(list) = has_list.filter(|_| self.stands_alone(turns.start)) {
+        if let Some(list) = has_list.filter(|_| stands_alone) {
             self.keys.copy_from_slice(list);
             let is_missing = |key: &&K| Some(key.rank(shift)) == column.missing;
             self.missing = self.keys.iter().rev().take_while(is_missing).count();
@@ -459,15 +465,4 @@ fn pivot_places(len: usize) -> [usize; 3] {
 fn pivot_rank<K: Key>(keys: &[K], shift: u32) -> u32 {
     let [a, b, c] = pivot_places(keys.len()).map(|at| keys[at].rank(shift));
     a.min(b).max(a.max(b).min(c))
-}
-
-pub fn untied<K: Key>(list: Order<K>) -> bool {
-    let (lows, highs) = (list.keys.chunks(64), list.keys[1..].chunks(64));
-    // Whole chunks are compared without a branch, so that they vectorise.
-    lows.zip(highs).all(|(lows, highs)| {
-        let pairs = lows.iter().zip(highs);
-        pairs.fold(true, |untied, (low, high)| {
-            untied & (low.rank(list.shift) != high.rank(list.shift))
-        })
-    })
 }

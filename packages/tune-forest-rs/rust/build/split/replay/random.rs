@@ -1,5 +1,7 @@
 //! The best of one random cut per drawn feature, as extra trees choose it.
 
+use std::hint::select_unpredictable;
+
 use fearless_simd::{Simd, dispatch, f32x8, prelude::*};
 
 use super::block::{Block, SMALL};
@@ -68,7 +70,7 @@ impl<'a> RandomSearch<'a> {
             let first = self.values[0];
             self.values[len..len + 8].fill(first);
             let values = &self.values[..len.next_multiple_of(8)];
-            let has_missing = column.missing.is_some() && values.iter().any(|value| value.is_nan());
+            let has_missing = column.missing.is_some() && any_missing(values.iter().copied());
             let values = dispatch!(self.sorter.sorting.level, simd => value_range(simd, values));
             return (values[0] <= values[1]).then_some(Spread {
                 values,
@@ -96,10 +98,8 @@ impl<'a> RandomSearch<'a> {
         let has_missing = Some(high) == column.missing;
         if has_missing {
             let missing = high;
-            high = ranks
-                .iter()
-                .map(|&rank| if rank < missing { rank } else { 0 })
-                .fold(0, u32::max);
+            let known = ranks.iter().map(|&rank| rank * u32::from(rank < missing));
+            high = dispatch!(self.sorter.sorting.level, _ => known.fold(0, u32::max));
         }
         Some(Spread {
             values: [column.value(low), column.value(high)],
@@ -116,10 +116,10 @@ impl<'a> RandomSearch<'a> {
             return if is_absent { None } else { self.read(feature) };
         }
         let values = self.block.range(feature, node.rows, &self.entries);
-        let is_missing = |&row: &u32| self.block.column(feature)(row as usize).is_nan();
+        let value = |&row: &u32| self.block.column(feature)(row as usize);
         let has_missing = self.table.has_missing
             && self.table.columns[feature].missing.is_some()
-            && node.rows.iter().any(is_missing);
+            && any_missing(node.rows.iter().map(value));
         (values[0] <= values[1]).then_some(Spread {
             values,
             ranks: None,
@@ -180,13 +180,13 @@ impl<'a> RandomSearch<'a> {
         // Adding zero turns -0 into 0, so that the sign bit of a difference can be the mark.
         let threshold = round_down(threshold) + 0.0;
         let mark = |value: f32| RIGHT & (threshold - value).to_bits();
-        let mark_or_missing = |value: f32| match value.is_nan() {
-            true => RIGHT * u32::from(!missing_left),
-            false => mark(value),
-        };
+        let missing_mark = RIGHT * u32::from(!missing_left);
+        let mark_or_missing =
+            |value: f32| select_unpredictable(value.is_nan(), missing_mark, mark(value));
         let rows = &mut self.rows[..];
         if rows.len() > SMALL {
-            self.positions.are_current = false; let rows = rows.iter_mut().zip(&self.values);
+            self.positions.are_current = false;
+            let rows = rows.iter_mut().zip(&self.values);
             dispatch!(self.sorter.sorting.level, _ => rows.for_each(|(row, &value)| *row |= mark_or_missing(value)));
         } else if spread.has_missing {
             let values = self.block.column(feature);
@@ -243,6 +243,12 @@ impl<'a> RandomSearch<'a> {
         }
         left
     }
+}
+
+/// Reads all values, since where an early exit would come cannot be predicted.
+#[inline(always)]
+fn any_missing(values: impl Iterator<Item = f32>) -> bool {
+    values.fold(false, |any, value| any | value.is_nan())
 }
 
 /// The least and the greatest of some eights of values, with NaN left out.
