@@ -57,6 +57,12 @@ def extra_tests(*folders: str) -> list[str]:
     return [str(path) for path in paths if path.exists()]
 
 
+def run_tests(session: nox.Session, *paths: str) -> None:
+    """Run pytest in two processes."""
+    session.install("pytest-xdist")
+    session.run("pytest", "-q", "--numprocesses=2", "--dist=worksteal", *paths)
+
+
 @nox.session
 def build(session: nox.Session) -> None:
     """Build each sdist, and its wheel from the sdist, into dist/."""
@@ -96,14 +102,14 @@ def rust(session: nox.Session) -> None:
 def alone(session: nox.Session, folder: str) -> None:
     """Test one wheel with nothing but its declared dependencies."""
     session.install("pytest", *wheels(folder, *NEEDS[folder]))
-    session.run("pytest", "-q", *own_tests(folder))
+    run_tests(session, *own_tests(folder))
 
 
 @nox.session
 def together(session: nox.Session) -> None:
     """Test the extras, the captured oracles, the examples and the docs."""
     session.install(*wheels(*WITHOUT_TORCH), *group("extras"))
-    session.run("pytest", "-q", *extra_tests(*WITHOUT_TORCH), "oracles/tests")
+    run_tests(session, *extra_tests(*WITHOUT_TORCH), "oracles/tests")
 
 
 @nox.session
@@ -114,8 +120,9 @@ def oldest(session: nox.Session) -> None:
         *("numpy==1.26.*", "scipy==1.13.*", "scikit-learn==1.8.0", "joblib==1.4.*", "tqdm==4.66.*"),
         "pytest",
     )
-    session.run(
-        *("pytest", "-q", *(test for folder in WITHOUT_TORCH for test in own_tests(folder))),
+    run_tests(
+        session,
+        *(test for folder in WITHOUT_TORCH for test in own_tests(folder)),
         "oracles/tests/test_search_oracle.py",
         "packages/tune-forest-rs/tests/extras/test_forest_against_sklearn.py",
     )
@@ -125,9 +132,9 @@ def oldest(session: nox.Session) -> None:
 def botorch(session: nox.Session) -> None:
     """Test tune-botorch alone, then beside its live reference, and check its types."""
     session.install("pytest", *wheels("botorch", "core"))
-    session.run("pytest", "-q", *own_tests("botorch"))
+    run_tests(session, *own_tests("botorch"))
     session.install("mypy", *group("references"))
-    session.run("pytest", "-q", *extra_tests("botorch"), "packages/tune-core/tests/with_torch")
+    run_tests(session, *extra_tests("botorch"), "packages/tune-core/tests/with_torch")
     session.run("mypy", "packages/tune-botorch/src")
 
 
