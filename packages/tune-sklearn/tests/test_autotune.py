@@ -63,7 +63,7 @@ def test_members_of_pipelines_and_column_transformers_are_found():
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("values", [Float(0.5, 1), Int(1, 9), [0.5, 1], stats.expon(0.5)], ids=str)
+@pytest.mark.parametrize("values", [Float(0.5, 1), Int(1, 9), [0.5, 1], stats.expon(0.5)])
 def test_the_estimator_as_given_comes_first_even_outside_its_range(values):
     search = tuned(Peak(x=0.3), search_space={"x": values}, n_trials=15)
     assert (search.best_index_, search.best_params_, search.best_score_) == (0, {"x": 0.3}, 0)

@@ -41,7 +41,6 @@ def drawn(values, n_trials=25):
         (stats.loguniform(0.01, 10), Float(0.01, 10, log=True)),
         (stats.randint(2, 6), Int(2, 5)),
     ],
-    ids=str,
 )
 def test_each_form_becomes_its_distribution(values, expected):
     search = searched({"other": values}, 3)
