@@ -1,6 +1,7 @@
-"""Forest searches beside optuna-integration over scikit-learn, in CPU time on one thread.
+"""Forest searches on real tables, beside optuna-integration over scikit-learn.
 
-Each pair is checked for equal trials, fold scores and predictions.
+The times are CPU time on one thread. Each pair is checked for equal trials, fold scores and
+predictions.
 """
 
 import argparse
@@ -13,12 +14,10 @@ import numpy as np
 import optuna
 import optuna_integration
 import sklearn.ensemble
-from forest_data import table as synthetic_table
 from forest_tables import BY_NAME
 from measure import interleaved, print_table
 from optuna.samplers._tpe import parzen_estimator
 from sklearn.compose import make_column_selector, make_column_transformer
-from sklearn.datasets import load_diabetes
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import OneHotEncoder
 from threadpoolctl import threadpool_limits
@@ -30,16 +29,6 @@ import tune_sklearn
 PEER = optuna_integration.OptunaSearchCV, sklearn.ensemble, optuna.distributions
 OURS = tune_sklearn.OptunaSearchCV, tune_forest_rs, tune_core.distributions
 REAL_TABLES = ["ames", "mlc_churn", "lending_club", "CPS1988"]
-
-
-def plain_search(X, n_trees, library, **options):
-    search, forests, distributions = library
-    space = {
-        "max_depth": distributions.IntDistribution(2, 16),
-        "min_samples_leaf": distributions.IntDistribution(1, 20),
-        "max_features": distributions.IntDistribution(1, X.shape[1]),
-    }
-    return search(forests.RandomForestRegressor(n_trees, random_state=0), space, **options)
 
 
 def pipeline_search(table, n_trees, library, **options):
@@ -69,43 +58,28 @@ def results(search, X):
     return trials, search.best_params_, search.predict(X).tolist()
 
 
-def compare(name, search_of, X, y, n_trees, n_trials, n_folds, rounds=1):
-    options = {"n_trials": n_trials, "cv": n_folds, "random_state": 0}
-    peer, ours = (search_of(n_trees, side, **options) for side in (PEER, OURS))
-    taken = interleaved({"peer": partial(peer.fit, X, y), "ours": partial(ours.fit, X, y)}, rounds)
-    assert results(ours, X) == results(peer, X), f"{name}: the searches differ"
+def compare(table, arguments):
+    X, y = table.frame()
+    options = {"n_trials": arguments.trials, "cv": arguments.folds, "random_state": 0}
+    peer, ours = (pipeline_search(table, arguments.trees, side, **options) for side in (PEER, OURS))
+    taken = interleaved({"peer": partial(peer.fit, X, y), "ours": partial(ours.fit, X, y)}, 1)
+    assert results(ours, X) == results(peer, X), f"{table.name}: the searches differ"
     distinct = len({tuple(trial.params.values()) for trial in ours.trials_})
     timings = (
         f"{taken['peer']:.2f}",
         f"{taken['ours']:.3f}",
         f"{taken['peer'] / taken['ours']:.1f}x",
     )
-    return name, f"{n_trials} ({distinct})", n_folds, n_trees, *timings
-
-
-def real_rows(arguments):
-    for name in arguments.tables:
-        table = BY_NAME[name]
-        sizes = arguments.trees, arguments.trials, arguments.folds
-        yield compare(name, partial(pipeline_search, table), *table.frame(), *sizes)
-
-
-def plain_rows():
-    X, y = load_diabetes(return_X_y=True)
-    yield compare("diabetes", partial(plain_search, X), X, y, 100, 10, 5, rounds=3)
-    yield compare("diabetes, log(y)", partial(plain_search, X), X, np.log(y), 100, 10, 5)
-    X, y = synthetic_table("continuous")
-    yield compare("20,000 x 20, continuous", partial(plain_search, X), X, y, 5, 50, 3)
+    trials = f"{arguments.trials} ({distinct})"
+    return table.name, trials, arguments.folds, arguments.trees, *timings
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", nargs="?", choices=["real", "plain"], default="real")
-    real = parser.add_argument_group("for the real tables, which go through a ColumnTransformer")
-    real.add_argument("--tables", nargs="+", choices=BY_NAME, default=REAL_TABLES)
-    real.add_argument("--trees", type=int, default=25)
-    real.add_argument("--trials", type=int, default=30)
-    real.add_argument("--folds", type=int, default=3)
+    parser.add_argument("--tables", nargs="+", choices=BY_NAME, default=REAL_TABLES)
+    parser.add_argument("--trees", type=int, default=25)
+    parser.add_argument("--trials", type=int, default=30)
+    parser.add_argument("--folds", type=int, default=3)
     arguments = parser.parse_args()
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     warnings.simplefilter("ignore")
@@ -113,4 +87,4 @@ if __name__ == "__main__":
     stable = SimpleNamespace(**vars(np) | {"argsort": partial(np.argsort, kind="stable")})
     with threadpool_limits(1), mock.patch.object(parzen_estimator, "np", stable):
         header = "data", "trials (distinct)", "folds", "trees", "peer, s", "tune, s", "speed-up"
-        print_table(header, real_rows(arguments) if arguments.part == "real" else plain_rows())
+        print_table(header, (compare(BY_NAME[name], arguments) for name in arguments.tables))
