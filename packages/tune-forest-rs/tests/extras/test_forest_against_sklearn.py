@@ -207,6 +207,18 @@ def test_columns_that_reach_the_heapsort(rows, criterion):
     assert_same_forest("RandomForestRegressor", params, X, y)
 
 
+@pytest.mark.parametrize("max_features", [1.0, 0.2])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_table_large_enough_for_its_ranks_to_be_copied_by_row(seed, max_features):
+    random = np.random.default_rng(seed)
+    X = random.normal(size=(2500, 20))
+    X[:, :5], X[:, 5:10] = X[:, :5].round(), X[:, 5:10].round(2)
+    X[:, 10], X[:, 11] = X[:, 10] > 0, X[:, 11] > 2
+    y = X[:, ::3].sum(axis=1) + random.normal(size=2500)
+    params = {"n_estimators": 2, "random_state": seed, "max_features": max_features}
+    assert_same_forest("RandomForestRegressor", params, X, y)
+
+
 def test_rows_and_ranks_that_overflow_32_bits_together():
     random = np.random.default_rng(0)
     X = random.normal(size=(70_000, 3))
