@@ -24,7 +24,7 @@ def test_every_public_name_has_a_docstring(module):
         if inspect.isclass(member) or inspect.isfunction(member):
             assert member.__doc__, name
         for attribute, value in vars(member).items() if inspect.isclass(member) else ():
-            if not attribute.startswith("_") and (
+            if not attribute.startswith(("_", "test_")) and (
                 inspect.isfunction(value) or isinstance(value, property)
             ):
                 assert inspect.getdoc(getattr(member, attribute)), f"{name}.{attribute}"

@@ -15,7 +15,7 @@ from botorch.utils.multi_objective.box_decompositions import FastNondominatedPar
 from gpytorch.mlls import ExactMarginalLogLikelihood
 
 from tune_botorch import _hypervolume
-from tune_botorch._builders import Problem, _feasible_worth
+from tune_botorch._builders import Evidence, _feasible_worth
 from tune_botorch._candidates import _most_probable_warp
 from tune_botorch._cube import Cube
 from tune_botorch._hypervolume import free_boxes, log_expected_gain
@@ -71,12 +71,12 @@ def test_the_direct_posterior_is_the_models(n_outcomes):
 @pytest.mark.parametrize("m", [2, 3, 4])
 def test_the_closed_form_is_botorchs_analytic_improvement(m):
     x, y = data(14, m)
-    model, problem, points = fitted(x, y), Problem(x, y, m), probes(30)
-    corner = problem.reference_point
+    model, evidence, points = fitted(x, y), Evidence(x, y, m), probes(30)
+    corner = evidence.reference_point
     theirs = ExpectedHypervolumeImprovement(
         model, corner.tolist(), FastNondominatedPartitioning(corner, y)
     )
-    ours = log_expected_gain(DirectPosterior(model), problem, noisy=False)
+    ours = log_expected_gain(DirectPosterior(model), evidence, noisy=False)
     torch.testing.assert_close(ours(points).exp(), theirs(points), atol=1e-7, rtol=1e-6)
 
 
@@ -85,22 +85,22 @@ def test_the_closed_form_is_what_botorchs_monte_carlo_estimates(monkeypatch, noi
     monkeypatch.setattr(_hypervolume, "_N_FRONTS", 256)
     x, y = data(12, 3, noise=0.3)
     model, pending, points = fitted(x, y), probes(2)[:, 0], probes(12)
-    problem = Problem(x, y, 2, pending)
-    corner = problem.reference_point
+    evidence = Evidence(x, y, 2, pending)
+    corner = evidence.reference_point
     options = {
         "sampler": SobolQMCNormalSampler(torch.Size([2048])),
         "objective": IdentityMCMultiOutputObjective([0, 1]),
-        "constraints": problem.constraints,
+        "constraints": evidence.constraints,
     }
     if noisy:
         expected = qNoisyExpectedHypervolumeImprovement(
             model, corner, x, X_pending=pending, **options
         )(points)
     else:
-        boxes = FastNondominatedPartitioning(corner, y[problem.feasible, :2])
+        boxes = FastNondominatedPartitioning(corner, y[evidence.feasible, :2])
         joint = qExpectedHypervolumeImprovement(model, corner, boxes, **options)
         expected = joint(torch.cat([points, pending.expand(12, 2, 3)], dim=1)) - joint(pending)
-    ours = log_expected_gain(DirectPosterior(model), problem, noisy=noisy)(points).exp()
+    ours = log_expected_gain(DirectPosterior(model), evidence, noisy=noisy)(points).exp()
     assert expected.max() > 0.1
     torch.testing.assert_close(ours, expected, atol=0.02, rtol=0.05)
 
@@ -108,7 +108,7 @@ def test_the_closed_form_is_what_botorchs_monte_carlo_estimates(monkeypatch, noi
 def test_a_fantasy_is_worth_its_objectives_only_where_every_constraint_is_met():
     y = torch.tensor([[-9.0, -7, -1, -1], [-1, -2, -1, -1]], dtype=torch.float64)
     samples = y.new_tensor([[-3, -4, -1, -1], [-3, -4, 1, -1], [-3, -4, -1, 1]])
-    worth = _feasible_worth(Problem(y, y, 2))(samples)
+    worth = _feasible_worth(Evidence(y, y, 2))(samples)
     torch.testing.assert_close(
         worth, y.new_tensor([[-3, -4], [-9, -7], [-9, -7]]), atol=0.01, rtol=0
     )

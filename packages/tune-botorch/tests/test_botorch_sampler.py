@@ -9,13 +9,13 @@ import numpy as np
 import pytest
 import torch
 from botorch_studies import SQUARE, bowls, make_sampler, make_study, points_of
-from sampler_contract import SamplerContract
 
 from tune_botorch import BoTorchSampler, CandidatesFunc, _search
 from tune_botorch._acquisitions import TABLE
 from tune_core import Categorical, TrialPruned, create_study, create_trial
 from tune_core.exceptions import ExperimentalWarning
 from tune_core.samplers import RandomSampler
+from tune_core.testing import SamplerContract
 from tune_core.trial import TrialState
 
 both_modes = pytest.mark.parametrize("compat", [None, "optuna-5"])
@@ -111,8 +111,8 @@ def test_auto_dispatch(monkeypatch, n_objectives, constrained, running, expected
             trial.set_constraint("c", -1)
         return bowls(trial)
 
-    used, planner = [], _search.Planner
-    monkeypatch.setattr(_search, "Planner", lambda *a: used.append(a[0]) or planner(*a))
+    used, proposer = [], _search.Proposer
+    monkeypatch.setattr(_search, "Proposer", lambda *a: used.append(a[0]) or proposer(*a))
     study = make_study(n_objectives, consider_running_trials=running, n_startup_trials=4)
     study.optimize(objective, 5)
     assert used == [TABLE[expected]]

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from tune_core import Categorical, Float, Int, create_study
-from tune_core._sampling.axis import axis_of
+from tune_core.samplers.toolkit import Axis
 from tune_core.trial import TrialState
 
 
@@ -102,7 +102,7 @@ def test_every_step_survives_the_trip_along_its_axis():
             (Int(start, start + 150, step=3), start + 3 * rank),
             (Int(start, start + 50, log=True), start + rank),
         ]:
-            axis = axis_of(distribution)
+            axis = Axis.of(distribution)
             assert distribution.contains(value)
             assert axis.low < axis.position(value) < axis.high
             assert axis.code(axis.position(value)) == value

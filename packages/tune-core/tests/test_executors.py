@@ -6,7 +6,9 @@ import time
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, ThreadPoolExecutor
 
 import pytest
-from executor_contract import ExecutorContract, branching, new_study, summary
+
+from tune_core.testing import ExecutorContract
+from tune_core.testing._executors import branching, new_study, summary
 
 
 @pytest.fixture(scope="module")

@@ -8,10 +8,11 @@ from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 import pytest
-from sampler_contract import AWKWARD, SamplerContract, mixed, params_of
 
 from tune_core import Categorical, Float, create_study
 from tune_core.samplers import GridSampler
+from tune_core.testing import SamplerContract
+from tune_core.testing._samplers import AWKWARD, mixed, params_of
 from tune_core.trial import TrialState
 
 GRID = {"x": [0, 1, 2, 3], "y": ["a", "b", "c"]}

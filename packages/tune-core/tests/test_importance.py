@@ -3,11 +3,11 @@ import math
 
 import numpy as np
 import pytest
-from sampler_contract import AWKWARD
 
 from tune_core import create_study
 from tune_core.importance import PedAnovaImportanceEvaluator, get_param_importances
 from tune_core.importance._leaders import _volume
+from tune_core.testing._samplers import AWKWARD
 
 
 def study_of(objective, n_trials=200, **options):
@@ -33,7 +33,7 @@ def test_awkward_ranges_and_choices_are_assessed(distribution):
     def objective(trial):
         trial.suggest_float("idle", 0, 1)
         code = distribution.encode(trial.suggest("x", distribution))
-        return code if distribution.size is None else distribution._rank(code)
+        return code if distribution.size is None else distribution.rank_of(code)
 
     found = get_param_importances(study_of(objective))
     assert found["x"] > found["idle"]

@@ -2,10 +2,11 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from sampler_contract import SamplerContract, params_of
 
 from tune_core import Categorical, Float, Int, Study
 from tune_core.samplers import BaseSampler, RandomSampler, Search
+from tune_core.testing import SamplerContract
+from tune_core.testing._samplers import params_of
 
 
 class TestRandomSampler(SamplerContract):

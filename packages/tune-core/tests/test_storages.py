@@ -13,18 +13,15 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from storage_contract import (
-    SharedStorageContract,
-    StorageContract,
-    bowl,
-    content,
-    fill,
-    open_study,
-)
+from shared_storage_contract import SharedStorageContract
 
 import tune_core as tune
 from tune_core.exceptions import StorageInternalError
-from tune_core.storages import InMemoryStorage, _database, _log
+from tune_core.storages import InMemoryStorage
+from tune_core.storages._sql import database as _database
+from tune_core.storages._sql import log as _log
+from tune_core.testing import StorageContract
+from tune_core.testing._storages import bowl, content, fill, open_study
 
 
 @pytest.fixture
@@ -93,7 +90,7 @@ def overwrite(path, offset, data):
     ],
 )
 def test_a_newer_damaged_or_foreign_file_is_refused_and_untouched(path, storage, spoil, message):
-    fill(open_study(storage))._engine.ledger._database.disconnect()
+    fill(open_study(storage))._engine.writer._database.disconnect()
     spoil(path)
     before = path.read_bytes()
     for attempt in open_study, lambda url: tune.load_study(study_name="s", storage=url):
@@ -177,7 +174,7 @@ def test_a_child_keeps_its_results_when_the_parent_lets_go_of_the_file(storage):
     child.start()
     started.wait()
     assert len(parent.trials) == 1
-    parent._engine.ledger._database.disconnect()
+    parent._engine.writer._database.disconnect()
     closed.set()
     child.join()
     assert len(parent.trials) == 2
@@ -229,7 +226,7 @@ def test_a_file_deleted_or_restored_under_a_study_is_an_error(path, storage, tmp
     study.optimize(bowl, 1)
     shutil.copy(path, tmp_path / "earlier.db")
     trial = study.ask()
-    study._engine.ledger._database.disconnect()
+    study._engine.writer._database.disconnect()
     shutil.copy(tmp_path / "earlier.db", path)
     with pytest.raises(StorageInternalError, match="earlier state"):
         study.tell(trial, 0)

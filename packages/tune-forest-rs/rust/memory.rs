@@ -2,43 +2,43 @@
 //!
 //! Whatever grows with the data or the trees is allocated here.
 
-use crate::workers::{Outcome, Stop};
+use crate::workers::{OrStop, Stop};
 
 /// More than the small allocations of one job, or of a library that it calls, add up to.
 const HEADROOM: usize = 1 << 16;
 
 /// Makes room for `more` items.
 #[inline(always)]
-pub fn reserve<T>(list: &mut Vec<T>, more: usize) -> Outcome<()> {
+pub fn reserve<T>(list: &mut Vec<T>, more: usize) -> OrStop<()> {
     list.try_reserve(more).map_err(|_| Stop::OutOfMemory)
 }
 
-pub fn with_capacity<T>(len: usize) -> Outcome<Vec<T>> {
+pub fn with_capacity<T>(len: usize) -> OrStop<Vec<T>> {
     let mut list = Vec::new();
     list.try_reserve_exact(len).map_err(|_| Stop::OutOfMemory)?;
     Ok(list)
 }
 
-pub fn filled<T: Clone>(len: usize, item: T) -> Outcome<Vec<T>> {
+pub fn filled<T: Clone>(len: usize, item: T) -> OrStop<Vec<T>> {
     let mut list = with_capacity(len)?;
     list.resize(len, item);
     Ok(list)
 }
 
-pub fn collected<T>(items: impl ExactSizeIterator<Item = T>) -> Outcome<Vec<T>> {
+pub fn collected<T>(items: impl ExactSizeIterator<Item = T>) -> OrStop<Vec<T>> {
     let mut list = with_capacity(items.len())?;
     list.extend(items);
     Ok(list)
 }
 
 #[inline(always)]
-pub fn push<T>(list: &mut Vec<T>, item: T) -> Outcome<()> {
+pub fn push<T>(list: &mut Vec<T>, item: T) -> OrStop<()> {
     reserve(list, 1)?;
     list.push(item);
     Ok(())
 }
 
 /// Fails unless the small allocations that follow, which cannot report a failure, will succeed.
-pub fn check_headroom() -> Outcome<()> {
+pub fn check_headroom() -> OrStop<()> {
     with_capacity::<u8>(HEADROOM).map(|probe| drop(std::hint::black_box(probe)))
 }

@@ -25,7 +25,7 @@ pub enum Stop {
     NoRows,
 }
 
-pub type Outcome<T> = Result<T, Stop>;
+pub type OrStop<T> = Result<T, Stop>;
 
 /// A job reports its work here, and learns when to give up.
 pub struct Progress<'a> {
@@ -42,7 +42,7 @@ impl<'a> Progress<'a> {
     }
 
     #[inline]
-    pub fn advance(&mut self, rows: usize) -> Outcome<()> {
+    pub fn advance(&mut self, rows: usize) -> OrStop<()> {
         self.rows += rows;
         if self.rows >= ROWS_BETWEEN_CHECKS {
             self.rows = 0;
@@ -63,7 +63,7 @@ pub struct Workers<'a> {
 }
 
 impl<'a> Workers<'a> {
-    pub fn new(threads: usize, interrupted: &'a dyn Fn() -> bool) -> Outcome<Self> {
+    pub fn new(threads: usize, interrupted: &'a dyn Fn() -> bool) -> OrStop<Self> {
         let pool = (threads > 1).then(|| start_pool(threads)).transpose()?;
         Ok(Self {
             pool,
@@ -82,8 +82,8 @@ impl<'a> Workers<'a> {
     pub fn map<I: Send, T: Send>(
         &self,
         items: impl IntoIterator<Item = I>,
-        job: impl Fn(I, &mut Progress) -> Outcome<T> + Sync,
-    ) -> Outcome<Vec<T>> {
+        job: impl Fn(I, &mut Progress) -> OrStop<T> + Sync,
+    ) -> OrStop<Vec<T>> {
         let Some(pool) = &self.pool else {
             let poll = || self.poll();
             let (mut progress, mut results) = (Progress::new(&poll), Vec::new());
@@ -124,8 +124,8 @@ impl<'a> Workers<'a> {
     fn supervise(
         &self,
         pool: &rayon::ThreadPool,
-        work: &mut (dyn FnMut(&AtomicBool) -> Outcome<()> + Send),
-    ) -> Outcome<()> {
+        work: &mut (dyn FnMut(&AtomicBool) -> OrStop<()> + Send),
+    ) -> OrStop<()> {
         let (stop, ended, mut outcome) = (AtomicBool::new(false), Latch::default(), Ok(()));
         memory::check_headroom()?;
         pool.in_place_scope(|scope| {
@@ -159,7 +159,7 @@ impl<'a> Workers<'a> {
 }
 
 /// A thread that runs out of memory while it starts aborts the process, so room is checked first.
-fn start_pool(threads: usize) -> Outcome<rayon::ThreadPool> {
+fn start_pool(threads: usize) -> OrStop<rayon::ThreadPool> {
     if !can_map(threads * (STACK_BYTES + START_BYTES)) {
         return Err(Stop::OutOfMemory);
     }

@@ -21,7 +21,7 @@ from sklearn.utils import all_estimators
 
 from tune_core.samplers import RandomSampler
 from tune_sklearn import AutoTune, Categorical, Float, Int, search_space
-from tune_sklearn._builtin_spaces import SPACES
+from tune_sklearn._spaces.builtin import SPACES
 
 X, y = load_iris(return_X_y=True)
 

@@ -11,7 +11,8 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 from sklearn.random_projection import GaussianRandomProjection
 
-from tune_sklearn import Categorical, Float, OptunaSearchCV, _preprocessing
+from tune_sklearn import Categorical, Float, OptunaSearchCV
+from tune_sklearn._evaluation import preprocessing
 
 RANDOM = np.random.default_rng(0)
 X = np.column_stack([RANDOM.integers(12, size=120), RANDOM.normal(size=(120, 2)) + 5])
@@ -102,7 +103,7 @@ def test_weights_for_a_transformer_reach_it():
 
 
 def test_folds_past_the_memory_limit_are_fitted_in_every_trial(fits, monkeypatch):
-    monkeypatch.setattr(_preprocessing, "MAX_BYTES", 30_000)
+    monkeypatch.setattr(preprocessing, "MAX_BYTES", 30_000)
     search = searched(pipeline(sparse_threshold=0))
     assert len(fits) == 2 + 2 * TRIALS
     assert_scores_of_whole_pipelines(search)

@@ -22,7 +22,7 @@ from sklearn.utils import estimator_html_repr
 from tune_core import create_study, get_all_study_names, load_study
 from tune_core.samplers import GridSampler, RandomSampler
 from tune_sklearn import AutoTune, Float, FoldResult, OptunaSearchCV
-from tune_sklearn._fingerprint import fingerprint
+from tune_sklearn._results.fingerprint import fingerprint
 
 X, y = load_iris(return_X_y=True)
 SPACE = {"x": Float(0, 1)}

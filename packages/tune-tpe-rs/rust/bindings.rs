@@ -7,7 +7,7 @@ use pyo3::prelude::*;
 use crate::dimension::Dimension;
 use crate::model::{self, Stream};
 use crate::random::Random;
-use crate::ranking::{self, Outcome};
+use crate::ranking::{self, Ending};
 
 fn check(holds: bool, problem: &'static str) -> PyResult<()> {
     holds
@@ -31,20 +31,20 @@ impl Ranking {
             losses.len() == self.0.n_objectives(),
             "expected one loss for each objective",
         )?;
-        self.0.add(number, Outcome::Complete { losses: &losses });
+        self.0.add(number, Ending::Complete { losses: &losses });
         Ok(())
     }
 
     fn add_pruned(&mut self, number: u64, step: f64, loss: f64) {
-        self.0.add(number, Outcome::Pruned { step, loss });
+        self.0.add(number, Ending::Pruned { step, loss });
     }
 
     fn add_infeasible(&mut self, number: u64, violation: f64) {
-        self.0.add(number, Outcome::Infeasible { violation });
+        self.0.add(number, Ending::Infeasible { violation });
     }
 
     fn add_failed(&mut self, number: u64) {
-        self.0.add(number, Outcome::Failed);
+        self.0.add(number, Ending::Failed);
     }
 }
 

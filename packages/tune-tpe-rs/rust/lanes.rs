@@ -64,19 +64,21 @@ pub fn log<S: Simd>(x: f32x16<S>) -> f32x16<S> {
     exponent.to_float::<f32x16<S>>().mul_add(LN_2, series)
 }
 
-/// `erfc(x) * exp(x * x - decay)` for `x >= 0`, by the fit in Numerical Recipes, section 6.2.
+/// `erfc(x) * exp(x * x - decay)` for `x >= 0`.
 #[inline(always)]
 fn scaled_erfc<S: Simd>(x: f32x16<S>, decay: f32x16<S>) -> f32x16<S> {
+    // With t = 2 / (x + 2), ln(erfc(x) * exp(x * x) / t) is smooth on all of 0 < t <= 1. This is
+    // its minimax polynomial, found by linear programming on 3,000 Chebyshev points: off by 1e-7.
     const FIT: [f32; 10] = [
-        0.170_872_77,
-        -0.822_152_23,
-        1.488_515_9,
-        -1.135_204,
-        0.278_868_07,
-        -0.186_288_06,
-        0.096_784_18,
-        0.374_091_96,
-        1.000_023_7,
+        0.168_761_3,
+        -0.813_326_66,
+        1.473_257_1,
+        -1.121_101_3,
+        0.271_352_32,
+        -0.183_966_43,
+        0.096_388_18,
+        0.374_125_03,
+        1.000_022_6,
         -1.265_512_2,
     ];
     let t = f32x16::splat(x.simd, 2.0) / (x + 2.0);
@@ -101,4 +103,24 @@ pub fn log_mass<S: Simd>(centre: f32x16<S>, half: f32x16<S>) -> f32x16<S> {
     let series = y * polynomial(y, [1.0 / 2835.0, -1.0 / 180.0, 1.0 / 6.0]) - half * half / 3.0;
     let factor = narrow.select(half * FRAC_2_SQRT_PI, mass);
     log(factor) + narrow.select(series - square, aside.select(-near * near, zero))
+}
+
+#[cfg(test)]
+mod tests {
+    use fearless_simd::{Level, dispatch};
+
+    use super::*;
+
+    #[test]
+    fn the_scaled_erfc_is_within_a_millionth() {
+        for step in 0..25_000 {
+            let x = step as f32 / 1000.0;
+            let fast = dispatch!(Level::new(), simd => {
+                scaled_erfc(f32x16::splat(simd, x), f32x16::splat(simd, 0.0))[0]
+            });
+            let x = f64::from(x);
+            let exact = libm::erfc(x) * libm::exp(x * x);
+            assert!((f64::from(fast) / exact - 1.0).abs() < 1e-6, "{x}");
+        }
+    }
 }

@@ -5,8 +5,8 @@
 //! first relative to the second. Only `bindings` knows of Python.
 
 mod bindings;
-mod contest;
 mod dimension;
+mod fast_density;
 mod hypervolume;
 mod kernel;
 mod lanes;
@@ -18,5 +18,5 @@ mod parzen;
 mod random;
 mod ranking;
 mod rule;
-mod screen;
+mod selection;
 mod summation;

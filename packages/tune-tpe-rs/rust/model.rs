@@ -4,12 +4,12 @@ use std::collections::HashSet;
 
 use fearless_simd::Level;
 
-use crate::contest;
 use crate::dimension::{Cell, Dimension};
 use crate::parzen::Parzen;
 use crate::random::Random;
 use crate::ranking::{Good, Ranking};
 use crate::rule;
+use crate::selection;
 
 /// Where a proposal's randomness comes from, which also settles how the good set is fitted.
 pub enum Stream<'a> {
@@ -94,7 +94,7 @@ impl Model {
                 }
             }
         }
-        let winner = candidates[contest::best(self.level, &self.good, &self.bad, &candidates)];
+        let winner = candidates[selection::best(self.level, &self.good, &self.bad, &candidates)];
         for (number, _) in &running {
             self.bad.points.remove(*number);
         }

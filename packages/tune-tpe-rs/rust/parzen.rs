@@ -3,10 +3,10 @@
 use fearless_simd::{Level, dispatch};
 
 use crate::dimension::{Cell, Dimension};
+use crate::fast_density::FastDensity;
 use crate::kernel::Kernel;
 use crate::neighbours::Neighbours;
 use crate::normal::Truncated;
-use crate::screen::Screen;
 use crate::summation::pairwise_sum;
 
 pub struct Parzen {
@@ -22,7 +22,7 @@ pub struct Parzen {
     by_gaps: bool,
     /// How many kernels are centred outside the range, vacant slots included.
     outside: usize,
-    screen: Screen,
+    fast_density: FastDensity,
 }
 
 impl Parzen {
@@ -36,7 +36,7 @@ impl Parzen {
             narrowest: 1.0,
             by_gaps: false,
             outside: 0,
-            screen: Screen::new(dimensions),
+            fast_density: FastDensity::new(dimensions),
         }
     }
 
@@ -49,8 +49,8 @@ impl Parzen {
     }
 
     /// The fast estimates, unless a kernel lies so that they would not hold their error.
-    pub fn screen(&self) -> Option<&Screen> {
-        (self.outside == 0).then_some(&self.screen)
+    pub fn fast_density(&self) -> Option<&FastDensity> {
+        (self.outside == 0).then_some(&self.fast_density)
     }
 
     /// The trials' slots in the order of their numbers, then the prior's.
@@ -101,7 +101,7 @@ impl Parzen {
     fn reserve(&mut self) {
         self.kernels
             .resize(self.points.n_slots() * self.dimensions.len(), Kernel::UNSET);
-        self.screen.reserve(self.points.n_slots());
+        self.fast_density.reserve(self.points.n_slots());
     }
 
     #[inline]
@@ -129,7 +129,7 @@ impl Parzen {
         if old != new {
             self.outside += usize::from(new.is_outside(dimension));
             self.outside -= usize::from(old.is_outside(dimension));
-            self.screen.set_kernel(slot, d, new.mu, new.sigma);
+            self.fast_density.set_kernel(slot, d, new.mu, new.sigma);
         }
     }
 
@@ -147,9 +147,9 @@ impl Parzen {
             .map(|&(_, slot)| slot as usize)
             .chain([0]);
         let total = self.total_weight();
-        self.screen
+        self.fast_density
             .set_weights(slots.zip(self.weights.iter().copied()), total);
-        dispatch!(level, simd => self.screen.settle(simd, self.narrowest, smoothing));
+        dispatch!(level, simd => self.fast_density.settle(simd, self.narrowest, smoothing));
     }
 
     fn total_weight(&self) -> f64 {
@@ -207,7 +207,7 @@ impl Parzen {
         picks
     }
 
-    /// The log density at each candidate, kernel by kernel in `f64`: the plain twin of `Screen`.
+    /// The log density at each candidate, kernel by kernel in `f64`: the plain twin of `FastDensity`.
     ///
     /// Candidates can tie on paper: choices with equal counts, or points that only the prior
     /// reaches. Rounding then decides, so this adds and subtracts in the order that Optuna does.

@@ -6,7 +6,7 @@ use crate::pareto::Fronts;
 const MAX_GOOD: usize = 25;
 
 /// How a trial ended. Each kind ranks below all of the kind before it.
-pub enum Outcome<'a> {
+pub enum Ending<'a> {
     Complete {
         losses: &'a [f64],
     },
@@ -65,15 +65,15 @@ impl Ranking {
         self.count
     }
 
-    pub fn add(&mut self, number: u64, outcome: Outcome) {
+    pub fn add(&mut self, number: u64, ending: Ending) {
         self.count += 1;
         self.is_current = false;
-        let (kind, score) = match (outcome, &mut self.fronts) {
-            (Outcome::Complete { losses }, Some(fronts)) => return fronts.add(number, losses),
-            (Outcome::Complete { losses }, None) => (0, [losses[0], 0.0]),
-            (Outcome::Pruned { step, loss }, _) => (1, [-step, loss]),
-            (Outcome::Infeasible { violation }, _) => (2, [violation, 0.0]),
-            (Outcome::Failed, _) => return,
+        let (kind, score) = match (ending, &mut self.fronts) {
+            (Ending::Complete { losses }, Some(fronts)) => return fronts.add(number, losses),
+            (Ending::Complete { losses }, None) => (0, [losses[0], 0.0]),
+            (Ending::Pruned { step, loss }, _) => (1, [-step, loss]),
+            (Ending::Infeasible { violation }, _) => (2, [violation, 0.0]),
+            (Ending::Failed, _) => return,
         };
         let score = score.map(|x| if x.is_nan() { f64::INFINITY } else { x });
         let standing = Standing {
@@ -123,35 +123,35 @@ mod tests {
     #[test]
     fn complete_trials_come_before_pruned_ones_and_those_before_infeasible_ones() {
         let mut ranking = Ranking::new(1);
-        ranking.add(0, Outcome::Infeasible { violation: 2.0 });
-        ranking.add(1, Outcome::Infeasible { violation: 1.0 });
+        ranking.add(0, Ending::Infeasible { violation: 2.0 });
+        ranking.add(1, Ending::Infeasible { violation: 1.0 });
         ranking.add(
             2,
-            Outcome::Pruned {
+            Ending::Pruned {
                 step: 1.0,
                 loss: -9.0,
             },
         );
         ranking.add(
             3,
-            Outcome::Pruned {
+            Ending::Pruned {
                 step: 2.0,
                 loss: f64::NAN,
             },
         );
         ranking.add(
             5,
-            Outcome::Complete {
+            Ending::Complete {
                 losses: &[f64::INFINITY],
             },
         );
         ranking.add(
             4,
-            Outcome::Complete {
+            Ending::Complete {
                 losses: &[f64::INFINITY],
             },
         );
-        (6..100).for_each(|number| ranking.add(number, Outcome::Failed));
+        (6..100).for_each(|number| ranking.add(number, Ending::Failed));
         let ranks: Vec<_> = ranking.good().iter().map(|good| good.rank).collect();
         assert_eq!(ranks, [5, 4, 3, 2, 0, 1]);
     }
@@ -162,7 +162,7 @@ mod tests {
         for number in 0..300usize {
             ranking.add(
                 number as u64,
-                Outcome::Complete {
+                Ending::Complete {
                     losses: &[-(number as f64)],
                 },
             );

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 import tune_core
-from tune_tpe_rs import TPESampler, _native, _sampler
+import tune_tpe_rs
+from tune_tpe_rs import TPESampler, _native
 
 
 def first_values(sampler):
@@ -21,7 +22,7 @@ def test_it_is_the_default_sampler():
 
 
 def test_the_docstring_example_runs():
-    assert doctest.testmod(_sampler) == (0, 4)
+    assert doctest.testmod(tune_tpe_rs) == (0, 4)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,4 @@
-from sampler_contract import SamplerContract
-
+from tune_core.testing import SamplerContract
 from tune_tpe_rs import TPESampler
 
 

@@ -12,3 +12,8 @@ from ._acquisitions import CandidatesFunc
 from ._sampler import BoTorchSampler
 
 __all__ = ["BoTorchSampler", "CandidatesFunc"]
+
+
+# Pickles name a class by its module, and only this one is sure to stay.
+for _name in __all__:
+    globals()[_name].__module__ = __name__

@@ -1,4 +1,4 @@
-"""BoTorch's acquisition functions, set up for a problem.
+"""BoTorch's acquisition functions, set up from the evidence.
 
 For `compat`, the order in which samplers are built matters: each takes a seed from torch.
 """
@@ -38,7 +38,7 @@ Score = Callable[[Tensor], Tensor]
 
 
 @dataclass(frozen=True)
-class Problem:
+class Evidence:
     """What an acquisition is built from, beside the model.
 
     Attributes:
@@ -104,94 +104,98 @@ class Problem:
         return torch.where(self.feasible, values, values.min()).max()
 
 
-Builder = Callable[[Any, Problem], Score]
+Builder = Callable[[Any, Evidence], Score]
 
 
-def logei(model: Any, problem: Problem) -> Any:
+def logei(model: Any, evidence: Evidence) -> Any:
     """Analytic log expected improvement, plus the log probability of meeting the constraints."""
-    best = problem.best_feasible(problem.y[:, 0])
-    if not problem.constraints:
+    best = evidence.best_feasible(evidence.y[:, 0])
+    if not evidence.constraints:
         return LogExpectedImprovement(model, best)
-    limits: dict[int, Any] = dict.fromkeys(problem.constraint_columns, (None, 0.0))
-    return LogConstrainedExpectedImprovement(model, best, 0, limits).to(problem.x.device)
+    limits: dict[int, Any] = dict.fromkeys(evidence.constraint_columns, (None, 0.0))
+    return LogConstrainedExpectedImprovement(model, best, 0, limits).to(evidence.x.device)
 
 
-def sampled_improvement(kind: Any, model: Any, problem: Problem) -> Any:
+def sampled_improvement(kind: Any, model: Any, evidence: Evidence) -> Any:
     """qEI or qLogEI, of the one objective or of a scalarisation of several."""
-    objective = _scalar_objective(problem)
-    values = objective(problem.y)
-    best = problem.best_feasible(values)
-    if problem.compat and problem.weights is not None:
+    objective = _scalar_objective(evidence)
+    values = objective(evidence.y)
+    best = evidence.best_feasible(values)
+    if evidence.compat and evidence.weights is not None:
         best = values.max()
-    elif problem.compat and not problem.feasible.any():
+    elif evidence.compat and not evidence.feasible.any():
         best = torch.zeros_like(best)
-    return kind(model, best, objective=objective, **_monte_carlo(problem))
+    return kind(model, best, objective=objective, **_monte_carlo(evidence))
 
 
-def qnei(model: Any, problem: Problem) -> Any:
+def qnei(model: Any, evidence: Evidence) -> Any:
     """Expected improvement over the sampled, rather than the observed, best."""
-    objective = _scalar_objective(problem)
-    return qNoisyExpectedImprovement(model, problem.x, objective=objective, **_monte_carlo(problem))
+    objective = _scalar_objective(evidence)
+    return qNoisyExpectedImprovement(
+        model, evidence.x, objective=objective, **_monte_carlo(evidence)
+    )
 
 
-def ehvi(model: Any, problem: Problem) -> Any:
+def ehvi(model: Any, evidence: Evidence) -> Any:
     """Analytic expected hypervolume improvement."""
-    return ExpectedHypervolumeImprovement(model, problem.reference_point.tolist(), _boxes(problem))
+    return ExpectedHypervolumeImprovement(
+        model, evidence.reference_point.tolist(), _boxes(evidence)
+    )
 
 
-def qehvi(model: Any, problem: Problem) -> Any:
+def qehvi(model: Any, evidence: Evidence) -> Any:
     """Monte Carlo expected hypervolume improvement."""
-    boxes = _boxes(problem)
+    boxes = _boxes(evidence)
     kind: Any = qExpectedHypervolumeImprovement  # the log form fails if no boxes are left
     if boxes.get_hypercell_bounds().shape[-2]:
         load_hypervolume_kernel()
         kind = qLogExpectedHypervolumeImprovement
-    reference, objective = problem.reference_point.tolist(), _vector_objective(problem)
-    return kind(model, reference, boxes, objective=objective, **_monte_carlo(problem))
+    reference, objective = evidence.reference_point.tolist(), _vector_objective(evidence)
+    return kind(model, reference, boxes, objective=objective, **_monte_carlo(evidence))
 
 
-def qnehvi(model: Any, problem: Problem) -> Any:
+def qnehvi(model: Any, evidence: Evidence) -> Any:
     """Expected hypervolume improvement over the sampled, rather than the observed, front."""
     load_hypervolume_kernel()
     return qLogNoisyExpectedHypervolumeImprovement(
         model,
-        problem.reference_point.tolist(),
-        problem.x,
-        objective=_vector_objective(problem),
-        alpha=_box_tolerance(problem),
+        evidence.reference_point.tolist(),
+        evidence.x,
+        objective=_vector_objective(evidence),
+        alpha=_box_tolerance(evidence),
         prune_baseline=True,
-        **_monte_carlo(problem),
+        **_monte_carlo(evidence),
     )
 
 
-def qkg(model: Any, problem: Problem) -> Any:
+def qkg(model: Any, evidence: Evidence) -> Any:
     """The knowledge gradient."""
-    if not problem.constraints:
-        return qKnowledgeGradient(model, 256 if problem.compat else 32, X_pending=problem.pending)
-    worth = _feasible_worth(problem)
+    if not evidence.constraints:
+        return qKnowledgeGradient(model, 256 if evidence.compat else 32, X_pending=evidence.pending)
+    worth = _feasible_worth(evidence)
     return qKnowledgeGradient(
         model,
         num_fantasies=16,
         sampler=_sobol_for_each_output(model, 16),
         objective=GenericMCObjective(lambda samples, X: worth(samples)[..., 0]),
         inner_sampler=_sobol(32),
-        X_pending=problem.pending,
+        X_pending=evidence.pending,
     )
 
 
-def qhvkg(model: Any, problem: Problem) -> Any:
+def qhvkg(model: Any, evidence: Evidence) -> Any:
     """The hypervolume knowledge gradient. Its cost doubles with each point of the front."""
-    n_fantasies, n_front = (16, 10) if problem.compat else (8, 5)
-    objective = _feasible_worth(problem) if problem.constraints else _vector_objective(problem)
+    n_fantasies, n_front = (16, 10) if evidence.compat else (8, 5)
+    objective = _feasible_worth(evidence) if evidence.constraints else _vector_objective(evidence)
     return qHypervolumeKnowledgeGradient(
         model,
-        problem.reference_point,
+        evidence.reference_point,
         n_fantasies,
         n_front,
         sampler=_sobol_for_each_output(model, n_fantasies),
         objective=GenericMCMultiOutputObjective(objective),
         inner_sampler=_sobol(32),
-        X_pending=problem.pending,
+        X_pending=evidence.pending,
     )
 
 
@@ -203,44 +207,46 @@ def _sobol_for_each_output(model: Any, n_samples: int) -> Any:
     return ListSampler(*(_sobol(n_samples) for _ in range(model.num_outputs)))
 
 
-def _monte_carlo(problem: Problem) -> dict[str, Any]:
+def _monte_carlo(evidence: Evidence) -> dict[str, Any]:
     return {
         "sampler": _sobol(256),
-        "constraints": problem.constraints,
-        "X_pending": problem.pending,
+        "constraints": evidence.constraints,
+        "X_pending": evidence.pending,
     }
 
 
-def _scalar_objective(problem: Problem) -> Any:
-    if problem.weights is None:
+def _scalar_objective(evidence: Evidence) -> Any:
+    if evidence.weights is None:
         return GenericMCObjective(lambda samples, X: samples[..., 0])
-    scalarise = get_chebyshev_scalarization(problem.weights, problem.objectives)
-    return GenericMCObjective(lambda samples, X: scalarise(samples[..., : problem.n_objectives], X))
+    scalarise = get_chebyshev_scalarization(evidence.weights, evidence.objectives)
+    return GenericMCObjective(
+        lambda samples, X: scalarise(samples[..., : evidence.n_objectives], X)
+    )
 
 
-def _vector_objective(problem: Problem) -> Any:
-    return GenericMCMultiOutputObjective(lambda samples, X: samples[..., : problem.n_objectives])
+def _vector_objective(evidence: Evidence) -> Any:
+    return GenericMCMultiOutputObjective(lambda samples, X: samples[..., : evidence.n_objectives])
 
 
-def _feasible_worth(problem: Problem) -> Callable[..., Tensor]:
+def _feasible_worth(evidence: Evidence) -> Callable[..., Tensor]:
     """The objectives where the constraints are met, and the reference point where they are not."""
-    floor = problem.reference_point
+    floor = evidence.reference_point
 
     def worth(samples: Tensor, X: Tensor | None = None) -> Tensor:
         # A fat tail leaves a slope towards the feasible region.
         met: Tensor = compute_smoothed_feasibility_indicator(
-            problem.constraints or [], samples, eta=1e-2, fat=True
+            evidence.constraints or [], samples, eta=1e-2, fat=True
         )
-        return floor + (samples[..., : problem.n_objectives] - floor).clamp_min(0) * met[..., None]
+        return floor + (samples[..., : evidence.n_objectives] - floor).clamp_min(0) * met[..., None]
 
     return worth
 
 
-def _box_tolerance(problem: Problem) -> float:
+def _box_tolerance(evidence: Evidence) -> float:
     """The share of the volume below which a box is dropped."""
-    return 10 ** (problem.n_objectives - 8) if problem.n_objectives > 4 else 0.0
+    return 10 ** (evidence.n_objectives - 8) if evidence.n_objectives > 4 else 0.0
 
 
-def _boxes(problem: Problem) -> Any:
-    front = problem.objectives[problem.feasible]
-    return NondominatedPartitioning(problem.reference_point, front, _box_tolerance(problem))
+def _boxes(evidence: Evidence) -> Any:
+    front = evidence.objectives[evidence.feasible]
+    return NondominatedPartitioning(evidence.reference_point, front, _box_tolerance(evidence))

@@ -16,7 +16,7 @@ from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped]
 from torch import Tensor
 
 from ._acquisitions import Acquisition
-from ._builders import Problem, Score
+from ._builders import Evidence, Score
 from ._cube import Array, Cube
 from ._maximise import Region, maximise
 from ._model import DirectPosterior, Fit, fit, gaussian_process, separate_processes
@@ -45,19 +45,19 @@ def replay(
     """The point that Optuna's sampler would try, from the same state of torch's generator."""
     x, y = (torch.as_tensor(array, device=device) for array in (seen.points, seen.outcomes))
     pending_x = None if pending is None else torch.as_tensor(pending, device=device)
-    problem = _weighted(acquisition, Problem(x, y, seen.n_objectives, pending_x, compat=True))
+    evidence = _weighted(acquisition, Evidence(x, y, seen.n_objectives, pending_x, compat=True))
     outputs = torch.split(y, 1, dim=1) if acquisition.looks_ahead else [y]
     models = [SingleTaskGP(x, output.contiguous()) for output in outputs]
     for model in models:
         fit_gpytorch_mll(ExactMarginalLogLikelihood(model.likelihood, model))
-    function = acquisition.build(ModelListGP(*models) if len(models) > 1 else models[0], problem)
+    function = acquisition.build(ModelListGP(*models) if len(models) > 1 else models[0], evidence)
     restarts, raw_samples, batch_limit, nonnegative = acquisition.effort
     options = {"batch_limit": batch_limit, "maxiter": 200, "nonnegative": nonnegative}
     point: Array = _optimise(function, x, restarts, raw_samples, options).cpu().numpy()
     return point
 
 
-class Planner:
+class Proposer:
     """Fits the model once, and then chooses any number of points."""
 
     def __init__(
@@ -80,50 +80,52 @@ class Planner:
                 y[:, 0], best = _most_probable_warp(x, outcomes[:, 0])
                 self._fits.append(best)
             self._fits += [fit(x, column) for column in y.T[len(self._fits) :]]
-        self._problem = Problem(x, y, seen.n_objectives)
-        self._leaders = _leaders(self._problem).cpu().numpy()
+        self._evidence = Evidence(x, y, seen.n_objectives)
+        self._leaders = _leaders(self._evidence).cpu().numpy()
 
     def next_point(self, pending: Array, fixed: Array) -> Array:
         """The best free point, given those `pending` and the columns that are `fixed`."""
         region = Region(self._cube, fixed, pending, self._seen)
-        device = self._problem.x.device
+        device = self._evidence.x.device
         # BoTorch advises on settings that users cannot change, and reports trouble that `maximise`
         # absorbs. Some of that it forces past the filters, so it is recorded too.
         with warnings.catch_warnings(record=True, action="ignore"):
-            problem = self._allowing_for(torch.as_tensor(pending, device=device))
-            score = self._score(_weighted(self._acquisition, problem))
+            evidence = self._allowing_for(torch.as_tensor(pending, device=device))
+            score = self._score(_weighted(self._acquisition, evidence))
             return maximise(score, region, self._leaders, device)
 
-    def _allowing_for(self, pending: Tensor) -> Problem:
-        problem = self._problem
+    def _allowing_for(self, pending: Tensor) -> Evidence:
+        evidence = self._evidence
         if not len(pending):
-            return problem
+            return evidence
         if self._hands_over_pending:
-            return replace(problem, pending=pending)
+            return replace(evidence, pending=pending)
         # Take it that they turn out as predicted, which leaves little to gain near them.
-        model = DirectPosterior(gaussian_process(problem.x, problem.y, self._fits))
+        model = DirectPosterior(gaussian_process(evidence.x, evidence.y, self._fits))
         predicted = model.posterior(pending[:, None]).mean[:, 0]
-        x, y = torch.cat([problem.x, pending]), torch.cat([problem.y, predicted])
-        return replace(problem, x=x, y=y)
+        x, y = torch.cat([evidence.x, pending]), torch.cat([evidence.y, predicted])
+        return replace(evidence, x=x, y=y)
 
-    def _score(self, problem: Problem) -> Score:
-        acquisition, data = self._acquisition, (problem.x, problem.y, self._fits)
+    def _score(self, evidence: Evidence) -> Score:
+        acquisition, data = self._acquisition, (evidence.x, evidence.y, self._fits)
         if acquisition.direct is not None:
-            return acquisition.direct(DirectPosterior(gaussian_process(*data)), problem)
+            return acquisition.direct(DirectPosterior(gaussian_process(*data)), evidence)
         if acquisition.looks_ahead:
-            function = acquisition.build(separate_processes(*data), problem)
-            choice = _optimise(function, problem.x, 4, 128, _LOOK_AHEAD_OPTIONS)
-            return _nearness(choice, DirectPosterior(gaussian_process(*data)), problem.n_objectives)
-        function = acquisition.build(gaussian_process(*data), problem)
+            function = acquisition.build(separate_processes(*data), evidence)
+            choice = _optimise(function, evidence.x, 4, 128, _LOOK_AHEAD_OPTIONS)
+            return _nearness(
+                choice, DirectPosterior(gaussian_process(*data)), evidence.n_objectives
+            )
+        function = acquisition.build(gaussian_process(*data), evidence)
         if acquisition.vanishes:  # its logarithm keeps a slope that L-BFGS-B does not take for zero
             return lambda points: (function(points) + 1e-100).log()
         return function
 
 
-def _weighted(acquisition: Acquisition, problem: Problem) -> Problem:
+def _weighted(acquisition: Acquisition, evidence: Evidence) -> Evidence:
     if acquisition.weights is None:
-        return problem
-    return replace(problem, weights=acquisition.weights(problem.n_objectives, problem.x.device))
+        return evidence
+    return replace(evidence, weights=acquisition.weights(evidence.n_objectives, evidence.x.device))
 
 
 def _optimise(
@@ -149,22 +151,22 @@ def _nearness(choice: Tensor, model: DirectPosterior, n_objectives: int) -> Scor
 
 def _most_probable_warp(x: Tensor, objective: Array) -> tuple[Tensor, Fit]:
     """The view of the objective under which the observations are likeliest, and its fit."""
-    contenders = []
+    fits = []
     for warped, term in warps(objective):
         y = x.new_tensor(warped)
         own = fit(x, y)
-        contenders.append((own.loss - term, y, own))
-    return min(contenders, key=lambda contender: contender[0])[1:]
+        fits.append((own.loss - term, y, own))
+    return min(fits, key=lambda each: each[0])[1:]
 
 
-def _leaders(problem: Problem) -> Tensor:
+def _leaders(evidence: Evidence) -> Tensor:
     """The observed points near which better ones are likeliest."""
-    x, objectives = problem.x[problem.feasible], problem.objectives[problem.feasible]
+    x, objectives = evidence.x[evidence.feasible], evidence.objectives[evidence.feasible]
     if not len(x):
-        return problem.x[problem.y[:, problem.n_objectives :].amax(dim=1).argsort()[:3]]
-    if problem.n_objectives == 1:
+        return evidence.x[evidence.y[:, evidence.n_objectives :].amax(dim=1).argsort()[:3]]
+    if evidence.n_objectives == 1:
         return x[objectives[:, 0].argsort(descending=True)[:3]]
-    return problem.x[problem.on_front]
+    return evidence.x[evidence.on_front]
 
 
 _thread_pools = functools.cache(ThreadpoolController)  # finding the libraries takes milliseconds

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tune_core._sampling.axis import axis_of
 from tune_core.distributions import BaseDistribution, Categorical, Float, Int
+from tune_core.samplers.toolkit import Axis
 
 Array = NDArray[np.float64]
 Mask = NDArray[np.bool_]
@@ -30,7 +30,7 @@ class Cube:
     def __init__(self, space: Mapping[str, BaseDistribution], compat: bool) -> None:
         self.space = space
         self._axes = {
-            name: axis_of(d, compat) for name, d in space.items() if isinstance(d, Float | Int)
+            name: Axis.of(d, compat) for name, d in space.items() if isinstance(d, Float | Int)
         }
         self.columns: dict[str, slice] = {}
         self.width = 0
@@ -78,7 +78,7 @@ class Cube:
         ranks = np.indices([d.size or 0 for d in self.space.values()]).reshape(len(self.space), -1)
         blocks = []
         for (name, distribution), rank in zip(self.space.items(), ranks, strict=True):
-            codes = map(distribution._nth, range(distribution.size or 0))
+            codes = map(distribution.code_at_rank, range(distribution.size or 0))
             blocks.append(np.vstack([self._encode(name, code) for code in codes])[rank])
         return np.hstack(blocks)
 
@@ -88,11 +88,13 @@ class Cube:
         for name, distribution in self.space.items():
             if distribution.size is None:
                 continue
-            own = distribution._rank(self._decode(name, point[self.columns[name]]))
+            own = distribution.rank_of(self._decode(name, point[self.columns[name]]))
             for rank in (own - 1, own + 1) if name in self._axes else range(distribution.size):
                 if rank != own and 0 <= rank < distribution.size:
                     found.append(point.copy())
-                    found[-1][self.columns[name]] = self._encode(name, distribution._nth(rank))
+                    found[-1][self.columns[name]] = self._encode(
+                        name, distribution.code_at_rank(rank)
+                    )
         return np.reshape(found, (-1, self.width))
 
     def _encode(self, name: str, code: Any) -> float | Mask:

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ._builders import Problem, Score
+from ._builders import Evidence, Score
 from ._cube import Array
 from ._model import DirectPosterior
 
@@ -21,23 +21,23 @@ _MAX_ELEMENTS = 2**19  # in one intermediate tensor
 _FAR = 1e3  # stands for infinity, among outcomes of unit variance
 
 
-def log_expected_gain(model: DirectPosterior, problem: Problem, *, noisy: bool) -> Score:
+def log_expected_gain(model: DirectPosterior, evidence: Evidence, *, noisy: bool) -> Score:
     """The log of the expected gain in feasible hypervolume.
 
     The outcomes of pending points are sampled, and so are the observed ones if they are `noisy`.
     """
-    m = problem.n_objectives
-    known, unknown = (problem.y[:0], problem.x) if noisy else (problem.y, problem.x[:0])
-    if problem.pending is not None:
-        unknown = torch.cat([unknown, problem.pending])
+    m = evidence.n_objectives
+    known, unknown = (evidence.y[:0], evidence.x) if noisy else (evidence.y, evidence.x[:0])
+    if evidence.pending is not None:
+        unknown = torch.cat([unknown, evidence.pending])
     outcomes = known[None]
     if len(unknown):
         samples = model.sample_at(unknown, _N_FRONTS)
         outcomes = torch.cat([outcomes.expand(_N_FRONTS, -1, -1), samples], dim=1)
 
-    reference, limit = problem.reference_point.cpu().numpy(), _MAX_BOXES // len(outcomes)
+    reference, limit = evidence.reference_point.cpu().numpy(), _MAX_BOXES // len(outcomes)
     fronts = (y[(y[:, m:] <= 0).all(axis=1), :m] for y in outcomes.cpu().numpy())
-    boxes = [problem.x.new_tensor(free_boxes(front, reference, limit)) for front in fronts]
+    boxes = [evidence.x.new_tensor(free_boxes(front, reference, limit)) for front in fronts]
     # The padding is boxes of no size. The axes are: end, point, front, box, objective.
     ends = torch.nn.utils.rnn.pad_sequence(boxes, batch_first=True).permute(2, 0, 1, 3)[:, None]
 

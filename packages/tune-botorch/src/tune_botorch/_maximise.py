@@ -72,31 +72,31 @@ def maximise(score: Score, region: Region, leaders: Array, device: torch.device)
     A small grid is scored whole. Otherwise the best of a Sobol sample, and of a sample around the
     `leaders`, climb the gradient; then the winner's steps and choices are varied one at a time.
     """
-    cube, contest = region.cube, _Contest(score, region, device)
+    cube, best = region.cube, _BestPoint(score, region, device)
     if cube.size <= _MAX_GRID:
-        contest.enter(cube.grid())
-        return contest.winner
+        best.enter(cube.grid())
+        return best.winner
     generator = np.random.default_rng(int(torch.randint(2**62, (), device="cpu")))
     engine = SobolEngine(cube.width, scramble=True)  # type: ignore[no-untyped-call]
     sobol = engine.draw(_N_GLOBAL, dtype=torch.float64).numpy()
     radii = 10 ** generator.uniform(-2.5, -0.5, (_N_LOCAL, 1))
     offsets = radii * generator.standard_normal((_N_LOCAL, cube.width))
     starts = [
-        contest.enter(sobol)[:_GLOBAL_STARTS],
-        contest.enter(generator.choice(leaders, _N_LOCAL) + offsets)[:_LOCAL_STARTS],
+        best.enter(sobol)[:_GLOBAL_STARTS],
+        best.enter(generator.choice(leaders, _N_LOCAL) + offsets)[:_LOCAL_STARTS],
     ]
-    contest.climb(np.vstack(starts), cube.numeric)
+    best.climb(np.vstack(starts), cube.numeric)
     if not cube.continuous.all():
         for _ in range(_MAX_STEPS):
-            before = contest.winner
-            contest.enter(np.vstack([before, cube.neighbours(before)]))
-            if np.array_equal(before, contest.winner):
+            before = best.winner
+            best.enter(np.vstack([before, cube.neighbours(before)]))
+            if np.array_equal(before, best.winner):
                 break
-        contest.climb(contest.winner[None], cube.continuous)
-    return contest.winner
+        best.climb(best.winner[None], cube.continuous)
+    return best.winner
 
 
-class _Contest:
+class _BestPoint:
     """Scores configurations and keeps the best."""
 
     winner: Array

@@ -5,10 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tune_core._sampling.shared_space import SharedSpace
-from tune_core._sampling.tried import was_interrupted
 from tune_core.distributions import BaseDistribution, Float, Int
 from tune_core.samplers import History, TrialRecord
+from tune_core.samplers.toolkit import SharedSpace
 from tune_core.trial import TrialState
 
 from ._cube import Array, Cube, Mask
@@ -55,25 +54,25 @@ class Observer:
         self._history = history
         self._compat = compat
         self._shared = SharedSpace()
-        self._cursor = 0
+        self._cursor = history.cursor()
         self._rows: list[_Row] = []
+        self._rows_cursor = history.cursor()
         self.n_complete = 0
         self.cube = Cube({}, compat)
 
     def catch_up(self) -> None:
         """Bring `n_complete` and `cube` up to date."""
-        for trial in self._history.finished[self._cursor :]:
+        for trial in self._cursor.read():
             if trial.state is TrialState.COMPLETE:
                 self._shared.add(trial)
                 self.n_complete += 1
-        self._cursor = len(self._history.finished)
         if self.cube.space is not self._shared.space:
             self.cube = Cube(self._shared.space, self._compat)
-            self._rows = []
+            self._rows, self._rows_cursor = [], self._history.cursor()
 
     def observations(self) -> Observations:
         """The finished trials that have a place in `cube`, by number."""
-        for trial in self._history.finished[len(self._rows) : self._cursor]:
+        for trial in self._rows_cursor.read():
             bisect.insort(self._rows, self._row(trial))
         _, points, complete, spent, trials = zip(*self._rows, strict=True)
         all_points, is_complete = np.array(points), np.array(complete)
@@ -94,7 +93,9 @@ class Observer:
             space, planned = trial.proposal
             plan = {n: code for n, code in planned.items() if space[n] == self.cube.space.get(n)}
         codes = {
-            name: _code_of(trial, name, d) if name in trial.codes else d._checked(plan.get(name))
+            name: _code_of(trial, name, d)
+            if name in trial.codes
+            else d.checked_code(plan.get(name))
             for name, d in self.cube.space.items()
         }
         return self.cube.encode(codes)
@@ -106,7 +107,7 @@ class Observer:
 
     def _row(self, trial: TrialRecord) -> _Row:
         point = self.point_of(trial)
-        if was_interrupted(trial):
+        if trial.interrupted:
             point[:] = np.nan
         spent = all(n in self.cube.space or d.size == 1 for n, d in trial.distributions.items())
         return _Row(trial.number, point, trial.state is TrialState.COMPLETE, spent, trial)

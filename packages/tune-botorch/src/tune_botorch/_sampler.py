@@ -6,9 +6,9 @@ from typing import Any
 
 import torch
 
-from tune_core._checks import check_compat, check_int, check_seed, plain
 from tune_core.exceptions import ExperimentalWarning
 from tune_core.samplers import BaseSampler, History, RandomSampler, Search
+from tune_core.samplers.toolkit import check_compat, check_flag, check_int, check_seed
 from tune_core.trial import FrozenTrial
 
 from ._acquisitions import CandidatesFunc, check_objectives
@@ -50,10 +50,6 @@ class BoTorchSampler(BaseSampler):
         device: str | torch.device | None = None,
         compat: str | None = None,
     ) -> None:
-        if not isinstance(plain(consider_running_trials), bool):
-            raise TypeError(
-                f"consider_running_trials must be True or False, got {consider_running_trials!r}."
-            )
         if constraints_func is not None and not callable(constraints_func):
             raise TypeError(f"constraints_func must be a function, got {constraints_func!r}.")
         if not isinstance(independent_sampler, BaseSampler | None):
@@ -66,7 +62,7 @@ class BoTorchSampler(BaseSampler):
         self._settings = Settings(
             candidates_func=_check_candidates_func(candidates_func),
             n_startup_trials=check_int("n_startup_trials", n_startup_trials, 0),
-            consider_running_trials=bool(consider_running_trials),
+            consider_running_trials=check_flag("consider_running_trials", consider_running_trials),
             constraints_func=constraints_func,
             device=check_device(device),
             compat=self.compat is not None,
@@ -84,6 +80,15 @@ class BoTorchSampler(BaseSampler):
                 FutureWarning,
                 stacklevel=2,
             )
+
+    def __getstate__(self) -> dict[str, Any]:
+        settings = vars(self._settings)  # so that the pickle names no private class
+        return vars(self) | {"_settings": settings}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if isinstance(self._settings, dict):  # the first release pickled the object
+            self._settings = Settings(**self._settings)
 
     def start(self, history: History, seed: int) -> Search:
         if self._study_id not in (None, history.study_id):

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import torch
 
-from tune_core._sampling.tried import Tried
 from tune_core.distributions import BaseDistribution
 from tune_core.logging import get_logger
 from tune_core.samplers import History, Proposal, Search, TrialRecord
+from tune_core.samplers.toolkit import NoRepeats
 from tune_core.trial import FrozenTrial, TrialState
 
 from ._acquisitions import Acquisition, CandidatesFunc, choose
-from ._candidates import Planner, can_replay, replay
+from ._candidates import Proposer, can_replay, replay
 from ._cube import Array
 from ._model import NUMERICAL_ERRORS
 from ._observations import PLAN_KEY, Observations, Observer
@@ -48,7 +48,7 @@ class BoTorchSearch(Search):
         self._seed = seed
         self._independent = independent
         self._observer = Observer(history, settings.compat)
-        self._tried = Tried(history)
+        self._no_repeats = NoRepeats(history)
 
     def propose(self, trial: TrialRecord) -> Proposal | None:
         return self._propose([trial])[0]
@@ -71,7 +71,7 @@ class BoTorchSearch(Search):
     ) -> Any:
         if self._settings.compat:
             return code
-        return self._tried.confirm(trial, name, distribution, code)
+        return self._no_repeats.confirm(trial, name, distribution, code)
 
     def after_trial(
         self, trial: TrialRecord, state: TrialState, values: Sequence[float] | None
@@ -150,10 +150,10 @@ class BoTorchSearch(Search):
     ) -> list[Array]:
         settings, observer = self._settings, self._observer
         with isolated(self._seed + trials[0].number, settings.device):
-            planner = Planner(
+            proposer = Proposer(
                 acquisition, observer.cube, seen, settings.consider_running_trials, settings.device
             )
             for trial in trials:
-                point = planner.next_point(pending, observer.fixed_point_of(trial))
+                point = proposer.next_point(pending, observer.fixed_point_of(trial))
                 pending = np.vstack([pending, point])
         return list(pending[-len(trials) :])

@@ -4,6 +4,7 @@ __all__ = [
     "DuplicatedStudyError",
     "ExperimentalWarning",
     "StorageInternalError",
+    "TrialFailed",
     "TrialPruned",
     "TuneError",
     "UpdateFinishedTrialError",
@@ -16,6 +17,10 @@ class TuneError(Exception):
 
 class TrialPruned(TuneError):
     """Raise this in an objective to end its trial as pruned."""
+
+
+class TrialFailed(TuneError):
+    """Raise this in an objective to fail its trial, for the given reason, and go on searching."""
 
 
 class DuplicatedStudyError(TuneError):

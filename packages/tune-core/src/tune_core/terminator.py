@@ -9,13 +9,11 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ._checks import check_float, check_int
-from ._frozen import FrozenTrial
-from ._history import History
-from ._record import TrialRecord, TrialState
-from ._study import Study
-from ._suggesting import BaseTrial
-from ._trial import Trial
+from ._model.history import History
+from ._model.record import TrialRecord, TrialState
+from ._validation import check_float, check_int
+from .study import Study
+from .trial import BaseTrial, FrozenTrial, Trial
 
 __all__ = ["TerminatorCallback", "report_cross_validation_scores"]
 
@@ -70,7 +68,7 @@ class TerminatorCallback:
     def _reason(self, history: History) -> str | None:
         if history.best is None:
             return None
-        losses = _progress.setdefault(history, _Progress()).best_losses(history)
+        losses = _progress.setdefault(history, _Progress(history)).best_losses()
         n_stale = len(losses) - 1 - bisect_left(losses, -losses[-1], key=neg)
         if self.patience is not None and n_stale >= self.patience:
             return f"no new best value in {n_stale} trials"
@@ -85,15 +83,14 @@ class TerminatorCallback:
 
 
 class _Progress:
-    def __init__(self) -> None:
-        self._n_read = 0
+    def __init__(self, history: History) -> None:
+        self._cursor = history.cursor()
         self._losses: list[float] = []
 
-    def best_losses(self, history: History) -> list[float]:
+    def best_losses(self) -> list[float]:
         """The least loss so far, after each trial that counts."""
         losses = self._losses
-        for trial in history.finished[self._n_read :]:
-            self._n_read += 1
+        for trial in self._cursor.read():
             if trial.state is TrialState.COMPLETE and trial.feasible and trial.losses:
                 losses.append(min([trial.losses[0], *losses[-1:]]))
             elif trial.state is not TrialState.FAIL and losses:

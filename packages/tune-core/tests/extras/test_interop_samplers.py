@@ -5,11 +5,11 @@ from concurrent.futures import ProcessPoolExecutor
 import optuna
 import pytest
 from optuna.testing import pytest_samplers as suites
-from sampler_contract import mixed, params_of
 
 import tune_core
 from tune_core.interop import _ours_in_theirs, as_optuna_sampler, from_optuna_sampler
 from tune_core.samplers import BaseSampler, GridSampler, QMCSampler, Search, TPESampler
+from tune_core.testing._samplers import mixed, params_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::optuna.exceptions.ExperimentalWarning")
 

@@ -3,11 +3,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from sampler_contract import SamplerContract, params_of
 from scipy.stats import qmc
 
 from tune_core import Float, create_study
 from tune_core.samplers import QMCSampler
+from tune_core.testing import SamplerContract
+from tune_core.testing._samplers import params_of
 
 
 class TestSobolContract(SamplerContract):

@@ -3,11 +3,13 @@ import traceback
 
 import psycopg
 import pytest
-from storage_contract import SharedStorageContract, bowl, content, fill, open_study
+from shared_storage_contract import SharedStorageContract
 
 import tune_core as tune
 from tune_core.exceptions import StorageInternalError
-from tune_core.storages import RDBStorage, _database
+from tune_core.storages import RDBStorage
+from tune_core.storages._sql import database as _database
+from tune_core.testing._storages import bowl, content, fill, open_study
 
 
 class TestPostgres(SharedStorageContract):

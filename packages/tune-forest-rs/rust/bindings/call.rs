@@ -6,7 +6,7 @@ use pyo3::exceptions::{PyKeyboardInterrupt, PyMemoryError, PyRuntimeError, PyVal
 use pyo3::prelude::*;
 
 use crate::memory;
-use crate::workers::{Outcome, Stop, Workers};
+use crate::workers::{OrStop, Stop, Workers};
 
 impl From<Stop> for PyErr {
     fn from(stop: Stop) -> Self {
@@ -35,7 +35,7 @@ pub fn unmet(what: &str) -> PyErr {
 pub fn run<T: Send>(
     py: Python,
     threads: usize,
-    work: impl FnOnce(&Workers) -> Outcome<T> + Send,
+    work: impl FnOnce(&Workers) -> OrStop<T> + Send,
 ) -> PyResult<T> {
     py.detach(|| {
         let raised = Cell::new(None);

@@ -9,7 +9,7 @@ use super::call::require;
 use crate::build::criterion::{Impurity, Loss};
 use crate::build::grow::Growth;
 use crate::build::sort::Sorting;
-use crate::ensemble::fit::{MAX_ROWS, Objective, Settings};
+use crate::ensemble::fit::{CriterionKind, MAX_ROWS, Settings};
 use crate::ensemble::sampling::{Bootstrap, Sampling};
 
 fn optional_slice<'a, T: Element>(
@@ -77,12 +77,12 @@ impl PySettings<'_> {
             monotonic.is_none_or(|signs| signs.len() == features),
             "one constraint per feature",
         )?;
-        let objective = match self.criterion.as_str() {
-            "squared_error" => Objective::Mean(Loss::Squared),
-            "poisson" => Objective::Mean(Loss::Poisson),
-            "absolute_error" => Objective::Median,
-            "gini" => Objective::Classes(Impurity::Gini),
-            "entropy" | "log_loss" => Objective::Classes(Impurity::Entropy),
+        let criterion_kind = match self.criterion.as_str() {
+            "squared_error" => CriterionKind::Mean(Loss::Squared),
+            "poisson" => CriterionKind::Mean(Loss::Poisson),
+            "absolute_error" => CriterionKind::Median,
+            "gini" => CriterionKind::Classes(Impurity::Gini),
+            "entropy" | "log_loss" => CriterionKind::Classes(Impurity::Entropy),
             other => {
                 return Err(PyValueError::new_err(format!(
                     "Unknown criterion {other:?}."
@@ -90,7 +90,7 @@ impl PySettings<'_> {
             }
         };
         Ok(Settings {
-            objective,
+            criterion_kind,
             random_cuts: self.random_cuts,
             max_features: self.max_features.min(features),
             min_leaf_rows: self.min_samples_leaf.clamp(1, MAX_ROWS),

@@ -1,7 +1,7 @@
 //! The leaves that best-first growth may split next.
 
 use crate::memory;
-use crate::workers::Outcome;
+use crate::workers::OrStop;
 
 /// A max-heap by gain. Among equal gains it yields what the reference's C++ heap does on Linux,
 /// which `BinaryHeap` does not promise.
@@ -12,7 +12,7 @@ impl<T> Frontier<T> {
         Self(Vec::new())
     }
 
-    pub fn push(&mut self, gain: f64, item: T) -> Outcome<()> {
+    pub fn push(&mut self, gain: f64, item: T) -> OrStop<()> {
         memory::push(&mut self.0, (gain, item))?;
         self.sift_up(self.0.len() - 1);
         Ok(())

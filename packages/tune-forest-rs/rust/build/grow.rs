@@ -4,7 +4,7 @@ use super::frontier::Frontier;
 use super::split::{Edge, FeatureDraw, Limits, Side, Split, Splitter};
 use crate::memory::push;
 use crate::model::tree::{Branch, Details, Tree};
-use crate::workers::{Outcome, Progress};
+use crate::workers::{OrStop, Progress};
 
 /// When to stop splitting.
 #[derive(Clone, Copy)]
@@ -51,7 +51,7 @@ impl<'a, S: Splitter> Builder<'a, S> {
         (growth, limits): (Growth, Limits<'a>),
         (tree, width): (&'a mut Tree, usize),
         progress: &mut Progress,
-    ) -> Outcome<()> {
+    ) -> OrStop<()> {
         let (node, impurity) = splitter.root()?;
         let root = Pending {
             node,
@@ -91,7 +91,7 @@ impl<'a, S: Splitter> Builder<'a, S> {
         }
     }
 
-    fn depth_first(&mut self, root: Pending<S::Node>, progress: &mut Progress) -> Outcome<()> {
+    fn depth_first(&mut self, root: Pending<S::Node>, progress: &mut Progress) -> OrStop<()> {
         let (mut next, mut right_children) = (root, Vec::new());
         loop {
             let id = self.tree.len();
@@ -113,7 +113,7 @@ impl<'a, S: Splitter> Builder<'a, S> {
         root: Pending<S::Node>,
         max_leaves: usize,
         progress: &mut Progress,
-    ) -> Outcome<()> {
+    ) -> OrStop<()> {
         let mut frontier = Frontier::new();
         let mut children = vec![root];
         let mut leaves = 1;
@@ -164,7 +164,7 @@ impl<'a, S: Splitter> Builder<'a, S> {
         &mut self,
         pending: Pending<S::Node>,
         progress: &mut Progress,
-    ) -> Outcome<Option<Proposal<S::Node>>> {
+    ) -> OrStop<Option<Proposal<S::Node>>> {
         let Pending {
             node,
             depth,

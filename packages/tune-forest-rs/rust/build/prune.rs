@@ -2,7 +2,7 @@
 
 use crate::memory::{collected, reserve};
 use crate::model::tree::{Branch, Details, Tree};
-use crate::workers::{Outcome, Progress};
+use crate::workers::{OrStop, Progress};
 
 /// A node as the root of its present subtree.
 #[derive(Clone, Copy, Default)]
@@ -20,7 +20,7 @@ struct Subtree {
 ///
 /// Collapsing a node changes only its ancestors, so each subtree remembers its weakest link
 /// where the reference searches the whole tree.
-pub fn prune(tree: &Tree, alpha: f64, progress: &mut Progress) -> Outcome<Tree> {
+pub fn prune(tree: &Tree, alpha: f64, progress: &mut Progress) -> OrStop<Tree> {
     let risk = |node: &Details| node.weight * node.impurity / tree.details[0].weight;
     let mut nodes = collected(tree.details.iter().map(|node| Subtree {
         risk: risk(node),
@@ -77,7 +77,7 @@ fn find_weakest(tree: &Tree, nodes: &mut [Subtree], id: usize) {
         .reduce(|a, b| if b < a { b } else { a });
 }
 
-fn copy_in_preorder(tree: &Tree, nodes: &[Subtree]) -> Outcome<Tree> {
+fn copy_in_preorder(tree: &Tree, nodes: &[Subtree]) -> OrStop<Tree> {
     let width = tree.values.len() / tree.len();
     let mut pruned = Tree::default();
     let mut stack: Vec<(usize, Option<usize>)> = vec![(0, None)];

@@ -1,7 +1,7 @@
 //! A list for each row, all in one array.
 
 use crate::memory::filled;
-use crate::workers::Outcome;
+use crate::workers::OrStop;
 
 pub struct RowLists<T> {
     starts: Vec<usize>,
@@ -10,7 +10,7 @@ pub struct RowLists<T> {
 
 impl<T: Copy + Default> RowLists<T> {
     /// `each` is called twice, and must give its argument the same rows and items both times.
-    pub fn new(rows: usize, each: impl Fn(&mut dyn FnMut(u32, T))) -> Outcome<Self> {
+    pub fn new(rows: usize, each: impl Fn(&mut dyn FnMut(u32, T))) -> OrStop<Self> {
         let mut starts = filled(rows + 2, 0)?;
         each(&mut |row, _| starts[row as usize + 2] += 1);
         for row in 2..starts.len() {

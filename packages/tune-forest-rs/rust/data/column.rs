@@ -2,7 +2,7 @@
 
 use super::matrix::near;
 use crate::memory::{collected, filled, push, with_capacity};
-use crate::workers::Outcome;
+use crate::workers::OrStop;
 
 /// A column is listed if at most one row in this many differs from its commonest value.
 const LISTED_SHARE: usize = 16;
@@ -61,7 +61,7 @@ fn value_of(code: u32) -> f32 {
 
 impl Column {
     /// `cells` has every [`cell`] of the `rows` whose value is not 0.0, in the rows' order.
-    pub fn new(cells: &mut [u64], rows: usize, may_list: bool) -> Outcome<Self> {
+    pub fn new(cells: &mut [u64], rows: usize, may_list: bool) -> OrStop<Self> {
         sort(cells)?;
         let negative = cells.partition_point(|&cell| code_of(cell) < ZERO);
         let positive = cells.partition_point(|&cell| code_of(cell) <= ZERO);
@@ -255,7 +255,7 @@ fn spread_out<T: Copy>(
     rows: usize,
     otherwise: u32,
     stored: impl Fn(u32) -> T,
-) -> Outcome<Vec<T>> {
+) -> OrStop<Vec<T>> {
     let mut ranks = filled(rows, stored(otherwise))?;
     entries.for_each(|entry| ranks[entry.row as usize] = stored(entry.rank));
     Ok(ranks)
@@ -272,7 +272,7 @@ fn reach(levels: &[f32]) -> u32 {
     reach as u32
 }
 
-fn crowded(levels: &[f32]) -> Outcome<Vec<u64>> {
+fn crowded(levels: &[f32]) -> OrStop<Vec<u64>> {
     let mut bits = Vec::new();
     for low in (0..levels.len() - 1).filter(|&low| near(levels[low], levels[low + 1])) {
         if bits.is_empty() {
@@ -284,7 +284,7 @@ fn crowded(levels: &[f32]) -> Outcome<Vec<u64>> {
 }
 
 /// A radix sort, which skips the bytes in which no two values differ.
-fn sort(cells: &mut [u64]) -> Outcome<()> {
+fn sort(cells: &mut [u64]) -> OrStop<()> {
     let differing = cells
         .iter()
         .fold(0, |bits, &cell| bits | code_of(cell ^ cells[0]));

@@ -3,7 +3,7 @@
 use fearless_simd::{Simd, SimdIntElement, prelude::*, u32x8};
 
 use crate::memory::filled;
-use crate::workers::Outcome;
+use crate::workers::OrStop;
 
 /// The CPU's widest vector of keys.
 pub type Vector<S, K> = <K as SimdIntElement>::Native<S>;
@@ -188,7 +188,7 @@ pub struct ByRow<T> {
 
 impl<T: Copy + Default> ByRow<T> {
     /// `rows` must be the number that the keys' shift was made for.
-    pub fn new(rows: usize) -> Outcome<Self> {
+    pub fn new(rows: usize) -> OrStop<Self> {
         filled(rows.next_power_of_two(), T::default()).map(Self::from)
     }
 

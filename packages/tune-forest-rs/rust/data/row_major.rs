@@ -4,7 +4,7 @@
 
 use super::column::Column;
 use crate::memory::{collected, filled};
-use crate::workers::Outcome;
+use crate::workers::OrStop;
 
 /// Past this many rows, a node reads a column quicker from the column itself.
 pub const FEW_ROWS: usize = 256;
@@ -24,7 +24,7 @@ impl<T: Copy + Default> RowMajor<T> {
         (columns, rows): (&[Column], usize),
         wanted: impl Fn(&Column) -> bool,
         cell: impl Fn(&Column, u32) -> T,
-    ) -> Outcome<Self> {
+    ) -> OrStop<Self> {
         let mut stride = 0;
         let slots = collected(columns.iter().map(|column| {
             stride += usize::from(wanted(column));

@@ -9,7 +9,7 @@ use super::key::{Key, bits_for};
 use super::matrix::{Input, Matrix, SparseRows};
 use super::row_major::{RowMajor, gather};
 use crate::memory::{collected, push, reserve, with_capacity};
-use crate::workers::{Outcome, Workers};
+use crate::workers::{OrStop, Workers};
 
 /// Ranks are copied by row unless they are so few that they stay in the cache anyway, or a row is
 /// so long that a node would use little of each line.
@@ -44,7 +44,7 @@ pub struct Table<'a> {
 
 impl<'a> Table<'a> {
     /// Columns are only listed if `may_list`. Tests compare the two.
-    pub fn new(input: Input<'a>, may_list: bool, workers: &Workers) -> Outcome<Self> {
+    pub fn new(input: Input<'a>, may_list: bool, workers: &Workers) -> OrStop<Self> {
         let (rows, batches) = match input {
             Input::Dense(matrix) => (matrix.rows, dense_columns(matrix, may_list, workers)?),
             Input::Sparse(matrix) => (matrix.rows, sparse_columns(matrix, may_list, workers)?),
@@ -80,7 +80,7 @@ impl<'a> Table<'a> {
     }
 
     /// Adds the copy that nodes with few rows read: of the values, or else of the ranks.
-    pub fn copy_by_row(&mut self, as_values: bool) -> Outcome<()> {
+    pub fn copy_by_row(&mut self, as_values: bool) -> OrStop<()> {
         let all = (&self.columns[..], self.rows);
         if as_values {
             self.values = RowMajor::new(all, |column| column.listed().is_none(), Column::value)?;
@@ -155,7 +155,7 @@ fn rekey<K: Key>(keys: &mut [K], shift: u32, rank: impl Fn(usize) -> u32) {
     rest.iter_mut().for_each(rekey);
 }
 
-fn dense_columns(matrix: Matrix, may_list: bool, workers: &Workers) -> Outcome<Vec<Vec<Column>>> {
+fn dense_columns(matrix: Matrix, may_list: bool, workers: &Workers) -> OrStop<Vec<Vec<Column>>> {
     // Neighbouring features share their cache lines, but all of a batch is held at once.
     let batch = ((1 << 20) / matrix.rows).clamp(1, 64);
     let batch = batch.min(matrix.features.div_ceil(workers.count()));
@@ -188,7 +188,7 @@ fn add_cells(
     matrix: Matrix,
     feature: usize,
     rows: std::ops::Range<usize>,
-) -> Outcome<()> {
+) -> OrStop<()> {
     let mut values = [0.0; CHUNK];
     matrix.read_column(feature, rows.start, &mut values[..rows.len()]);
     let mut stored = (values.iter().rev()).fold(0u32, |bits, value: &f32| {
@@ -207,7 +207,7 @@ fn sparse_columns(
     matrix: SparseRows,
     may_list: bool,
     workers: &Workers,
-) -> Outcome<Vec<Vec<Column>>> {
+) -> OrStop<Vec<Vec<Column>>> {
     let mut by_feature = RowLists::new(matrix.features, |add| {
         for row in 0..matrix.rows {
             let (features, values) = matrix.row(row);

@@ -14,12 +14,12 @@ use crate::data::matrix::Input;
 use crate::data::table::Table;
 use crate::memory::check_headroom;
 use crate::model::tree::{CheckedTree, Forest};
-use crate::workers::{Outcome, Stop, Workers};
+use crate::workers::{OrStop, Stop, Workers};
 
 pub const MAX_ROWS: usize = 1 << MAX_RANK_BITS;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Objective {
+pub enum CriterionKind {
     Mean(Loss),
     Median,
     Classes(Impurity),
@@ -27,7 +27,7 @@ pub enum Objective {
 
 #[derive(Clone, Copy)]
 pub struct Settings<'a> {
-    pub objective: Objective,
+    pub criterion_kind: CriterionKind,
     pub random_cuts: bool,
     pub max_features: usize,
     pub min_leaf_rows: usize,
@@ -49,7 +49,7 @@ pub fn fit(
     settings: &Settings,
     seeds: &[u32],
     workers: &Workers,
-) -> Outcome<Forest> {
+) -> OrStop<Forest> {
     let mut table = Table::new(input, settings.shortcuts, workers)?;
     let (plan, features) = (Plan::new(&table, &targets, settings), table.columns.len());
     // Order-free trees read each of their small nodes once, and gain nothing from a copy.

@@ -1,6 +1,6 @@
 //! What a forest's trees share, and putting together the splitter for each.
 
-use super::fit::{Objective, Settings};
+use super::fit::{CriterionKind, Settings};
 use super::plan::{Plan, are_sums_exact, are_whole, is_by_class};
 use super::random::XorShift;
 use super::sampling::numpy_sum;
@@ -21,7 +21,7 @@ use crate::data::key::{Key, bits_for};
 use crate::data::table::Table;
 use crate::memory::filled;
 use crate::model::tree::Tree;
-use crate::workers::{Outcome, Progress, Workers};
+use crate::workers::{OrStop, Progress, Workers};
 
 enum AnyOrders {
     Narrow(Orders<u32>),
@@ -48,9 +48,9 @@ impl<'a> Methods<'a> {
         settings: &'a Settings<'a>,
         plan: Plan,
         workers: &Workers,
-    ) -> Outcome<Self> {
+    ) -> OrStop<Self> {
         let Settings {
-            objective,
+            criterion_kind,
             shortcuts,
             ..
         } = *settings;
@@ -72,7 +72,7 @@ impl<'a> Methods<'a> {
                 0
             }
         };
-        let is_entropy = objective == Objective::Classes(Impurity::Entropy);
+        let is_entropy = criterion_kind == CriterionKind::Classes(Impurity::Entropy);
         Ok(Self {
             table,
             targets,
@@ -92,18 +92,13 @@ impl<'a> Methods<'a> {
                 table,
                 shortcuts && !settings.random_cuts && !is_order_free && !is_exact,
             )?,
-            target_ranks: (objective == Objective::Median)
+            target_ranks: (criterion_kind == CriterionKind::Median)
                 .then(|| TargetRanks::new(&targets))
                 .transpose()?,
         })
     }
 
-    pub fn grow(
-        &self,
-        weights: &[f64],
-        random: XorShift,
-        progress: &mut Progress,
-    ) -> Outcome<Tree> {
+    pub fn grow(&self, weights: &[f64], random: XorShift, progress: &mut Progress) -> OrStop<Tree> {
         let (settings, total_weight) = (self.settings, numpy_sum(weights));
         let is_whole =
             settings.shortcuts && total_weight < f64::from(i32::MAX) && are_whole(weights);
@@ -114,9 +109,12 @@ impl<'a> Methods<'a> {
             total_weight,
             is_whole,
             is_exact: is_whole
-                && are_sums_exact(settings.objective, &self.targets, self.plan.unit, |row| {
-                    weights[row]
-                }),
+                && are_sums_exact(
+                    settings.criterion_kind,
+                    &self.targets,
+                    self.plan.unit,
+                    |row| weights[row],
+                ),
             limits: Limits {
                 min_rows: settings.min_leaf_rows,
                 min_weight: settings.min_leaf_weight_fraction * total_weight,
@@ -146,7 +144,7 @@ struct Job<'a> {
 
 impl Job<'_> {
     /// None if the order of the rows matters to this tree.
-    fn grow_order_free(&self, progress: &mut Progress) -> Outcome<Option<Tree>> {
+    fn grow_order_free(&self, progress: &mut Progress) -> OrStop<Option<Tree>> {
         let Methods {
             table,
             targets,
@@ -157,7 +155,7 @@ impl Job<'_> {
             return Ok(None);
         };
         let class = |row: usize| i64::from(targets.values[row] as i32);
-        if is_by_class(settings.objective, targets) {
+        if is_by_class(settings.criterion_kind, targets) {
             let scorer = Classes::new(
                 targets.classes,
                 self.methods.information.as_ref(),
@@ -168,7 +166,7 @@ impl Job<'_> {
         }
         let moments =
             |target| Moments::new(target, &table.columns, self.limits, settings.sorting.level);
-        if let Objective::Classes(_) = settings.objective {
+        if let CriterionKind::Classes(_) = settings.criterion_kind {
             return self.score_by(
                 moments(Target::Class),
                 tracked,
@@ -196,7 +194,7 @@ impl Job<'_> {
         tracked: &Tracked,
         term: &dyn Fn(usize, i64) -> i64,
         progress: &mut Progress,
-    ) -> Outcome<Option<Tree>> {
+    ) -> OrStop<Option<Tree>> {
         let Methods {
             table, settings, ..
         } = self.methods;
@@ -233,7 +231,7 @@ impl Job<'_> {
         Ok((!(splitter.search.source.met_signed_zero && self.is_exact)).then_some(tree))
     }
 
-    fn replay(&self, progress: &mut Progress) -> Outcome<Tree> {
+    fn replay(&self, progress: &mut Progress) -> OrStop<Tree> {
         let Methods {
             targets,
             settings,
@@ -241,30 +239,30 @@ impl Job<'_> {
             ..
         } = self.methods;
         let (values, weights) = (targets.values, self.weights);
-        match (settings.objective, target_ranks) {
+        match (settings.criterion_kind, target_ranks) {
             (_, Some(ranks)) => self.replay_with(
                 AbsoluteError::new(*targets, ranks, weights, settings.sorting)?,
                 progress,
             ),
-            (Objective::Classes(impurity), _) => {
+            (CriterionKind::Classes(impurity), _) => {
                 let mut counts = ClassCounts::new(impurity, *targets, weights)?;
                 if self.is_whole {
                     counts.use_whole_weights(self.total_weight)?;
                 }
                 self.replay_with(counts, progress)
             }
-            (Objective::Mean(loss), _) if targets.outputs == 1 => {
+            (CriterionKind::Mean(loss), _) if targets.outputs == 1 => {
                 self.replay_with(Means::new(loss, values, weights, [[0.0]; 2])?, progress)
             }
-            (Objective::Mean(loss), _) => {
+            (CriterionKind::Mean(loss), _) => {
                 let sums = [filled(targets.outputs, 0.0)?, filled(targets.outputs, 0.0)?];
                 self.replay_with(Means::new(loss, values, weights, sums)?, progress)
             }
-            (Objective::Median, None) => unreachable!("the targets are ranked for a median"),
+            (CriterionKind::Median, None) => unreachable!("the targets are ranked for a median"),
         }
     }
 
-    fn replay_with(&self, criterion: impl Criterion, progress: &mut Progress) -> Outcome<Tree> {
+    fn replay_with(&self, criterion: impl Criterion, progress: &mut Progress) -> OrStop<Tree> {
         let Methods {
             table,
             settings,
@@ -287,7 +285,7 @@ impl Job<'_> {
         orders: &Orders<K>,
         criterion: impl Criterion,
         progress: &mut Progress,
-    ) -> Outcome<Tree> {
+    ) -> OrStop<Tree> {
         let Methods {
             table,
             targets,
@@ -313,7 +311,7 @@ impl Job<'_> {
         self.build(&mut Replay::new(search, criterion, self.weights)?, progress)
     }
 
-    fn build(&self, splitter: &mut impl Splitter, progress: &mut Progress) -> Outcome<Tree> {
+    fn build(&self, splitter: &mut impl Splitter, progress: &mut Progress) -> OrStop<Tree> {
         let Methods {
             table,
             targets,

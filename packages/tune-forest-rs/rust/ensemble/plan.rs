@@ -1,6 +1,6 @@
 //! Choosing from the data how a forest's trees are grown.
 
-use super::fit::{Objective, Settings};
+use super::fit::{CriterionKind, Settings};
 use crate::build::criterion::{Impurity, Loss, Targets};
 use crate::build::split::order_free;
 use crate::data::column::Column;
@@ -27,27 +27,27 @@ pub struct Plan {
 impl Plan {
     pub fn new(table: &Table, targets: &Targets, settings: &Settings) -> Self {
         let Settings {
-            objective,
+            criterion_kind,
             sampling,
             shortcuts,
             ..
         } = *settings;
         let drawn = settings.max_features as f64 / table.columns.len() as f64;
-        let is_squared = objective == Objective::Mean(Loss::Squared);
+        let is_squared = criterion_kind == CriterionKind::Mean(Loss::Squared);
         let unit = is_squared
             .then(|| order_free::common_unit(targets.values))
             .flatten();
         let is_whole =
             shortcuts && !sampling.balance_classes && sampling.weights.is_none_or(are_whole);
         let weight = |row| sampling.weights.map_or(1.0, |weights| weights[row]);
-        let is_exact = is_whole && are_sums_exact(objective, targets, unit, weight);
+        let is_exact = is_whole && are_sums_exact(criterion_kind, targets, unit, weight);
 
         // Presorted lists pay for every feature at every split, drawn or not.
         let may_presort = shortcuts
             && !settings.random_cuts
             && drawn >= 0.125
             && table.unlisted <= MOST_PRESORTED;
-        let class_bits = match is_by_class(objective, targets) {
+        let class_bits = match is_by_class(criterion_kind, targets) {
             true => bits_for(targets.classes),
             false => 0,
         };
@@ -87,7 +87,7 @@ pub fn are_whole(weights: &[f64]) -> bool {
 
 /// Whether the reference's sums are all exact, given whole weights.
 pub fn are_sums_exact(
-    objective: Objective,
+    criterion_kind: CriterionKind,
     targets: &Targets,
     unit: Option<f64>,
     weight: impl Fn(usize) -> f64,
@@ -97,11 +97,11 @@ pub fn are_sums_exact(
         rows.map(|(row, ys)| weight(row) * ys.iter().map(|y| y * y).sum::<f64>())
             .sum()
     };
-    matches!(objective, Objective::Classes(_))
+    matches!(criterion_kind, CriterionKind::Classes(_))
         || unit.is_some_and(|unit| order_free::sums_are_exact(squares(), unit))
 }
 
 /// Whether the classes are summed apart, and not as one number.
-pub fn is_by_class(objective: Objective, targets: &Targets) -> bool {
-    objective == Objective::Classes(Impurity::Entropy) || targets.classes > 2
+pub fn is_by_class(criterion_kind: CriterionKind, targets: &Targets) -> bool {
+    criterion_kind == CriterionKind::Classes(Impurity::Entropy) || targets.classes > 2
 }

@@ -3,7 +3,7 @@
 use crate::build::criterion::Targets;
 use crate::ensemble::random::RandomState;
 use crate::memory::{collected, filled};
-use crate::workers::{Outcome, Progress};
+use crate::workers::{OrStop, Progress};
 
 /// Drawing rows with replacement.
 #[derive(Clone, Copy)]
@@ -20,7 +20,7 @@ impl Bootstrap<'_> {
         rows: usize,
         random: &mut RandomState,
         progress: &mut Progress,
-    ) -> Outcome<Vec<u32>> {
+    ) -> OrStop<Vec<u32>> {
         // Rejected attempts land past the last row, which saves an unpredictable branch.
         let mut counts = filled(rows.next_power_of_two(), 0)?;
         let mut drawn = 0;
@@ -61,7 +61,7 @@ impl Sampling<'_> {
         targets: &Targets,
         random: &mut RandomState,
         progress: &mut Progress,
-    ) -> Outcome<Vec<f64>> {
+    ) -> OrStop<Vec<f64>> {
         let rows = targets.rows();
         let mut weights = match self.weights {
             Some(weights) => collected(weights.iter().copied())?,
@@ -92,7 +92,7 @@ impl Sampling<'_> {
     }
 }
 
-fn balancing_factors(targets: &Targets, counts: &[u32]) -> Outcome<Vec<f64>> {
+fn balancing_factors(targets: &Targets, counts: &[u32]) -> OrStop<Vec<f64>> {
     let mut factors = filled(counts.len(), 1.0)?;
     for output in 0..targets.outputs {
         let class = |row| targets.of(row)[output] as usize;

@@ -34,9 +34,9 @@ fn awkward_column(rows: usize, random: &mut XorShift) -> Vec<f64> {
     (0..rows).map(cell).collect()
 }
 
-fn awkward_targets(objective: Objective, rows: usize, random: &mut XorShift) -> Vec<f64> {
-    let (levels, step, offset) = match (objective, random.below(4)) {
-        (Objective::Classes(_), kind) => ([2, 2, 3, 6][kind], 1.0, 0.0),
+fn awkward_targets(criterion_kind: CriterionKind, rows: usize, random: &mut XorShift) -> Vec<f64> {
+    let (levels, step, offset) = match (criterion_kind, random.below(4)) {
+        (CriterionKind::Classes(_), kind) => ([2, 2, 3, 6][kind], 1.0, 0.0),
         (_, 0) => (20, 0.25, 0.0),
         (_, 1) => (1000, 0.1, 1e7),
         (_, 2) => (5, 0.1, 0.0),
@@ -64,17 +64,17 @@ fn every_path_grows_the_forest_of_the_plain_one() {
             .flat_map(|_| awkward_column(rows, &mut random))
             .collect();
         let matrix = Input::Dense(Matrix::new(Floats::Double(&cells), rows, features, false));
-        let objective = match random.below(8) {
-            0 => Objective::Median,
-            1 => Objective::Mean(Loss::Poisson),
-            2 => Objective::Classes(Impurity::Entropy),
-            3 | 4 => Objective::Classes(Impurity::Gini),
-            _ => Objective::Mean(Loss::Squared),
+        let criterion_kind = match random.below(8) {
+            0 => CriterionKind::Median,
+            1 => CriterionKind::Mean(Loss::Poisson),
+            2 => CriterionKind::Classes(Impurity::Entropy),
+            3 | 4 => CriterionKind::Classes(Impurity::Gini),
+            _ => CriterionKind::Mean(Loss::Squared),
         };
         let outputs = 1 + random.below(4) / 3;
-        let values = awkward_targets(objective, rows * outputs, &mut random);
-        let classes = match objective {
-            Objective::Classes(_) => {
+        let values = awkward_targets(criterion_kind, rows * outputs, &mut random);
+        let classes = match criterion_kind {
+            CriterionKind::Classes(_) => {
                 1 + values
                     .iter()
                     .fold(0, |most, &class| most.max(class as usize))
@@ -92,7 +92,7 @@ fn every_path_grows_the_forest_of_the_plain_one() {
             cumulative: None,
         });
         let plain = Settings {
-            objective,
+            criterion_kind,
             random_cuts: random.below(5) == 0,
             max_features: 1 + random.below(2 * features).min(features - 1),
             min_leaf_rows: [1, 1, 3][random.below(3)],

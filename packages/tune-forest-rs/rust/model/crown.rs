@@ -11,7 +11,7 @@ use crate::memory;
 use crate::model::descent::GROUP;
 use crate::model::layout::Layout;
 use crate::model::tree::CheckedTree;
-use crate::workers::Outcome;
+use crate::workers::OrStop;
 
 /// A node belongs to the crown if it took one in so many of the tree's rows.
 const SHARE_FOR_BYTES: u64 = 48;
@@ -63,7 +63,7 @@ pub struct Crown<'a> {
 
 impl<'a> Crown<'a> {
     #[inline(always)]
-    pub fn new(layout: &'a Layout, packed: &[u32]) -> Outcome<Self> {
+    pub fn new(layout: &'a Layout, packed: &[u32]) -> OrStop<Self> {
         let groups = packed.chunks(GROUP * layout.words);
         let mut bytes = memory::with_capacity(groups.len() * 4 * layout.shared_words)?;
         let mut words = memory::with_capacity(groups.len() * layout.whole_words())?;

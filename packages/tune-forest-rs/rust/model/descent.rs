@@ -2,7 +2,7 @@
 //! data.
 
 use crate::model::crown::{Crown, Exit};
-use crate::workers::{Outcome, Progress};
+use crate::workers::{OrStop, Progress};
 
 /// This many rows reach their leaves before the next ones start.
 pub const GROUP: usize = 256;
@@ -70,7 +70,7 @@ impl<'a, 'b> Descent<'a, 'b> {
         walk: &W,
         crown: Option<&Crown>,
         reached: &mut dyn FnMut(usize, &[u32]),
-    ) -> Outcome<()> {
+    ) -> OrStop<()> {
         assert!(crown.is_none_or(|crown| crown.last_node() < walk.nodes()));
         for first in (0..walk.rows()).step_by(GROUP) {
             let (len, mut started) = (GROUP.min(walk.rows() - first), 0);

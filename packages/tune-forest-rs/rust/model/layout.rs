@@ -12,7 +12,7 @@ use fearless_simd::{Simd, f32x8, prelude::*, u32x8};
 use crate::memory;
 use crate::model::rows::{Rows, Source};
 use crate::model::tree::Branch;
-use crate::workers::Outcome;
+use crate::workers::OrStop;
 
 /// Neighbouring columns go to the same bits of this many words, so that vectors can pack them.
 const BLOCK: usize = 8;
@@ -141,7 +141,7 @@ pub struct Layout {
 impl Layout {
     /// None if a row would take more than `most_words`.
     #[inline(always)]
-    pub fn new(rows: Rows, most_words: u16) -> Outcome<Option<Self>> {
+    pub fn new(rows: Rows, most_words: u16) -> OrStop<Option<Self>> {
         let needed = survey(rows)?;
         let is_small = |needed: u32| needed < 1 << MAX_BITS;
         let mut layout = Self {
@@ -209,7 +209,7 @@ impl Layout {
 
     /// `rows` must be among those that the layout was made for.
     #[inline(always)]
-    pub fn pack(&self, simd: impl Simd, rows: Rows) -> Outcome<Vec<u32>> {
+    pub fn pack(&self, simd: impl Simd, rows: Rows) -> OrStop<Vec<u32>> {
         let mut words = memory::filled(rows.len * self.words, 0)?;
         for (row, packed) in rows.range().zip(words.chunks_exact_mut(self.words)) {
             match rows.source {
@@ -258,7 +258,7 @@ impl Layout {
 
 /// For each column, the union of what its values need.
 #[inline(always)]
-fn survey(rows: Rows) -> Outcome<Vec<u32>> {
+fn survey(rows: Rows) -> OrStop<Vec<u32>> {
     let mut needed = memory::filled(rows.features, 0)?;
     match rows.source {
         Source::Dense(cells) => {

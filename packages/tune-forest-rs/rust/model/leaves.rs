@@ -9,7 +9,7 @@ use crate::model::packed::{MAX_NODES, PackedWalk};
 use crate::model::rows::{DenseWalk, Rows, Source, expanded};
 use crate::model::sparse::SparseBatch;
 use crate::model::tree::{Branch, Forest};
-use crate::workers::{Outcome, Progress};
+use crate::workers::{OrStop, Progress};
 
 /// Rows of this size stay in the cache while one tree after another reads them.
 const CACHED_BYTES: usize = 1 << 19;
@@ -33,12 +33,7 @@ pub type Reached<'a> = &'a mut dyn FnMut(usize, usize, &[u32]);
 
 impl Forest {
     /// Tells `reached` of every leaf. Each row meets the trees in their order.
-    pub fn find_leaves(
-        &self,
-        rows: Rows,
-        progress: &mut Progress,
-        reached: Reached,
-    ) -> Outcome<()> {
+    pub fn find_leaves(&self, rows: Rows, progress: &mut Progress, reached: Reached) -> OrStop<()> {
         let nodes = self.trees.iter().map(|tree| tree.len()).max().unwrap_or(1);
         let layout = self.layout(rows, nodes)?;
         let stays_sparse =
@@ -76,7 +71,7 @@ impl Forest {
     }
 
     /// The way to pack `rows`, if that pays for trees of so many nodes.
-    fn layout(&self, rows: Rows, nodes: usize) -> Outcome<Option<Layout>> {
+    fn layout(&self, rows: Rows, nodes: usize) -> OrStop<Option<Layout>> {
         let most_features = match rows.source {
             Source::Dense(_) => CELLS_PER_TREE * self.trees.len(),
             Source::Sparse(_) => rows.len * self.trees.len(),
@@ -100,7 +95,7 @@ impl Forest {
         words: &[u32],
         descent: &mut Descent,
         reached: Reached,
-    ) -> Outcome<()> {
+    ) -> OrStop<()> {
         let (mut crown, mut nodes) = (None, Vec::new());
         if words.len() >= 2 * GROUP * layout.words
             && layout.words <= WORDS_PER_TREE * self.trees.len()
@@ -123,7 +118,7 @@ impl Forest {
         has_missing: bool,
         descent: &mut Descent,
         reached: Reached,
-    ) -> Outcome<()> {
+    ) -> OrStop<()> {
         for (index, tree) in self.trees.iter().enumerate() {
             let reached = &mut |first, leaves: &[u32]| reached(index, first, leaves);
             match has_missing {

@@ -6,7 +6,7 @@ use crate::memory;
 use crate::model::descent::{Walk, prefetch};
 use crate::model::layout::Layout;
 use crate::model::tree::CheckedTree;
-use crate::workers::Outcome;
+use crate::workers::OrStop;
 
 /// A node has room for the place of any child in a tree of this size.
 pub const MAX_NODES: usize = 1 << 27;
@@ -34,7 +34,7 @@ impl<'a> PackedWalk<'a> {
         layout: &Layout,
         words: &'a [u32],
         nodes: &'a mut Vec<Node>,
-    ) -> Outcome<Self> {
+    ) -> OrStop<Self> {
         assert!(tree.len() <= MAX_NODES);
         if nodes.len() < tree.len() {
             *nodes = memory::filled(tree.len(), Node::default())?;

@@ -5,7 +5,7 @@ use crate::ensemble::sampling::Bootstrap;
 use crate::memory;
 use crate::model::rows::Rows;
 use crate::model::tree::{Forest, Tree};
-use crate::workers::{Outcome, Progress, Workers};
+use crate::workers::{OrStop, Progress, Workers};
 
 /// One job takes at most this many rows through every tree.
 const MAX_BATCH: usize = 1 << 16;
@@ -17,8 +17,8 @@ fn in_batches<T: Send, R: Send>(
     rows: Rows,
     out: &mut [T],
     workers: &Workers,
-    job: impl Fn(Rows, &mut [T], &mut Progress) -> Outcome<R> + Sync,
-) -> Outcome<Vec<R>> {
+    job: impl Fn(Rows, &mut [T], &mut Progress) -> OrStop<R> + Sync,
+) -> OrStop<Vec<R>> {
     let len = rows.batch_len(MAX_BATCH, workers.count());
     let batches = rows
         .batches(len)
@@ -47,7 +47,7 @@ fn add_rows(sums: &mut [f64], tree: &Tree, leaves: &[u32], width: usize) {
 
 impl Forest {
     /// Fills `means`, which must hold zeros, with the trees' mean values, added in tree order.
-    pub fn predict(&self, rows: Rows, means: &mut [f64], workers: &Workers) -> Outcome<()> {
+    pub fn predict(&self, rows: Rows, means: &mut [f64], workers: &Workers) -> OrStop<()> {
         in_batches(rows, means, workers, |rows, sums, progress| {
             self.find_leaves(rows, progress, &mut |index, first, leaves| {
                 add(
@@ -65,7 +65,7 @@ impl Forest {
     }
 
     /// Fills `leaves` with each row's leaf in each tree.
-    pub fn apply(&self, rows: Rows, leaves: &mut [isize], workers: &Workers) -> Outcome<()> {
+    pub fn apply(&self, rows: Rows, leaves: &mut [isize], workers: &Workers) -> OrStop<()> {
         in_batches(rows, leaves, workers, |rows, out, progress| {
             self.find_leaves(rows, progress, &mut |index, first, leaves| {
                 for (row, &leaf) in (first..).zip(leaves) {
@@ -83,7 +83,7 @@ impl Forest {
         rows: Rows,
         lengths: &mut [isize],
         workers: &Workers,
-    ) -> Outcome<Vec<Vec<isize>>> {
+    ) -> OrStop<Vec<Vec<isize>>> {
         in_batches(rows, lengths, workers, |rows, lengths, progress| {
             let mut nodes = Vec::new();
             for (row, length) in lengths.iter_mut().enumerate() {
@@ -96,7 +96,7 @@ impl Forest {
         })
     }
 
-    fn extend_by_path(&self, nodes: &mut Vec<isize>, rows: Rows, row: usize) -> Outcome<()> {
+    fn extend_by_path(&self, nodes: &mut Vec<isize>, rows: Rows, row: usize) -> OrStop<()> {
         let mut first_id = 0;
         for tree in &self.trees {
             let mut id = 0;
@@ -121,7 +121,7 @@ impl Forest {
         seeds: &[u32],
         sums: &mut [f64],
         workers: &Workers,
-    ) -> Outcome<Vec<u32>> {
+    ) -> OrStop<Vec<u32>> {
         let mut votes = memory::filled(rows.len, 0)?;
         for (trees, seeds) in self
             .trees

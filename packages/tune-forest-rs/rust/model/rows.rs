@@ -6,7 +6,7 @@ use crate::data::matrix::SparseRows;
 use crate::memory;
 use crate::model::descent::{Walk, prefetch};
 use crate::model::tree::{Branch, CheckedTree};
-use crate::workers::Outcome;
+use crate::workers::OrStop;
 
 #[derive(Clone, Copy)]
 pub enum Source<'a> {
@@ -76,7 +76,7 @@ pub fn stored_value(matrix: &SparseRows, row: usize, feature: usize) -> f32 {
 }
 
 /// The dense form of some rows.
-pub fn expanded(matrix: &SparseRows, rows: Range<usize>) -> Outcome<Vec<f32>> {
+pub fn expanded(matrix: &SparseRows, rows: Range<usize>) -> OrStop<Vec<f32>> {
     let mut cells = memory::filled(rows.len() * matrix.features, 0.0)?;
     for (row, cells) in rows.zip(cells.chunks_exact_mut(matrix.features)) {
         let (features, values) = matrix.row(row);

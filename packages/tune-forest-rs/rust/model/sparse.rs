@@ -11,7 +11,7 @@ use crate::data::matrix::SparseRows;
 use crate::memory;
 use crate::model::rows::{Rows, stored_value};
 use crate::model::tree::{Branch, CheckedTree};
-use crate::workers::{Outcome, Progress};
+use crate::workers::{OrStop, Progress};
 
 /// Searching a row for a feature costs about as much as reading this many entries.
 const ENTRIES_PER_SEARCH: usize = 48;
@@ -57,7 +57,7 @@ pub struct SparseBatch<'a> {
 }
 
 impl<'a> SparseBatch<'a> {
-    pub fn new(matrix: SparseRows<'a>, rows: Rows) -> Outcome<Self> {
+    pub fn new(matrix: SparseRows<'a>, rows: Rows) -> OrStop<Self> {
         let lists = matrix.features.min(4 * rows.entries()).next_power_of_two();
         let mask = (lists - 1) as u32;
         let by_feature = RowLists::new(lists, |add| {
@@ -90,7 +90,7 @@ impl<'a> SparseBatch<'a> {
     }
 
     /// Each row's leaf in `tree`.
-    pub fn leaves(&mut self, tree: &CheckedTree, progress: &mut Progress) -> Outcome<&[u32]> {
+    pub fn leaves(&mut self, tree: &CheckedTree, progress: &mut Progress) -> OrStop<&[u32]> {
         self.pending.push((0, 0..self.leaves.len()));
         while let Some((mut node, mut range)) = self.pending.pop() {
             while !range.is_empty() && !tree.branches[node as usize].is_leaf() {

@@ -2,7 +2,7 @@
 
 use crate::data::matrix::round_down;
 use crate::memory;
-use crate::workers::Outcome;
+use crate::workers::OrStop;
 
 /// What prediction reads of a node. A leaf is its own child on both sides.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -86,7 +86,7 @@ impl Tree {
 
     /// Appends a leaf, and returns its `width` values to be filled in.
     #[inline(always)]
-    pub fn push(&mut self, details: Details, width: usize) -> Outcome<&mut [f64]> {
+    pub fn push(&mut self, details: Details, width: usize) -> OrStop<&mut [f64]> {
         let (id, filled) = (self.len() as u32, self.values.len());
         memory::reserve(&mut self.values, width)?;
         if width == 1 {
@@ -110,7 +110,7 @@ impl Tree {
         self.values.shrink_to_fit();
     }
 
-    pub fn depth(&self) -> Outcome<usize> {
+    pub fn depth(&self) -> OrStop<usize> {
         let mut depths = memory::filled(self.len(), 0)?;
         for (id, branch) in self.splits() {
             let depth = depths[id] + 1;

@@ -9,3 +9,8 @@ __all__ = [
     "RandomForestClassifier",
     "RandomForestRegressor",
 ]
+
+
+# Pickles name a class by its module, and only this one is sure to stay.
+for _name in __all__:
+    globals()[_name].__module__ = __name__

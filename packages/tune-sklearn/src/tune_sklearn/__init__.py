@@ -2,9 +2,10 @@
 
 from tune_core import Categorical, Float, Int, search_space
 
-from ._autotune import AutoTune
-from ._backend import CrossValidationBackend, FoldResult, SklearnBackend
-from ._search_cv import OptunaSearchCV
+from . import _legacy
+from ._estimators.autotune import AutoTune
+from ._estimators.search_cv import OptunaSearchCV
+from ._evaluation.backend import CrossValidationBackend, FoldResult, SklearnBackend
 
 __all__ = [
     "AutoTune",
@@ -17,3 +18,9 @@ __all__ = [
     "SklearnBackend",
     "search_space",
 ]
+
+
+_legacy.keep_released_paths()
+# Pickles name a class by its module, and only this one is sure to stay.
+for _kind in AutoTune, CrossValidationBackend, FoldResult, OptunaSearchCV, SklearnBackend:
+    _kind.__module__ = __name__

@@ -3,3 +3,6 @@
 from ._sampler import TPESampler
 
 __all__ = ["TPESampler"]
+
+
+TPESampler.__module__ = __name__  # which pickles then name

@@ -5,9 +5,9 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from tune_core._sampling.axis import Axis, axis_of
 from tune_core.distributions import BaseDistribution, Categorical, Float, Int
 from tune_core.samplers import TrialRecord
+from tune_core.samplers.toolkit import Axis
 
 Space = Mapping[str, BaseDistribution]
 
@@ -38,7 +38,7 @@ class Coordinates:
 
     def _axis(self, distribution: BaseDistribution) -> Axis:
         assert isinstance(distribution, Float | Int)
-        return axis_of(distribution, self._compat)
+        return Axis.of(distribution, self._compat)
 
     def codes(self, positions: list[float]) -> dict[str, Any]:
         """The codes at `positions`, which are overwritten."""

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
-from tune_core._sampling.streams import KeyedStream
-from tune_core._sampling.tried import Tried
 from tune_core.distributions import BaseDistribution
 from tune_core.samplers import History, Proposal, TrialRecord
+from tune_core.samplers.toolkit import KeyedStream, NoRepeats
 from tune_core.trial import TrialState
 
 from ._coordinates import Coordinates, Space
@@ -28,7 +27,7 @@ class _GroupModel:
         self._history = history
         self._coordinates = Coordinates(space, compat=False)
         self._ranking = Ranking(len(history.directions))
-        self._cursor = 0
+        self._cursor = history.cursor()
         self._trials_lacking = max(1, min(settings.n_startup_trials, _TRIALS_BEFORE_MODELLING))
         n_candidates = settings.n_ei_candidates
         names, ranges = list(space), self._coordinates.ranges
@@ -41,10 +40,10 @@ class _GroupModel:
         self._last_answer: dict[str, Any] = {}
 
     def sample(
-        self, number: int, evidence: list[TrialRecord], others: Sequence[TrialRecord], fresh: bool
+        self, number: int, others: Sequence[TrialRecord], fresh: bool
     ) -> dict[str, Any] | None:
         """The codes for trial `number`, or None if too few trials have had these parameters."""
-        self._catch_up(evidence)
+        self._catch_up()
         if self._trials_lacking > 0:
             return None
         running = [
@@ -53,7 +52,7 @@ class _GroupModel:
             if (point := self._coordinates.point(other, whole=False))
         ]
         # A branch's parameters are asked for one by one, and share the answer.
-        question = number, self._cursor, running, fresh
+        question = number, self._cursor.position, running, fresh
         if question != self._last_question:
             positions: list[float] = []
             for part, model, key in self._factors:
@@ -62,15 +61,16 @@ class _GroupModel:
             self._last_question, self._last_answer = question, self._coordinates.codes(positions)
         return self._last_answer
 
-    def _catch_up(self, evidence: list[TrialRecord]) -> None:
-        for trial in evidence[self._cursor :]:
+    def _catch_up(self) -> None:
+        for trial in self._cursor.read():
+            if trial.interrupted:
+                continue
             # A trial that was cut short still speaks for the parameters that it reached.
             if point := self._coordinates.point(trial, whole=trial.state is TrialState.COMPLETE):
                 self._trials_lacking -= 1
                 add_to_ranking(self._ranking, trial, self._history)
                 for part, model, _ in self._factors:
                     model.observe(trial.number, point[part])
-        self._cursor = len(evidence)
 
 
 class DefaultSearch(TPESearch):
@@ -78,7 +78,7 @@ class DefaultSearch(TPESearch):
 
     def __init__(self, history: History, seed: int, settings: Settings) -> None:
         super().__init__(history, seed, settings, None)
-        self._tried = None if settings.allow_repeats else Tried(history)
+        self._no_repeats = None if settings.allow_repeats else NoRepeats(history)
         self._groups = Groups()
         stream, joint = KeyedStream(seed), self._joint
 
@@ -101,9 +101,9 @@ class DefaultSearch(TPESearch):
         if before != group.space and any(before.get(n, d) != d for n, d in group.space.items()):
             return None
         # Only a candidate that is a whole configuration can be known for a repeat.
-        fresh = self._tried is not None and self._joint and self._groups.is_static
+        fresh = self._no_repeats is not None and self._joint and self._groups.is_static
         model = self._model_of_group(group)
-        codes = model.sample(trial.number, self._evidence, self._running_beside(trial), fresh)
+        codes = model.sample(trial.number, self._running_beside(trial), fresh)
         return None if codes is None else Proposal(group.space, codes)
 
     def draw(self, trial: TrialRecord, name: str, distribution: BaseDistribution) -> Any:
@@ -112,7 +112,7 @@ class DefaultSearch(TPESearch):
                 model = self._model_of_group(group)
             else:
                 model = self._model_of_newcomer(name, distribution)
-            codes = model.sample(trial.number, self._evidence, self._running_beside(trial), False)
+            codes = model.sample(trial.number, self._running_beside(trial), False)
             if codes is not None:
                 return codes[name]
         return self._random.draw(trial, name, distribution)
@@ -120,4 +120,8 @@ class DefaultSearch(TPESearch):
     def confirm(
         self, trial: TrialRecord, name: str, distribution: BaseDistribution, code: Any
     ) -> Any:
-        return code if self._tried is None else self._tried.confirm(trial, name, distribution, code)
+        return (
+            code
+            if self._no_repeats is None
+            else self._no_repeats.confirm(trial, name, distribution, code)
+        )

@@ -3,10 +3,9 @@
 from functools import lru_cache
 from typing import Any
 
-from tune_core._sampling.shared_space import SharedSpace
-from tune_core._sampling.streams import ReplayStream
 from tune_core.distributions import BaseDistribution
 from tune_core.samplers import History, Proposal, TrialRecord
+from tune_core.samplers.toolkit import ReplayStream, SharedSpace
 from tune_core.trial import TrialState
 
 from ._coordinates import Coordinates, Space
@@ -14,13 +13,13 @@ from ._native import Model, Ranking
 from ._search import MAX_CACHED_MODELS, Settings, TPESearch, add_to_ranking
 
 
-class _Follower:
-    """A model of `space`, and how much of the evidence it has seen."""
+class _SpaceModel:
+    """A model of `space`, and its place in the history."""
 
-    def __init__(self, space: Space, n_candidates: int) -> None:
+    def __init__(self, space: Space, history: History, n_candidates: int) -> None:
         self.coordinates = Coordinates(space, compat=True)
         self.model = Model(self.coordinates.ranges, n_candidates)
-        self.cursor = 0
+        self.cursor = history.cursor()
 
 
 class ReplaySearch(TPESearch):
@@ -31,9 +30,9 @@ class ReplaySearch(TPESearch):
         self._stream = ReplayStream(seed, history, "tpe:position:1")
         self._ranking = Ranking(len(history.directions))
         self._shared = SharedSpace()
-        self._together: _Follower | None = None
+        self._together: _SpaceModel | None = None
         self._alone = lru_cache(MAX_CACHED_MODELS)(
-            lambda name, distribution: _Follower({name: distribution}, settings.n_ei_candidates)
+            lambda name, d: _SpaceModel({name: d}, history, settings.n_ei_candidates)
         )
 
     def _take_in(self, trial: TrialRecord) -> None:
@@ -45,7 +44,7 @@ class ReplaySearch(TPESearch):
         if self._is_starting_up() or not self._joint or not (space := self._shared.space):
             return None
         if self._together is None or self._together.coordinates.space is not space:
-            self._together = _Follower(space, self._settings.n_ei_candidates)
+            self._together = _SpaceModel(space, self._history, self._settings.n_ei_candidates)
         return Proposal(space, self._sample(trial, self._together))
 
     def draw(self, trial: TrialRecord, name: str, distribution: BaseDistribution) -> Any:
@@ -53,12 +52,12 @@ class ReplaySearch(TPESearch):
             return self._random.draw(trial, name, distribution)
         return self._sample(trial, self._alone(name, distribution))[name]
 
-    def _sample(self, trial: TrialRecord, follower: _Follower) -> dict[str, Any]:
-        coordinates, model = follower.coordinates, follower.model
-        for past in self._evidence[follower.cursor :]:
-            if point := coordinates.point(past, whole=past.state is not TrialState.FAIL):
+    def _sample(self, trial: TrialRecord, modelled: _SpaceModel) -> dict[str, Any]:
+        coordinates, model = modelled.coordinates, modelled.model
+        for past in modelled.cursor.read():
+            whole = past.state is not TrialState.FAIL
+            if not past.interrupted and (point := coordinates.point(past, whole)):
                 model.observe(past.number, point)
-        follower.cursor = len(self._evidence)
         running = [
             (other.number, point)
             for other in self._running_beside(trial)

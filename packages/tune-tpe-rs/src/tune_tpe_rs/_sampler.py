@@ -1,9 +1,10 @@
 """The sampler's settings."""
 
+import copyreg
 from typing import Any
 
-from tune_core._checks import check_compat, check_int, check_seed, plain
 from tune_core.samplers import BaseSampler, History, Search
+from tune_core.samplers.toolkit import check_compat, check_flag, check_int, check_seed
 
 from ._default import DefaultSearch
 from ._replay import ReplaySearch
@@ -55,10 +56,13 @@ class TPESampler(BaseSampler):
         self._settings = Settings(
             check_int("n_startup_trials", n_startup_trials, 0),
             check_int("n_ei_candidates", n_ei_candidates, 1, _MAX_CANDIDATES),
-            None if multivariate is None else _check_flag("multivariate", multivariate),
-            _check_flag("constant_liar", constant_liar),
-            _check_flag("allow_repeats", allow_repeats),
+            None if multivariate is None else check_flag("multivariate", multivariate),
+            check_flag("constant_liar", constant_liar),
+            check_flag("allow_repeats", allow_repeats),
         )
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _settings=Settings(*state["_settings"]))
 
     def start(self, history: History, seed: int) -> Search:
         """Begin work on a study. `Study` calls this."""
@@ -69,8 +73,5 @@ class TPESampler(BaseSampler):
         return f"TPESampler({', '.join(f'{name}={value!r}' for name, value in arguments.items())})"
 
 
-def _check_flag(name: str, value: Any) -> bool:
-    flag = plain(value)
-    if not isinstance(flag, bool):
-        raise TypeError(f"{name} must be True or False, got {value!r}.")
-    return flag
+# So that a sampler's pickle names no private class.
+copyreg.dispatch_table[Settings] = lambda settings: (tuple, (list(settings),))

@@ -5,7 +5,6 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from tune_core._sampling.tried import was_interrupted
 from tune_core.samplers import History, RandomSampler, Search, TrialRecord
 from tune_core.study import StudyDirection
 from tune_core.trial import TrialState
@@ -35,23 +34,20 @@ class TPESearch(Search):
         self._random = RandomSampler(compat=compat).start(history, seed)
         one_objective = len(history.directions) == 1
         self._joint = one_objective if settings.multivariate is None else settings.multivariate
-        self._cursor = 0
-        self._evidence: list[TrialRecord] = []
-        """The finished trials that say something about their parameters."""
+        self._cursor = history.cursor()
+        self._trials_lacking = settings.n_startup_trials
 
     def _is_starting_up(self) -> bool:
         """Take in the trials that have finished, and say whether they are still too few."""
-        finished = self._history.finished
-        for trial in finished[self._cursor :]:
-            if not was_interrupted(trial):
-                self._evidence.append(trial)
+        for trial in self._cursor.read():
+            if not trial.interrupted:
+                self._trials_lacking -= 1
                 self._take_in(trial)
-        self._cursor = len(finished)
-        return len(self._evidence) < self._settings.n_startup_trials
+        return self._trials_lacking > 0
 
     @abstractmethod
     def _take_in(self, trial: TrialRecord) -> None:
-        """Note a trial that has just joined the evidence."""
+        """Note a finished trial that says something about its parameters."""
 
     def _running_beside(self, trial: TrialRecord) -> Sequence[TrialRecord]:
         """The other running trials, if they are to count as bad."""

@@ -4,11 +4,11 @@ import os
 from concurrent.futures import Executor
 from typing import Any
 
-from .._checks import check_int, check_seconds
-from . import worker
-from .driver import Driver
+from .._validation import check_int, check_seconds
 from .loop import Loop
-from .timed import TimedProcesses
+from .remote.driver import Driver
+from .remote.timeout import TimedProcesses
+from .remote.worker import run_task
 
 
 def dispatch(loop: Loop, n_jobs: Any, executor: Executor | None, trial_timeout: Any) -> None:
@@ -29,7 +29,7 @@ def dispatch(loop: Loop, n_jobs: Any, executor: Executor | None, trial_timeout: 
                 f"executor must be a concurrent.futures.Executor, got {executor!r}. "
                 "For Dask, pass client.get_executor()."
             )
-        Driver(loop, lambda task: executor.submit(worker.run, task)).run(n_jobs)
+        Driver(loop, lambda task: executor.submit(run_task, task)).run(n_jobs)
     elif n_jobs == 1:
         loop.run_here()
     else:

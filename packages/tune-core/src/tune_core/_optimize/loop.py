@@ -11,14 +11,15 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
-from .._checks import check_count, check_seconds
-from .._engine import Engine
+from .._engine.engine import Engine
 from .._extras import import_extra
-from .._frozen import FrozenTrial
-from .._record import TrialRecord, TrialState
-from .._trial import Trial
+from .._model.outcome import Outcome, failed_by, raised, told
+from .._model.record import TrialRecord, TrialState
+from .._validation import check_count, check_seconds
 from ..exceptions import StorageInternalError, UpdateFinishedTrialError
-from .outcome import Objective, Outcome, evaluate, failure
+from ..trial import FrozenTrial, Trial
+
+Objective = Callable[[Any], Any]
 
 _logger = logging.getLogger("tune_core")
 
@@ -29,17 +30,15 @@ class Loop:
     def __init__(
         self,
         study: Any,
-        engine: Engine,
         objective: Objective,
-        *,
         n_trials: int | None,
         timeout: float | None,
         catch: Any,
         callbacks: Iterable[Callable[[Any, FrozenTrial], object]] | None,
-        gc_after_trial: bool,
+        gc_after_trial: bool = False,
     ) -> None:
         self.study = study
-        self.engine = engine
+        self.engine: Engine = study._engine
         self.objective = objective
         self.owner = uuid.uuid4().hex
         self.stopped = False
@@ -71,7 +70,7 @@ class Loop:
                 tqdm = import_extra("tqdm.auto", "progress").tqdm
                 total = None if self._left == math.inf else self._left
                 self._bar = stack.enter_context(tqdm(total=total, unit="trial"))
-            stack.enter_context(self.engine.ledger.attend(self.owner))
+            stack.enter_context(self.engine.writer.attend(self.owner))
             try:
                 yield
             except StorageInternalError as error:
@@ -82,10 +81,10 @@ class Loop:
             except BaseException as error:
                 self.stopped, self._callbacks = True, []
                 with self.engine.lock, suppress(StorageInternalError):
-                    self.engine.ledger.refresh()
+                    self.engine.writer.refresh()
                     for trial in list(self.engine.history.running.values()):
                         if trial.owner == self.owner:
-                            self.record(trial, self.unstored.get(trial) or failure(error))
+                            self.record(trial, self.unstored.get(trial) or failed_by(error))
                 raise
 
     def begin(self) -> TrialRecord | None:
@@ -101,7 +100,7 @@ class Loop:
         """Write down how a trial ended."""
         self.unstored[trial] = outcome
         try:
-            self.engine.finish(trial, outcome.state, outcome.values, outcome.fail_reason)
+            self.engine.finish(trial, outcome)
         except UpdateFinishedTrialError:
             self._keep_late_result(trial, outcome)
         self.unstored.pop(trial, None)
@@ -166,3 +165,12 @@ class Loop:
                     future.result()
             finally:
                 self.stopped = True
+
+
+def evaluate(objective: Objective, trial: Trial, n_objectives: int) -> Outcome:
+    """Call the objective. Nothing that it raises escapes."""
+    try:
+        returned = objective(trial)
+    except BaseException as error:
+        return raised(error)
+    return told(returned, None, n_objectives)

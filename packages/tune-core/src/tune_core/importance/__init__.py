@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
-from .._frozen import FrozenTrial
-from .._study import Study
+from ..study import Study
+from ..trial import FrozenTrial
 from ._ped_anova import PedAnovaImportanceEvaluator, check_evaluator, shares
 
 __all__ = ["PedAnovaImportanceEvaluator", "get_param_importances"]

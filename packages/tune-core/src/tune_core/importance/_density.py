@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._sampling.axis import axis_of
 from ..distributions import BaseDistribution, Float, Int
+from ..samplers.toolkit import Axis
 
 _MAX_CELLS = 50
-_MIN_BANDWIDTH = 0.5 / 1.64  # 90% of such a kernel falls in its own cell
+_MIN_BANDWIDTH = 0.5 / 1.64  # 90% of such a kernel should_prune in its own cell
 _erf = np.vectorize(math.erf, otypes=[float])
 
 
@@ -27,7 +27,7 @@ def _histogram(distribution: Float | Int, codes: Sequence[Any]) -> NDArray[np.in
     n_cells = min(distribution.size or _MAX_CELLS, _MAX_CELLS)
     if isinstance(distribution, Int) and distribution.log:
         n_cells = min(math.ceil(math.log(distribution.size) / math.log(2)) + 1, _MAX_CELLS)
-    if axis_of(distribution).log:
+    if Axis.of(distribution).log:
         offsets = np.log(np.array(codes, float)) - math.log(low)
         width = math.log(high) - math.log(low)
     elif isinstance(distribution, Int):

@@ -6,7 +6,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from .._pareto import undominated
+from .._model.pareto import undominated
 
 Losses = NDArray[np.float64]
 

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._checks import check_float
-from .._direction import StudyDirection
-from .._record import TrialRecord, TrialState
-from .._results import Target, chosen_names, records, target_values
-from .._study import Study
+from .._analysis.trials import Target, chosen_names, records, target_values
+from .._model.direction import StudyDirection
+from .._model.record import TrialRecord, TrialState
+from .._validation import check_float
 from ..distributions import BaseDistribution
+from ..study import Study
 from ._density import density
 from ._leaders import leaders
 

@@ -3,10 +3,10 @@
 from typing import TYPE_CHECKING, Any
 
 from .._extras import import_extra
-from .._study import Study
 from ..pruners import BasePruner
 from ..samplers import BaseSampler
 from ..storages import BaseStorage
+from ..study import Study
 
 if TYPE_CHECKING:
     import optuna

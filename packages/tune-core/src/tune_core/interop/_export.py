@@ -6,12 +6,12 @@ from typing import Any
 
 import optuna
 
-from .._checks import plain
-from .._direction import direction_names
-from .._record import TrialRecord
-from .._results import Levels, is_number, label, records
-from .._study import Study
+from .._analysis.trials import Levels, is_number, label, records
+from .._model.direction import direction_names
+from .._model.record import TrialRecord
+from .._validation import plain
 from ..distributions import Categorical, Float, Int
+from ..study import Study
 from ._vocabulary import (
     METRIC_NAMES,
     TheirDistribution,
@@ -71,7 +71,7 @@ class Export:
         return study
 
     def _translator(self, name: str, trials: Sequence[TrialRecord]) -> Translate:
-        if (problem := _problem(name, trials)) is not None:
+        if (problem := _obstacle(name, trials)) is not None:
             self.problems[f"parameter {name!r}"] = problem
             return _merged(name, trials)
         convert = cache(their_distribution)
@@ -105,7 +105,7 @@ def export_study(study: Study, storage: Any, study_name: str | None, strict: boo
     return export.write(storage, study_name)
 
 
-def _problem(name: str, trials: Sequence[TrialRecord]) -> str | None:
+def _obstacle(name: str, trials: Sequence[TrialRecord]) -> str | None:
     """Why Optuna cannot hold the parameter as it is."""
     first, *others = distributions = dict.fromkeys(trial.distributions[name] for trial in trials)
     outside = [trial.param(name) for trial in trials if trial.codes[name] is None]

@@ -4,10 +4,10 @@ from typing import Any
 
 import optuna
 
-from .._catalogue import create_study
-from .._frozen import FrozenTrial, record_of
-from .._study import Study
-from .._values import attributes
+from .._model.values import attributes
+from ..study import Study, create_study
+from ..trial import FrozenTrial
+from ..trial._create import checked_record
 from ._vocabulary import METRIC_NAMES, TheirTrial, our_record
 
 
@@ -31,12 +31,12 @@ def import_study(theirs: optuna.Study, study_name: str | None, **options: Any) -
         study.set_user_attr(key, value)
     with study._engine.lock:
         for key, value in notes.items():
-            study._engine.ledger.set_study_entry("system_attrs", key, value)
+            study._engine.writer.write(("study_entry", "system_attrs", key, value))
     return study
 
 
 def _checked(trial: TheirTrial) -> FrozenTrial:
     try:
-        return FrozenTrial(record_of(FrozenTrial(our_record(trial))))
+        return FrozenTrial(checked_record(FrozenTrial(our_record(trial))))
     except (TypeError, ValueError) as error:
         raise ValueError(f"Trial {trial.number} cannot be converted: {error}") from None

@@ -7,12 +7,15 @@ from typing import Any
 
 import optuna
 
-from .._direction import StudyDirection
-from .._engine import Engine, Strategy
-from .._history import new_history
-from .._ledger import Ledger
-from .._record import TrialRecord, TrialState
+from .._engine.engine import Engine
+from .._engine.strategy import Strategy
+from .._engine.writer import HistoryWriter
+from .._model.direction import StudyDirection
+from .._model.history import new_history
+from .._model.outcome import Outcome
+from .._model.record import TrialRecord, TrialState, new_entries
 from ..samplers import BaseSampler
+from . import as_optuna_sampler
 from ._vocabulary import (
     CONSTRAINT_PREFIX,
     TheirDistribution,
@@ -23,6 +26,7 @@ from ._vocabulary import (
 )
 
 _PROGRESS = "codes", "distributions", "verbatim", "intermediate_values", "constraints", "user_attrs"
+_ENDING = "values", "ended", "failure", "state"
 
 
 class TuneSampler(optuna.samplers.BaseSampler):
@@ -40,7 +44,7 @@ class TuneSampler(optuna.samplers.BaseSampler):
         self._shadow: _Shadow | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return TuneSampler, (self._sampler,)
+        return as_optuna_sampler, (self._sampler,)
 
     def __repr__(self) -> str:
         return f"as_optuna_sampler({self._sampler!r})"
@@ -95,7 +99,7 @@ class _Shadow:
         self._storage, self._study_id = study._storage, study._study_id
         directions = [StudyDirection[direction.name] for direction in study.directions]
         self._history = new_history(study.study_name, directions)
-        self.engine = Engine(Ledger(self._history), Strategy(sampler, None, None))
+        self.engine = Engine(HistoryWriter(self._history), Strategy(sampler, None, None))
 
     def follows(self, study: optuna.Study) -> bool:
         ours = self._storage, self._study_id, self._history.study_name
@@ -124,7 +128,7 @@ class _Shadow:
         _update(record, our_record(trial))
         notes, constraints = dict(record.system_attrs), dict(record.constraints)
         try:
-            self.engine.finish(record, state, values)
+            self.engine.finish(record, Outcome(state, values))
         finally:
             self._store(trial, notes, record.system_attrs)
             self._store(trial, constraints, record.constraints, CONSTRAINT_PREFIX)
@@ -133,9 +137,8 @@ class _Shadow:
         self, trial: TheirTrial, before: dict[str, Any], after: dict[str, Any], prefix: str = ""
     ) -> None:
         """Keep what the sampler has noted in Optuna's storage, for a resumed study."""
-        for key, value in after.items():
-            if key not in before or before[key] is not value:
-                self._storage.set_trial_system_attr(trial._trial_id, prefix + key, value)
+        for key, value in new_entries(after, before):
+            self._storage.set_trial_system_attr(trial._trial_id, prefix + key, value)
 
     def _catch_up(self) -> None:
         history = self._history
@@ -146,11 +149,8 @@ class _Shadow:
             latest = our_record(trials[record.number])
             if latest.state.is_finished() or record.proposal is None:
                 _update(record, latest)
-                record.values, record.ended, record.state = (
-                    latest.values,
-                    latest.ended,
-                    latest.state,
-                )
+                for field in _ENDING:
+                    setattr(record, field, getattr(latest, field))
                 history._settle(record)
         for trial in trials[len(history.trials) :]:
             history._settle(our_record(trial))

@@ -9,11 +9,12 @@ from typing import Any
 
 import optuna
 
-from .._history import History
-from .._record import Proposal, TrialRecord, TrialState
-from .._results import labels
+from .._analysis.trials import labels
+from .._model.history import History
+from .._model.record import Proposal, TrialRecord, TrialState
 from ..distributions import BaseDistribution, Categorical
 from ..samplers import BaseSampler, Search
+from . import from_optuna_sampler
 from ._vocabulary import (
     TheirDistribution,
     TheirTrial,
@@ -39,6 +40,14 @@ class OptunaSampler(BaseSampler):
         self._unused = _Run(sampler)
         # Optuna's samplers have hidden state. Held here, it outlives a search and is pickled.
         self._runs: dict[str, _Run] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        runs = {key: (_portable(run.sampler), run.n_seen) for key, run in self._runs.items()}
+        return from_optuna_sampler, (_portable(self._unused.sampler),), {"runs": runs}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._runs = {key: _Run(*run) for key, run in state.pop("runs", {}).items()}
+        vars(self).update(state)  # as the first release pickled it
 
     def start(self, history: History, seed: int) -> Search:
         if history.study_id not in self._runs:
@@ -161,7 +170,8 @@ class _Mirror(optuna.Study):
         super().__init__(history.study_name, self._memory, sampler, optuna.pruners.NopPruner())
         self.stopped = False
         self._history = history
-        self._n_trials = self._n_finished = 0
+        self._n_trials = 0
+        self._cursor = history.cursor()
         self._notes: dict[str, tuple[int, Any]] = {}  # each with the trial that keeps it
 
     def stop(self) -> None:
@@ -179,13 +189,12 @@ class _Mirror(optuna.Study):
             self._n_trials += 1
             if record.state is TrialState.WAITING:
                 self.put(record)
-        for record in *history.finished[self._n_finished :], *history.running.values():
+        for record in *self._cursor.read(), *history.running.values():
             self.put(record)
             for key, value in record.system_attrs.get(_STUDY_NOTES, {}).items():
                 if record.number > self._notes.get(key, (-1,))[0]:
                     self._memory.set_study_system_attr(self._study_id, key, value)
                     self._notes[key] = record.number, value
-        self._n_finished = len(history.finished)
         self._thread_local.cached_all_trials = None
 
     def put(self, record: TrialRecord) -> None:

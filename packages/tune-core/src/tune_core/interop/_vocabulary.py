@@ -10,10 +10,10 @@ from typing import Any
 
 import optuna
 
-from .._checks import plain
-from .._record import TrialRecord, TrialState
-from .._suggesting import shared_float, shared_int
+from .._model.record import TrialRecord, TrialState
+from .._validation import plain
 from ..distributions import BaseDistribution, Categorical, Float, Int
+from ..distributions._ranges import shared_float, shared_int
 
 TheirDistribution = optuna.distributions.BaseDistribution
 TheirTrial = optuna.trial.FrozenTrial

@@ -1,4 +1,4 @@
-"""Hyperband (Li et al., 2018): several ladders of successive halving, from eager to lenient."""
+"""Hyperband (Li et al., 2018): several brackets of successive halving, from eager to lenient."""
 
 import math
 import zlib
@@ -6,11 +6,11 @@ from bisect import bisect_right
 from collections.abc import Callable
 from itertools import accumulate
 
-from .._checks import check_int
-from .._history import History
-from .._record import TrialRecord
-from ._ladder import FullLength, Ladder, check_resource
+from .._model.history import History
+from .._model.record import TrialRecord
+from .._validation import check_int
 from ._protocol import BasePruner
+from ._rungs import FullLength, Rungs, check_resource
 
 
 class HyperbandPruner(BasePruner):
@@ -49,9 +49,7 @@ class _HyperbandJudge:
     def __init__(self, pruner: HyperbandPruner, history: History) -> None:
         self._pruner = pruner
         self._length = FullLength(history)
-        self._ladder = Ladder(
-            history, pruner.reduction_factor, pruner.bootstrap_count, self._bracket
-        )
+        self._rungs = Rungs(history, pruner.reduction_factor, pruner.bootstrap_count, self._bracket)
         self._bounds: list[int] = []
         # A made-up name is random, and would keep a seeded study from repeating.
         self._name = history.study_name.removesuffix(history.study_id)
@@ -63,7 +61,7 @@ class _HyperbandJudge:
         if not self._bounds:
             return False
         skipped: int = pruner.reduction_factor ** self._bracket(trial.number)
-        return self._ladder.falls(trial, pruner.min_resource * skipped)
+        return self._rungs.should_prune(trial, pruner.min_resource * skipped)
 
     def _max_resource(self, trial: TrialRecord) -> int | None:
         if isinstance(self._pruner.max_resource, int):

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from .._history import History
-from .._record import TrialRecord
+from .._model.history import History
+from .._model.record import TrialRecord
 from ._protocol import BasePruner
 
 

@@ -3,11 +3,11 @@
 import math
 from collections.abc import Callable
 
-from .._checks import check_int
-from .._history import History
-from .._record import TrialRecord
+from .._model.history import History
+from .._model.record import TrialRecord
+from .._validation import check_between, check_int
 from ._protocol import BasePruner
-from ._reports import check_between, least_loss, loss_sign
+from ._reports import least_loss, loss_sign
 
 
 class PatientPruner(BasePruner):

@@ -6,11 +6,11 @@ from bisect import insort
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 
-from .._checks import check_int
-from .._history import History
-from .._record import TrialRecord, TrialState
+from .._model.history import History
+from .._model.record import TrialRecord, TrialState
+from .._validation import check_between, check_delay, check_int
 from ._protocol import BasePruner
-from ._reports import check_between, check_delay, least_loss, loss_sign, step_due
+from ._reports import least_loss, loss_sign, step_due
 
 
 class PercentilePruner(BasePruner):
@@ -68,11 +68,10 @@ class MedianPruner(PercentilePruner):
 class _PercentileJudge:
     def __init__(self, pruner: PercentilePruner, history: History) -> None:
         self._pruner = pruner
-        self._history = history
         self._sign = loss_sign(history)
         percentile = pruner.percentile if self._sign > 0 else 100 - pruner.percentile
         self._quantile = percentile / 100
-        self._n_read = 0
+        self._cursor = history.cursor()
         self._n_complete = 0
         self._n_reports: Counter[int] = Counter()  # NaN counts as a report, but is not sorted in
         self._sorted: defaultdict[int, array[float]] = defaultdict(lambda: array("d"))
@@ -93,8 +92,7 @@ class _PercentileJudge:
         return loss > self._sign * _quantile(self._sorted[step], self._quantile)
 
     def _catch_up(self) -> None:
-        for trial in self._history.finished[self._n_read :]:
-            self._n_read += 1
+        for trial in self._cursor.read():
             if trial.state is TrialState.COMPLETE:
                 self._n_complete += 1
                 self._n_reports.update(trial.intermediate_values.keys())

@@ -4,8 +4,8 @@ import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 
-from .._history import History
-from .._record import TrialRecord
+from .._model.history import History
+from .._model.record import TrialRecord
 
 
 class BasePruner(ABC):

@@ -3,12 +3,10 @@
 import math
 from collections.abc import Iterable
 from itertools import filterfalse
-from typing import Any
 
-from .._checks import check_float, check_int, plain
-from .._direction import StudyDirection
-from .._history import History
-from .._record import TrialRecord
+from .._model.direction import StudyDirection
+from .._model.history import History
+from .._model.record import TrialRecord
 
 
 def loss_sign(history: History) -> float:
@@ -32,18 +30,3 @@ def step_due(trial: TrialRecord, n_warmup_steps: int, interval_steps: int) -> in
     if opening < last and any(map(range(opening, last).__contains__, reversed(steps))):
         return None
     return last
-
-
-def check_delay(name: str, value: Any) -> int:
-    """A number of steps or trials to wait. A fraction, as in `0.3 * epochs`, is rounded up."""
-    value = plain(value)
-    fractional = isinstance(value, float) and math.isfinite(value)
-    return check_int(name, math.ceil(value) if fractional else value, 0)
-
-
-def check_between(name: str, value: Any, low: float, high: float) -> float:
-    """`value` as a float within the inclusive bounds."""
-    number = check_float(name, value)
-    if not low <= number <= high:
-        raise ValueError(f"{name} must be in {low}..{high}, got {value!r}.")
-    return number

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 
-from .._checks import check_int
-from .._history import History
-from .._record import TrialRecord
-from ._ladder import FullLength, Ladder, check_resource
+from .._model.history import History
+from .._model.record import TrialRecord
+from .._validation import check_int
 from ._protocol import BasePruner
+from ._rungs import FullLength, Rungs, check_resource
 
 
 class SuccessiveHalvingPruner(BasePruner):
@@ -38,14 +38,16 @@ class SuccessiveHalvingPruner(BasePruner):
         self.bootstrap_count = bootstrap_count
 
     def start(self, history: History) -> Callable[[TrialRecord], bool]:
-        ladder = Ladder(history, self.reduction_factor, self.bootstrap_count)
+        rungs = Rungs(history, self.reduction_factor, self.bootstrap_count)
         length = FullLength(history)
         skipped: int = self.reduction_factor**self.min_early_stopping_rate
 
         def judge(trial: TrialRecord) -> bool:
             if isinstance(self.min_resource, int):
-                return ladder.falls(trial, self.min_resource * skipped)
+                return rungs.should_prune(trial, self.min_resource * skipped)
             last_step = length.last_step(trial) if trial.intermediate_values else None
-            return last_step is not None and ladder.falls(trial, max(last_step // 100, 1) * skipped)
+            return last_step is not None and rungs.should_prune(
+                trial, max(last_step // 100, 1) * skipped
+            )
 
         return judge

@@ -3,11 +3,11 @@
 import math
 from collections.abc import Callable
 
-from .._checks import check_float, check_int
-from .._history import History
-from .._record import TrialRecord
+from .._model.history import History
+from .._model.record import TrialRecord
+from .._validation import check_delay, check_float, check_int
 from ._protocol import BasePruner
-from ._reports import check_delay, step_due
+from ._reports import step_due
 
 
 class ThresholdPruner(BasePruner):

@@ -7,11 +7,11 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from .._checks import check_int
-from .._history import History
-from .._record import TrialRecord
+from .._model.history import History
+from .._model.record import TrialRecord
+from .._validation import check_between, check_int
 from ._protocol import BasePruner
-from ._reports import check_between, loss_sign
+from ._reports import loss_sign
 
 # Up to these sizes SciPy, and so Optuna, counts sign patterns instead of using the normal curve.
 _MAX_EXACT = 50

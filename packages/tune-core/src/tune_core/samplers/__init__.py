@@ -3,12 +3,13 @@
 from typing import Any
 
 from .._extras import import_extra
-from .._history import History
-from .._record import Proposal, TrialRecord
-from .._sampling.grid import GridSampler
-from .._sampling.protocol import BaseSampler, Search
-from .._sampling.qmc import QMCSampler
-from .._sampling.uniform import RandomSampler
+from .._model.history import History
+from .._model.record import Proposal, TrialRecord
+from . import toolkit
+from ._grid import GridSampler
+from ._protocol import BaseSampler, Search
+from ._qmc import QMCSampler
+from ._random import RandomSampler
 
 __all__ = [
     "BaseSampler",
@@ -19,6 +20,7 @@ __all__ = [
     "RandomSampler",
     "Search",
     "TrialRecord",
+    "toolkit",
 ]
 
 

@@ -1,7 +1,9 @@
 """Studies that last as long as the process."""
 
-from .._history import History
-from .._ledger import Ledger
+from typing import Any
+
+from .._engine.writer import HistoryWriter
+from .._model.history import History
 from ._protocol import BaseStorage
 
 
@@ -9,20 +11,24 @@ class InMemoryStorage(BaseStorage):
     """Holds studies by name in this process. A study with no storage behaves the same way."""
 
     def __init__(self) -> None:
-        self._ledgers: dict[str, Ledger] = {}
+        self._writers: dict[str, HistoryWriter] = {}
 
-    def _create(self, history: History) -> Ledger | None:
-        ledger = Ledger(history)
-        return ledger if self._ledgers.setdefault(history.study_name, ledger) is ledger else None
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # The first release's name for them.
+        vars(self).update({"_writers" if k == "_ledgers" else k: v for k, v in state.items()})
 
-    def _open(self, study_name: str) -> Ledger | None:
-        return self._ledgers.get(study_name)
+    def _create(self, history: History) -> HistoryWriter | None:
+        writer = HistoryWriter(history)
+        return writer if self._writers.setdefault(history.study_name, writer) is writer else None
+
+    def _open(self, study_name: str) -> HistoryWriter | None:
+        return self._writers.get(study_name)
 
     def _delete(self, study_name: str) -> bool:
-        return self._ledgers.pop(study_name, None) is not None
+        return self._writers.pop(study_name, None) is not None
 
     def _names(self) -> list[str]:
-        return list(self._ledgers)
+        return list(self._writers)
 
     def __repr__(self) -> str:
         return "InMemoryStorage()"

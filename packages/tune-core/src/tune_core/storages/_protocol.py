@@ -2,19 +2,19 @@
 
 from abc import ABC, abstractmethod
 
-from .._history import History
-from .._ledger import Ledger
+from .._engine.writer import HistoryWriter
+from .._model.history import History
 
 
 class BaseStorage(ABC):
     """A place that holds studies by name."""
 
     @abstractmethod
-    def _create(self, history: History) -> Ledger | None:
+    def _create(self, history: History) -> HistoryWriter | None:
         """Keep a new study with all that `history` holds. None if the name is taken."""
 
     @abstractmethod
-    def _open(self, study_name: str) -> Ledger | None:
+    def _open(self, study_name: str) -> HistoryWriter | None:
         """The study of that name, or None."""
 
     @abstractmethod

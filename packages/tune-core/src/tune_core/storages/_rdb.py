@@ -6,18 +6,18 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
-from .._direction import check_directions, direction_names
-from .._history import History
-from .._ledger import Ledger
+from .._engine.writer import HistoryWriter
+from .._model.direction import check_directions, direction_names
+from .._model.history import History
 from ..exceptions import StorageInternalError
-from ._codec import encode, encode_trial
-from ._database import Database
-from ._distribution_table import DistributionTable
-from ._log import Event, Log, as_text
-from ._postgres import Postgres
+from ._events.codec import StoredEvent, as_text, encode, encode_trial
+from ._events.distribution_table import DistributionTable
 from ._protocol import BaseStorage
-from ._sqlite import SQLite
-from ._stored_ledger import StoredLedger
+from ._sql.database import Database
+from ._sql.log import Log
+from ._sql.postgres import Postgres
+from ._sql.sqlite import SQLite
+from ._sql.writer import StoredWriter
 
 _EVENTS_IN_A_ROW = 100
 
@@ -37,7 +37,7 @@ class RDBStorage(BaseStorage):
     def __repr__(self) -> str:
         return f"RDBStorage({self._database.label!r})"
 
-    def _create(self, history: History) -> Ledger | None:
+    def _create(self, history: History) -> HistoryWriter | None:
         database = self._database
         head = ["study", history.study_id, direction_names(history.directions)]
         events = iter(_events_of(history))
@@ -63,7 +63,7 @@ class RDBStorage(BaseStorage):
         query = f"SELECT key FROM tune_studies WHERE name = ?{lock}"
         return [key for (key,) in self._database.execute(query, study_name)]
 
-    def _open(self, study_name: str, study_id: str | None = None) -> Ledger | None:
+    def _open(self, study_name: str, study_id: str | None = None) -> HistoryWriter | None:
         database = self._database
 
         found: list[History] = []
@@ -81,9 +81,9 @@ class RDBStorage(BaseStorage):
         log = database.run(read_head) if database.is_ours() else None
         if log is None or not found or study_id not in (None, found[0].study_id):
             return None
-        ledger = StoredLedger(found[0], log, partial(_reopen, self, study_name, found[0].study_id))
-        ledger.load()
-        return ledger
+        writer = StoredWriter(found[0], log, self)
+        writer.load()
+        return writer
 
     def _delete(self, study_name: str) -> bool:
         def delete() -> bool:
@@ -119,13 +119,13 @@ def _database_at(url: str) -> Database:
     )
 
 
-def _empty_history(study_name: str, head: Event) -> History:
+def _empty_history(study_name: str, head: StoredEvent) -> History:
     _, study_id, directions = head
     return History(study_id, study_name, check_directions(None, directions))
 
 
-def _events_of(history: History) -> list[Event]:
-    definitions: dict[str, Event] = {}
+def _events_of(history: History) -> list[StoredEvent]:
+    definitions: dict[str, StoredEvent] = {}
     refer = partial(DistributionTable().refer, definitions=definitions)
     trials = [["add", encode_trial(trial, refer)] for trial in history.trials]
     entries = [
@@ -136,8 +136,9 @@ def _events_of(history: History) -> list[Event]:
     return [*entries, *definitions.values(), *trials]
 
 
-def _reopen(storage: RDBStorage, study_name: str, study_id: str) -> Ledger:
-    ledger = storage._open(study_name, study_id)
-    if ledger is None:
+def reopen(storage: RDBStorage, study_name: str, study_id: str) -> HistoryWriter:
+    """The study at a writer's `address`."""
+    writer = storage._open(study_name, study_id)
+    if writer is None:
         raise StorageInternalError(f"{storage!r} no longer holds this study, {study_name!r}.")
-    return ledger
+    return writer

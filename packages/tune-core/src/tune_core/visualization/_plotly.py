@@ -6,12 +6,13 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
+from .._analysis.trials import Target, chosen_names, records
 from .._extras import import_extra
-from .._frozen import FrozenTrial
-from .._record import TrialState
-from .._results import Target, chosen_names, records
-from .._study import Study
-from ..importance._ped_anova import PedAnovaImportanceEvaluator, check_evaluator
+from .._model.record import TrialState
+from ..importance import PedAnovaImportanceEvaluator
+from ..importance._ped_anova import check_evaluator
+from ..study import Study
+from ..trial import FrozenTrial
 
 _OBJECTIVE = "Objective Value"
 

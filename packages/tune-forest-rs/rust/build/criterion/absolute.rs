@@ -4,13 +4,13 @@ use super::{Criterion, Targets};
 use crate::build::sort::{Padded, Sorter, Sorting};
 use crate::data::key::{Key, Order};
 use crate::memory::{collected, filled, with_capacity};
-use crate::workers::Outcome;
+use crate::workers::OrStop;
 
 /// For each output, each row's rank among the distinct targets.
 pub struct TargetRanks(Vec<Vec<u32>>);
 
 impl TargetRanks {
-    pub fn new(targets: &Targets) -> Outcome<Self> {
+    pub fn new(targets: &Targets) -> OrStop<Self> {
         let mut ranks = with_capacity(targets.outputs)?;
         for output in 0..targets.outputs {
             let column = || (0..targets.rows()).map(move |row| targets.of(row)[output]);
@@ -58,7 +58,7 @@ impl<'a> AbsoluteError<'a> {
         ranks: &'a TargetRanks,
         weights: &'a [f64],
         sorting: Sorting,
-    ) -> Outcome<Self> {
+    ) -> OrStop<Self> {
         let rows = targets.rows();
         Ok(Self {
             targets,

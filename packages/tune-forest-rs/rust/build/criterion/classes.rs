@@ -3,7 +3,7 @@
 use super::{Criterion, Targets, adds_rows, log2};
 use crate::data::key::{Key, Order};
 use crate::memory::{collected, filled};
-use crate::workers::Outcome;
+use crate::workers::OrStop;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Impurity {
@@ -41,7 +41,7 @@ pub struct ClassCounts<'a> {
 }
 
 impl<'a> ClassCounts<'a> {
-    pub fn new(impurity: Impurity, targets: Targets<'a>, weights: &'a [f64]) -> Outcome<Self> {
+    pub fn new(impurity: Impurity, targets: Targets<'a>, weights: &'a [f64]) -> OrStop<Self> {
         let counts = || filled(targets.outputs * targets.classes, 0.0);
         Ok(Self {
             impurity,
@@ -58,7 +58,7 @@ impl<'a> ClassCounts<'a> {
     }
 
     /// Turns on the shortcuts for weights that are whole numbers with this total.
-    pub fn use_whole_weights(&mut self, total: f64) -> Outcome<()> {
+    pub fn use_whole_weights(&mut self, total: f64) -> OrStop<()> {
         self.keeps_squares = self.impurity == Impurity::Gini
             && self.targets.outputs == 1
             && total < f64::from(1 << 26);

@@ -2,7 +2,7 @@
 
 use super::{Criterion, adds_rows, log2};
 use crate::data::key::{ByRow, Key, Order};
-use crate::workers::Outcome;
+use crate::workers::OrStop;
 
 /// A side whose targets sum to no more than this has no Poisson mean.
 const LEAST_POISSON_SUM: f64 = 10.0 * f64::EPSILON;
@@ -37,7 +37,7 @@ impl<'a, Sums: AsRef<[f64]> + AsMut<[f64]>> Means<'a, Sums> {
         targets: &'a [f64],
         weights: &'a [f64],
         [total, left]: [Sums; 2],
-    ) -> Outcome<Self> {
+    ) -> OrStop<Self> {
         let mut terms = ByRow::new(weights.len())?;
         for ((&weight, ys), row) in weights
             .iter()

@@ -12,7 +12,7 @@ use fearless_simd::{Level, Simd, dispatch, prelude::*};
 
 use crate::data::key::Key;
 use crate::memory::{filled, with_capacity};
-use crate::workers::Outcome;
+use crate::workers::OrStop;
 
 /// Marks a row that goes right, in the input of [`Sorter::partition`].
 pub const RIGHT: u32 = 1 << 31;
@@ -38,7 +38,7 @@ pub struct Padded<K> {
 }
 
 impl<K: Key> Padded<K> {
-    pub fn new(capacity: usize) -> Outcome<Self> {
+    pub fn new(capacity: usize) -> OrStop<Self> {
         Ok(Self {
             buffer: filled(capacity + PADDING, K::default())?,
             len: 0,
@@ -133,7 +133,7 @@ pub fn has_wide_vectors<S: Simd>(_: S) -> bool {
 }
 
 impl<K: Key> Sorter<K> {
-    pub fn new(sorting: Sorting, capacity: usize) -> Outcome<Self> {
+    pub fn new(sorting: Sorting, capacity: usize) -> OrStop<Self> {
         // Only long ranges overlap, and each is shorter than the one that it came from.
         let [sorted, eights, short, long] =
             [2, capacity / 2, capacity / 8, capacity].map(with_capacity);

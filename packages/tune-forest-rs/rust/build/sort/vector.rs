@@ -16,7 +16,7 @@ use fearless_simd::{Simd, prelude::*, u32x8};
 use super::{PADDING, RIGHT};
 use crate::data::key::{Key, Vector};
 use crate::memory::filled;
-use crate::workers::Outcome;
+use crate::workers::OrStop;
 
 pub struct Scratch<K> {
     input: Vec<K>,
@@ -27,7 +27,7 @@ pub struct Scratch<K> {
 }
 
 impl<K: Key> Scratch<K> {
-    pub fn new(capacity: usize) -> Outcome<Self> {
+    pub fn new(capacity: usize) -> OrStop<Self> {
         let buffer = || filled(capacity + 2 * PADDING + 1, K::default());
         Ok(Self {
             input: buffer()?,

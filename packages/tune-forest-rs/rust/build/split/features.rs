@@ -6,7 +6,7 @@ use fearless_simd::Level;
 
 use crate::ensemble::random::{AHEAD, Lookahead, XorShift};
 use crate::memory::collected;
-use crate::workers::Outcome;
+use crate::workers::OrStop;
 
 /// The reference's partial shuffle. Its state carries over from node to node.
 ///
@@ -81,7 +81,7 @@ impl FeatureDraw {
         max_features: usize,
         random: XorShift,
         level: Level,
-    ) -> Outcome<Self> {
+    ) -> OrStop<Self> {
         let left = (0..features + 8).map(|drawn| features.saturating_sub(drawn).max(1));
         Ok(Self {
             features: collected(0..features as u32)?,

@@ -11,7 +11,7 @@ pub use features::FeatureDraw;
 
 use crate::data::column::Column;
 use crate::memory::filled;
-use crate::workers::{Outcome, Progress};
+use crate::workers::{OrStop, Progress};
 
 /// The ranks on either side of a cut, or a random cut's threshold, in the bits of one number.
 #[derive(Clone, Copy)]
@@ -99,7 +99,7 @@ impl Sides {
 }
 
 /// The rows whose weight is not zero, ascending.
-fn rows_in_tree(weights: &[f64]) -> Outcome<Vec<u32>> {
+fn rows_in_tree(weights: &[f64]) -> OrStop<Vec<u32>> {
     let (mut rows, mut len) = (filled(weights.len(), 0)?, 0);
     for (&weight, row) in weights.iter().zip(0..) {
         rows[len] = row;
@@ -114,7 +114,7 @@ pub trait Splitter {
     type Node;
 
     /// All of the tree's rows, and their impurity.
-    fn root(&mut self) -> Outcome<(Self::Node, f64)>;
+    fn root(&mut self) -> OrStop<(Self::Node, f64)>;
 
     /// Takes up a node, and returns its number of rows and its weight.
     fn open(&mut self, node: &Self::Node) -> (usize, f64);
@@ -134,5 +134,5 @@ pub trait Splitter {
         limits: &Limits,
         features: &mut FeatureDraw,
         progress: &mut Progress,
-    ) -> Outcome<Option<Split<Self::Node>>>;
+    ) -> OrStop<Option<Split<Self::Node>>>;
 }

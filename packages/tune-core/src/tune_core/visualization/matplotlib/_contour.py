@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ..._results import Target
-from ..._study import Study
+from ..._analysis.trials import Target
+from ...study import Study
 from ._canvas import Axes, add_colour_bar, blank, dot_size, new_axes, new_figure
 from ._data import OBJECTIVE, Floats, Outcomes, Scale
 

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._checks import check_text
-from ..._direction import StudyDirection
-from ..._record import TrialRecord, TrialState
-from ..._results import Levels, Target, chosen_names, is_number, records, target_values
-from ..._study import Study
+from ..._analysis.trials import Levels, Target, chosen_names, is_number, records, target_values
+from ..._model.direction import StudyDirection
+from ..._model.record import TrialRecord, TrialState
+from ..._validation import check_text
 from ...distributions import Float, Int
+from ...study import Study
 from ._canvas import AS_WRITTEN, NO_TRIALS, colouring, name_axis, shortened
 
 OBJECTIVE = "Objective Value"

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..._record import TrialState
-from ..._results import Target, records
-from ..._study import Study
+from ..._analysis.trials import Target, records
+from ..._model.record import TrialState
 from ...importance import PedAnovaImportanceEvaluator, get_param_importances
 from ...importance._ped_anova import check_evaluator, shares
+from ...study import Study
 from ._canvas import AS_WRITTEN, Axes, add_legend, blank, new_axes, shortened
 from ._data import OBJECTIVE, objective_names
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..._results import Target
-from ..._study import Study
+from ..._analysis.trials import Target
+from ...study import Study
 from ._canvas import AS_WRITTEN, COLOURS, Axes, add_colour_bar, blank, library, new_axes, shortened
 from ._data import OBJECTIVE, Floats, Outcomes, Scale
 

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from ..._checks import check_float, check_text
-from ..._frozen import FrozenTrial
-from ..._pareto import pareto_front
-from ..._record import TrialState
-from ..._results import records
-from ..._study import Study
+from ..._analysis.trials import records
+from ..._model.pareto import pareto_front
+from ..._model.record import TrialState
+from ..._validation import check_float, check_text
+from ...study import Study
+from ...trial import FrozenTrial
 from ._canvas import COLOURS, Axes, add_legend, dot_size, name_axis, new_figure
 from ._data import OBJECTIVE, drawable, objective_names
 

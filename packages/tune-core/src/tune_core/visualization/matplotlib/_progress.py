@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from ..._checks import check_int
-from ..._record import TrialRecord, TrialState
-from ..._results import Target, records
-from ..._study import Study
+from ..._analysis.trials import Target, records
+from ..._model.record import TrialRecord, TrialState
+from ..._validation import check_int
+from ...study import Study
 from ._canvas import (
     COLOURS,
     Axes,

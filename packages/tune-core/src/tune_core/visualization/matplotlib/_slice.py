@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ..._results import Target
-from ..._study import Study
+from ..._analysis.trials import Target
+from ...study import Study
 from ._canvas import (
     COLOURS,
     add_colour_bar,

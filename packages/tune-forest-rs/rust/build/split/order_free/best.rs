@@ -11,7 +11,7 @@ use crate::build::split::{Edge, FeatureDraw, Sides};
 use crate::data::cell::FromRank;
 use crate::data::column::Column;
 use crate::memory::filled;
-use crate::workers::Outcome;
+use crate::workers::OrStop;
 
 pub struct EveryCut {
     /// The features that vary, in the order drawn.
@@ -26,7 +26,7 @@ pub struct EveryCut {
 }
 
 impl EveryCut {
-    pub fn new(features: usize, max_features: usize, is_monotonic: bool) -> Outcome<Self> {
+    pub fn new(features: usize, max_features: usize, is_monotonic: bool) -> OrStop<Self> {
         Ok(Self {
             varying: filled(max_features + 1, 0)?,
             count: 0,
@@ -260,7 +260,7 @@ impl Search for EveryCut {
         node: &SmallNode<i32>,
         (screen, grouper): (&mut Screen, &mut Grouper),
         scorer: &mut impl Scorer,
-    ) -> Outcome<Option<(Cut, u64)>> {
+    ) -> OrStop<Option<(Cut, u64)>> {
         if self.count == 0 {
             return Ok(None);
         }

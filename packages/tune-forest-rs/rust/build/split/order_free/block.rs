@@ -10,7 +10,7 @@ use crate::data::cell::FromRank;
 use crate::data::column::{Column, range};
 use crate::data::table::Table;
 use crate::memory::{collected, push, with_capacity};
-use crate::workers::Outcome;
+use crate::workers::OrStop;
 
 pub const BLOCK: usize = 64;
 
@@ -118,11 +118,11 @@ pub struct Block<'a, T> {
     read_features: Vec<u32>,
     with_cells: Vec<u32>,
     /// Set if a reading could not be kept, which spoils the search.
-    failure: Outcome<()>,
+    failure: OrStop<()>,
 }
 
 impl<'a, T> Block<'a, T> {
-    pub fn new(table: &'a Table<'a>, level: Level) -> Outcome<Self>
+    pub fn new(table: &'a Table<'a>, level: Level) -> OrStop<Self>
     where
         T: FromRank,
     {
@@ -242,7 +242,7 @@ impl<'a, T> Block<'a, T> {
 
     /// Reports a lack of memory that arose in the last search.
     #[inline(always)]
-    pub fn check(&mut self) -> Outcome<()> {
+    pub fn check(&mut self) -> OrStop<()> {
         std::mem::replace(&mut self.failure, Ok(()))
     }
 

@@ -10,7 +10,7 @@ use crate::build::split::Limits;
 use crate::data::column::Column;
 use crate::data::key::bits_for;
 use crate::memory::{collected, filled, reserve};
-use crate::workers::Outcome;
+use crate::workers::OrStop;
 
 /// `n log2 n` is counted in these parts of a bit, so that its running sums do not drift.
 const PARTS: f64 = (1 << 24) as f64;
@@ -19,7 +19,7 @@ const PARTS: f64 = (1 << 24) as f64;
 pub struct Information(Vec<i64>);
 
 impl Information {
-    pub fn new(counts: usize) -> Outcome<Self> {
+    pub fn new(counts: usize) -> OrStop<Self> {
         collected((0..counts).map(|count| Self::compute(count as i64))).map(Self)
     }
 
@@ -73,7 +73,7 @@ impl<'a> Classes<'a> {
         information: Option<&'a Information>,
         columns: &'a [Column],
         limits: Limits<'a>,
-    ) -> Outcome<Self> {
+    ) -> OrStop<Self> {
         Ok(Self {
             information,
             columns,
@@ -215,7 +215,7 @@ impl Scorer for Classes<'_> {
     }
 
     #[inline(always)]
-    fn total(&mut self, rows: impl Iterator<Item = u32>, terms: &[Sum]) -> Outcome<Totals> {
+    fn total(&mut self, rows: impl Iterator<Item = u32>, terms: &[Sum]) -> OrStop<Totals> {
         let (first, mut sum) = (self.sums.len(), Sum::default());
         reserve(&mut self.sums, self.side.len())?;
         self.sums.resize(first + self.side.len(), sum);

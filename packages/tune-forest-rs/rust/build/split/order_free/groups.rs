@@ -8,7 +8,7 @@ use crate::build::split::Sides;
 use crate::data::column::{Column, Entry, range};
 use crate::data::table::Table;
 use crate::memory::filled;
-use crate::workers::Outcome;
+use crate::workers::OrStop;
 
 /// Up to this many bins are kept four times over, so that equal neighbours do not wait in turn.
 const FEW_BINS: usize = 16;
@@ -40,7 +40,7 @@ pub struct Grouper {
 
 impl Grouper {
     /// For up to `rows` rows, and keys below `keys`.
-    pub fn new(rows: usize, keys: usize, classes: usize, level: Level) -> Outcome<Self> {
+    pub fn new(rows: usize, keys: usize, classes: usize, level: Level) -> OrStop<Self> {
         let words = keys.min((rows * BITMAP_KEYS).max(MARKED_BINS)) / 64 + 1;
         let groups = rows + classes + 8;
         Ok(Self {

@@ -33,7 +33,7 @@ use fearless_simd::Level;
 use super::{Edge, FeatureDraw, Limits, Side, Split, Splitter};
 use crate::data::table::Table;
 use crate::memory::{collected, push};
-use crate::workers::{Outcome, Progress};
+use crate::workers::{OrStop, Progress};
 use block::{BLOCK, Bits, Block, SmallNode};
 use groups::{Grouper, Rows};
 use large::LargeNode;
@@ -85,7 +85,7 @@ impl<'a, F: Search, T: Scorer> OrderFree<'a, F, T> {
         term: impl Fn(usize, i64) -> i64,
         (min_rows, is_best_first): (usize, bool),
         level: Level,
-    ) -> Outcome<Self> {
+    ) -> OrStop<Self> {
         let rows = TreeRows::new(table, weights, level)?;
         let terms = weights.iter().enumerate().map(|(row, &weight)| {
             let weight = i64::from(weight as i32);
@@ -176,7 +176,7 @@ impl<'a, F: Search, T: Scorer> OrderFree<'a, F, T> {
         node: &Node<T::Totals>,
         limits: &Limits,
         features: &mut FeatureDraw,
-    ) -> Outcome<Option<Split<Node<T::Totals>>>> {
+    ) -> OrStop<Option<Split<Node<T::Totals>>>> {
         let (start, id) = (node.start as usize, node.mask as usize);
         let span = start..start + node.len as usize;
         let rows = &self.rows.rows[span.clone()];
@@ -238,7 +238,7 @@ impl<'a, F: Search, T: Scorer> OrderFree<'a, F, T> {
         node: &Node<T::Totals>,
         limits: &Limits,
         features: &mut FeatureDraw,
-    ) -> Outcome<Option<Split<Node<T::Totals>>>> {
+    ) -> OrStop<Option<Split<Node<T::Totals>>>> {
         if self.block_start.replace(node.start) != Some(node.start) {
             let rows = &self.rows.rows[node.start as usize..][..node.len as usize];
             self.block.load(rows, &self.terms);
@@ -277,7 +277,7 @@ impl<'a, F: Search, T: Scorer> OrderFree<'a, F, T> {
 impl<F: Search, T: Scorer> Splitter for OrderFree<'_, F, T> {
     type Node = Node<T::Totals>;
 
-    fn root(&mut self) -> Outcome<(Self::Node, f64)> {
+    fn root(&mut self) -> OrStop<(Self::Node, f64)> {
         let totals = self
             .scorer
             .total(self.rows.rows.iter().copied(), &self.terms)?;
@@ -310,7 +310,7 @@ impl<F: Search, T: Scorer> Splitter for OrderFree<'_, F, T> {
         limits: &Limits,
         features: &mut FeatureDraw,
         progress: &mut Progress,
-    ) -> Outcome<Option<Split<Self::Node>>> {
+    ) -> OrStop<Option<Split<Self::Node>>> {
         self.scorer.start(&node.totals, limits);
         if node.len as usize > BLOCK {
             progress.advance(node.len as usize * features.most_drawn() / 8)?;

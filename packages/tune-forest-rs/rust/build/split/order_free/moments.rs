@@ -9,7 +9,7 @@ use super::fixed_point::FixedPoint;
 use super::sums::{Cut, Groups, Scorer, Sum};
 use crate::build::split::Limits;
 use crate::data::column::Column;
-use crate::workers::Outcome;
+use crate::workers::OrStop;
 
 /// The cuts that are scored together, and the fewest for which vectors pay.
 const BATCH: usize = 256;
@@ -235,7 +235,7 @@ impl Scorer for Moments<'_> {
     }
 
     #[inline(always)]
-    fn total(&mut self, rows: impl Iterator<Item = u32>, terms: &[Sum]) -> Outcome<Totals> {
+    fn total(&mut self, rows: impl Iterator<Item = u32>, terms: &[Sum]) -> OrStop<Totals> {
         let mut totals = Totals::default();
         for row in rows {
             let term = terms[row as usize];

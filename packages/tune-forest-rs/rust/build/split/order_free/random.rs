@@ -14,7 +14,7 @@ use crate::data::cell::FromRank;
 use crate::data::column::Column;
 use crate::data::matrix::round_down;
 use crate::memory::with_capacity;
-use crate::workers::Outcome;
+use crate::workers::OrStop;
 
 pub struct RandomCut {
     pub source: RandomCuts,
@@ -24,7 +24,7 @@ pub struct RandomCut {
 }
 
 impl RandomCut {
-    pub fn new(max_features: usize, level: Level) -> Outcome<Self> {
+    pub fn new(max_features: usize, level: Level) -> OrStop<Self> {
         let mut candidates = Candidates::new(max_features, 0)?;
         candidates
             .turns
@@ -132,7 +132,7 @@ impl Search for RandomCut {
         node: &SmallNode<f32>,
         (screen, _): (&mut Screen, &mut Grouper),
         scorer: &mut impl Scorer,
-    ) -> Outcome<Option<(Cut, u64)>> {
+    ) -> OrStop<Option<(Cut, u64)>> {
         let cuts = &self.cuts[..];
         self.candidates.singles = cuts.len();
         if node.members.len() > 2 && screen.start(node, &mut self.candidates, scorer)? {

@@ -8,7 +8,7 @@ use crate::build::split::{Sides, rows_in_tree};
 use crate::data::column::Entry;
 use crate::data::table::Table;
 use crate::memory::filled;
-use crate::workers::Outcome;
+use crate::workers::OrStop;
 
 pub struct TreeRows {
     pub rows: Vec<u32>,
@@ -20,7 +20,7 @@ pub struct TreeRows {
 }
 
 impl TreeRows {
-    pub fn new(table: &Table, weights: &[f64], level: Level) -> Outcome<Self> {
+    pub fn new(table: &Table, weights: &[f64], level: Level) -> OrStop<Self> {
         let rows = rows_in_tree(weights)?;
         let is_any_listed = table.columns.iter().any(|column| column.listed().is_some());
         let mut tree_rows = Self {

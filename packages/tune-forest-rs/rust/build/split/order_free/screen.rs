@@ -8,7 +8,7 @@ use super::block::{BLOCK, SmallNode};
 use super::packing::{Packing, rate};
 use super::sums::{Cut, Scorer};
 use crate::memory::{filled, reserve, with_capacity};
-use crate::workers::Outcome;
+use crate::workers::OrStop;
 
 /// The cuts of a node. Among equal ones, the reference keeps that of the earliest *turn*.
 pub struct Candidates {
@@ -20,7 +20,7 @@ pub struct Candidates {
 }
 
 impl Candidates {
-    pub fn new(singles: usize, runs: usize) -> Outcome<Self> {
+    pub fn new(singles: usize, runs: usize) -> OrStop<Self> {
         Ok(Self {
             lefts: filled(singles + 8, 0)?,
             turns: filled(singles + 8, 0)?,
@@ -101,7 +101,7 @@ impl Screen {
         node: &SmallNode<T>,
         cuts: &mut Candidates,
         scorer: &S,
-    ) -> Outcome<bool> {
+    ) -> OrStop<bool> {
         if node.mask & !self.covered != 0 {
             let classes = (scorer.class_sums(), S::BY_CLASS);
             let pack = || {
@@ -134,8 +134,8 @@ impl Screen {
     }
 
     #[cold]
-    fn make_room(&mut self, eights: usize) -> Outcome<()> {
-        fn grow<T: Copy + Default>(list: &mut Vec<T>, len: usize) -> Outcome<()> {
+    fn make_room(&mut self, eights: usize) -> OrStop<()> {
+        fn grow<T: Copy + Default>(list: &mut Vec<T>, len: usize) -> OrStop<()> {
             reserve(list, len - list.len()).map(|()| list.resize(len, T::default()))
         }
         grow(&mut self.ranks, eights)?;

@@ -8,7 +8,7 @@ use super::sums::{Cut, Scorer};
 use crate::build::split::{Edge, FeatureDraw, Sides};
 use crate::data::cell::FromRank;
 use crate::data::column::Column;
-use crate::workers::Outcome;
+use crate::workers::OrStop;
 
 pub trait Search {
     type Cell: FromRank;
@@ -30,7 +30,7 @@ pub trait Search {
         node: &SmallNode<Self::Cell>,
         tools: (&mut Screen, &mut Grouper),
         scorer: &mut impl Scorer,
-    ) -> Outcome<Option<(Cut, u64)>>;
+    ) -> OrStop<Option<(Cut, u64)>>;
 
     fn edge(cut: Cut) -> Edge;
     fn threshold(edge: Edge, column: &Column) -> f64;

@@ -6,7 +6,7 @@ use bytemuck::{Pod, Zeroable};
 
 use crate::build::split::Limits;
 use crate::data::column::Column;
-use crate::workers::Outcome;
+use crate::workers::OrStop;
 
 /// A sum over rows. The weights must total less than 2³¹.
 #[derive(Clone, Copy, Default, PartialEq, Pod, Zeroable)]
@@ -161,7 +161,7 @@ pub trait Scorer {
     fn is_quadratic(&self) -> bool;
 
     /// `terms` has the sum of each single row.
-    fn total(&mut self, rows: impl Iterator<Item = u32>, terms: &[Sum]) -> Outcome<Self::Totals>;
+    fn total(&mut self, rows: impl Iterator<Item = u32>, terms: &[Sum]) -> OrStop<Self::Totals>;
     /// Uses up `whole`.
     fn subtract(&mut self, whole: Self::Totals, part: &Self::Totals) -> Self::Totals;
     fn sum(totals: &Self::Totals) -> Sum;

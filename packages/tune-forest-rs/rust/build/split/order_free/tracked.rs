@@ -8,7 +8,7 @@ use super::sums::Sum;
 use crate::data::by_row::RowLists;
 use crate::data::table::Table;
 use crate::memory::{collected, filled, with_capacity};
-use crate::workers::Outcome;
+use crate::workers::OrStop;
 
 const MOST_BINS: usize = 128;
 /// The most spare bins that a row gets on average.
@@ -35,7 +35,7 @@ impl Tracked {
         class_bits: u32,
         class: impl Fn(u32) -> u32,
         drawn: f64,
-    ) -> Outcome<Self> {
+    ) -> OrStop<Self> {
         let (mut first_bins, mut bins) = (with_capacity(table.columns.len())?, 0);
         for column in &table.columns {
             let (own, entries) = (column.levels.len() << class_bits, column.uncommon_rows);
@@ -118,7 +118,7 @@ impl Tracked {
         self.bins as f64 * self.rows as f64 <= rows as f64 * self.bins_by_row.total() as f64
     }
 
-    pub fn histogram(&self, rows: &[u32], terms: &[Sum]) -> Outcome<Histogram> {
+    pub fn histogram(&self, rows: &[u32], terms: &[Sum]) -> OrStop<Histogram> {
         let mut histogram = filled(self.bins, Sum::default())?;
         self.add(&mut histogram, rows, |row| terms[row]);
         Ok(histogram)
@@ -131,7 +131,7 @@ impl Tracked {
         rows: &[u32],
         terms: &[Sum],
         wanted: bool,
-    ) -> Outcome<Option<Histogram>> {
+    ) -> OrStop<Option<Histogram>> {
         if !(wanted && self.is_small_beside(rows.len())) {
             self.add(histogram, rows, |row| Sum::default() - terms[row]);
             return Ok(None);

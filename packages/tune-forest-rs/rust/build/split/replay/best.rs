@@ -19,7 +19,7 @@ use crate::build::split::{Edge, FeatureDraw, Sides};
 use crate::data::key::{Key, Order};
 use crate::data::table::Table;
 use crate::memory::with_capacity;
-use crate::workers::{Outcome, Progress};
+use crate::workers::{OrStop, Progress};
 
 pub struct BestSearch<'a, K: Key> {
     table: &'a Table<'a>,
@@ -54,7 +54,7 @@ impl<'a, K: Key> BestSearch<'a, K> {
         drawn: f64,
         (sorting, order_free): (Sorting, bool),
         progress: &mut Progress,
-    ) -> Outcome<Self> {
+    ) -> OrStop<Self> {
         let len = weights.iter().filter(|&&weight| weight != 0.0).count();
         let presorted = Presorted::new(orders, weights, len, sorting.level, progress)?;
         Ok(Self {
@@ -76,7 +76,7 @@ impl<'a, K: Key> BestSearch<'a, K> {
         node: &Node,
         [weight, mean]: [f64; 2],
         progress: &mut Progress,
-    ) -> Outcome<bool> {
+    ) -> OrStop<bool> {
         if let [first, second] = *node.rows {
             self.bound_pair([first as usize, second as usize], node);
             return Ok(false);
@@ -187,7 +187,7 @@ impl<'a, K: Key> BestSearch<'a, K> {
         criterion: &mut impl Criterion,
         (floor, is_screened): (f32, bool),
         progress: &mut Progress,
-    ) -> Outcome<Best> {
+    ) -> OrStop<Best> {
         let mut best = Best {
             score: f64::NEG_INFINITY,
             ..Best::default()
@@ -266,7 +266,7 @@ impl<'a, K: Key> BestSearch<'a, K> {
         node: &Node,
         criterion: &mut impl Criterion,
         progress: &mut Progress,
-    ) -> Outcome<Best> {
+    ) -> OrStop<Best> {
         let mean = if self.screen.is_some() {
             criterion.mean()
         } else {
@@ -302,7 +302,7 @@ impl<'a, K: Key> BestSearch<'a, K> {
 
     /// The reference partitions the order left by its last sort, not by the winner's.
     #[inline(never)]
-    fn partition(&mut self, rows: &mut [u32], best: &Best, progress: &mut Progress) -> Outcome<()> {
+    fn partition(&mut self, rows: &mut [u32], best: &Best, progress: &mut Progress) -> OrStop<()> {
         let (feature, len) = (self.chain.drawn[best.turn].feature, rows.len());
         let sides = Sides::new(
             &self.table.columns[feature],
@@ -362,7 +362,7 @@ impl<K: Key> Search for BestSearch<'_, K> {
         criterion: &mut impl Criterion,
         features: &mut FeatureDraw,
         progress: &mut Progress,
-    ) -> Outcome<Option<Cut>> {
+    ) -> OrStop<Option<Cut>> {
         self.chain.start(node, features)?;
         let best = self.search(node, criterion, progress)?;
         if best.position == 0 {

@@ -14,7 +14,7 @@ use crate::data::cell::FromRank;
 use crate::data::column::Entry;
 use crate::data::table::Table;
 use crate::memory::{filled, reserve, with_capacity};
-use crate::workers::Outcome;
+use crate::workers::OrStop;
 
 /// The most rows of a small node.
 pub const SMALL: usize = 24;
@@ -41,7 +41,7 @@ pub struct Block<'a, T> {
 
 impl<'a, T: FromRank> Block<'a, T> {
     /// `drawn` is the share of the features that a node draws.
-    pub fn new(table: &'a Table<'a>, drawn: f64, level: Level) -> Outcome<Self> {
+    pub fn new(table: &'a Table<'a>, drawn: f64, level: Level) -> OrStop<Self> {
         Ok(Self {
             table,
             level,
@@ -64,7 +64,7 @@ impl<'a, T: FromRank> Block<'a, T> {
         node: &Node,
         features: &FeatureDraw,
         entries: &mut Entries,
-    ) -> Outcome<()> {
+    ) -> OrStop<()> {
         let span = node.span();
         if !self.is_shared || span.start < self.span.start || span.end > self.span.end {
             self.load(node, features, entries)?;
@@ -80,7 +80,7 @@ impl<'a, T: FromRank> Block<'a, T> {
     }
 
     #[inline(never)]
-    fn load(&mut self, node: &Node, features: &FeatureDraw, entries: &mut Entries) -> Outcome<()> {
+    fn load(&mut self, node: &Node, features: &FeatureDraw, entries: &mut Entries) -> OrStop<()> {
         entries.start(node.rows)?;
         self.span = node.span();
         self.features

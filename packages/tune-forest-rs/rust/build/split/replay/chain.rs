@@ -19,7 +19,7 @@ use crate::data::column::{Column, Entry};
 use crate::data::key::{Key, Order, bits_for};
 use crate::data::table::Table;
 use crate::memory::{filled, with_capacity};
-use crate::workers::{Outcome, Progress};
+use crate::workers::{OrStop, Progress};
 
 /// One drawn feature, by which the reference sorts the node.
 #[derive(Clone, Copy)]
@@ -67,7 +67,7 @@ impl<'a, K: Key> SortChain<'a, K> {
         (len, drawn): (usize, f64),
         sorting: Sorting,
         order_free: bool,
-    ) -> Outcome<Self> {
+    ) -> OrStop<Self> {
         Ok(Self {
             table,
             drawn: with_capacity(table.columns.len())?,
@@ -91,7 +91,7 @@ impl<'a, K: Key> SortChain<'a, K> {
 
     /// Takes up a node, and draws its features. Those whose sort would move no row are left out.
     #[inline(never)]
-    pub fn start(&mut self, node: &Node, features: &mut FeatureDraw) -> Outcome<()> {
+    pub fn start(&mut self, node: &Node, features: &mut FeatureDraw) -> OrStop<()> {
         self.node = node.span();
         self.restart(node.rows);
         let (columns, has_near) = (&self.table.columns[..], self.table.has_near);
@@ -221,7 +221,7 @@ impl<'a, K: Key> SortChain<'a, K> {
 
     /// Moves on to the order after the sort `last`, and counts the NaN rows at its end.
     #[inline]
-    pub fn sort_through(&mut self, last: usize, progress: &mut Progress) -> Outcome<usize> {
+    pub fn sort_through(&mut self, last: usize, progress: &mut Progress) -> OrStop<usize> {
         let mut first = last;
         while first > self.applied && !self.stands_alone(first) {
             first -= 1;

@@ -4,7 +4,7 @@ use crate::data::column::Entry;
 use crate::data::key::Key;
 use crate::data::table::Table;
 use crate::memory::{filled, reserve};
-use crate::workers::Outcome;
+use crate::workers::OrStop;
 
 /// One of the node's entries, and the one before it in the same column.
 #[derive(Clone, Copy, Default)]
@@ -34,7 +34,7 @@ pub struct Entries<'a> {
 
 impl<'a> Entries<'a> {
     /// `drawn` is the share of the features that a node draws.
-    pub fn new(table: &'a Table<'a>, drawn: f64) -> Outcome<Self> {
+    pub fn new(table: &'a Table<'a>, drawn: f64) -> OrStop<Self> {
         let is_any = table.listed.total() > 0;
         Ok(Self {
             table,
@@ -52,7 +52,7 @@ impl<'a> Entries<'a> {
     }
 
     /// Takes up a node.
-    pub fn start(&mut self, rows: &[u32]) -> Outcome<()> {
+    pub fn start(&mut self, rows: &[u32]) -> OrStop<()> {
         self.len = rows.len();
         if self.owners.is_empty() {
             return Ok(());
@@ -139,7 +139,7 @@ pub struct Positions {
 }
 
 impl Positions {
-    pub fn new(table: &Table) -> Outcome<Self> {
+    pub fn new(table: &Table) -> OrStop<Self> {
         let rows = if table.listed.total() > 0 {
             table.rows
         } else {

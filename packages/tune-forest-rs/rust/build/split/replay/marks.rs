@@ -13,7 +13,7 @@ use crate::data::column::Column;
 use crate::data::key::{ByRow, Key};
 use crate::data::table::Table;
 use crate::memory::{filled, with_capacity};
-use crate::workers::Outcome;
+use crate::workers::OrStop;
 
 /// A row is marked in a column if its rank is above the lowest.
 pub struct Marks {
@@ -25,7 +25,7 @@ pub struct Marks {
 
 impl Marks {
     /// Marks as many suitable columns as fit, if `wanted`.
-    pub fn new(table: &Table, wanted: bool) -> Outcome<Self> {
+    pub fn new(table: &Table, wanted: bool) -> OrStop<Self> {
         let suits = |column: &Column| {
             let is_mostly_lowest =
                 column.common == 0 && 2 * column.uncommon_rows as usize <= table.rows;
@@ -69,7 +69,7 @@ pub struct NodeMarks<'a> {
 }
 
 impl<'a> NodeMarks<'a> {
-    pub fn new(shared: &'a Marks, rows: usize, level: Level) -> Outcome<Self> {
+    pub fn new(shared: &'a Marks, rows: usize, level: Level) -> OrStop<Self> {
         let marks = filled(if shared.columns > 0 { rows } else { 0 }, 0)?;
         Ok(Self {
             shared,

@@ -24,7 +24,7 @@ use std::ops::Range;
 use super::{Edge, FeatureDraw, Limits, Side, Split, Splitter, rows_in_tree};
 use crate::build::criterion::Criterion;
 use crate::data::key::Order;
-use crate::workers::{Outcome, Progress};
+use crate::workers::{OrStop, Progress};
 
 #[derive(Clone, Copy)]
 pub struct Cut {
@@ -60,7 +60,7 @@ pub trait Search {
         criterion: &mut impl Criterion,
         features: &mut FeatureDraw,
         progress: &mut Progress,
-    ) -> Outcome<Option<Cut>>;
+    ) -> OrStop<Option<Cut>>;
 }
 
 /// Whether the criterion's present cut is heavy enough and runs in the given direction.
@@ -81,7 +81,7 @@ pub struct Replay<F, C> {
 }
 
 impl<F, C> Replay<F, C> {
-    pub fn new(search: F, criterion: C, weights: &[f64]) -> Outcome<Self> {
+    pub fn new(search: F, criterion: C, weights: &[f64]) -> OrStop<Self> {
         let rows = rows_in_tree(weights)?;
         Ok(Self {
             search,
@@ -94,7 +94,7 @@ impl<F, C> Replay<F, C> {
 impl<F: Search, C: Criterion> Splitter for Replay<F, C> {
     type Node = Range<u32>;
 
-    fn root(&mut self) -> Outcome<(Range<u32>, f64)> {
+    fn root(&mut self) -> OrStop<(Range<u32>, f64)> {
         let order = Order::of_rows(&self.rows);
         self.criterion.start(order);
         Ok((0..order.len() as u32, self.criterion.impurity(order)))
@@ -130,7 +130,7 @@ impl<F: Search, C: Criterion> Splitter for Replay<F, C> {
         limits: &Limits,
         features: &mut FeatureDraw,
         progress: &mut Progress,
-    ) -> Outcome<Option<Split<Range<u32>>>> {
+    ) -> OrStop<Option<Split<Range<u32>>>> {
         let (start, criterion) = (span.start as usize, &mut self.criterion);
         let mut node = Node {
             start,

@@ -9,7 +9,7 @@ use crate::data::column::Column;
 use crate::data::key::{ByRow, Key, Vector};
 use crate::data::table::Table;
 use crate::memory::{collected, filled};
-use crate::workers::{Outcome, Progress, Workers};
+use crate::workers::{OrStop, Progress, Workers};
 
 const UNSORTED: u32 = u32::MAX;
 
@@ -25,7 +25,7 @@ impl<K: Key> Orders<K> {
         table: &Table,
         is_wanted: impl Fn(&Column) -> bool,
         workers: &Workers,
-    ) -> Outcome<Self> {
+    ) -> OrStop<Self> {
         let is_wanted = |column: &Column| column.listed().is_none() && is_wanted(column);
         let mut count = 0;
         let slots = collected(table.columns.iter().map(|column| {
@@ -78,7 +78,7 @@ impl<'a, K: Key> Presorted<'a, K> {
         len: usize,
         level: Level,
         progress: &mut Progress,
-    ) -> Outcome<Option<Self>> {
+    ) -> OrStop<Option<Self>> {
         if orders.orders.is_empty() {
             return Ok(None);
         }

@@ -18,7 +18,7 @@ use crate::data::row_major::{FEW_ROWS, gather};
 use crate::data::table::Table;
 use crate::ensemble::random::XorShift;
 use crate::memory::filled;
-use crate::workers::{Outcome, Progress};
+use crate::workers::{OrStop, Progress};
 
 pub struct RandomSearch<'a> {
     table: &'a Table<'a>,
@@ -46,7 +46,7 @@ struct Spread {
 
 impl<'a> RandomSearch<'a> {
     /// `drawn` is the share of the features that a node draws.
-    pub fn new(table: &'a Table<'a>, drawn: f64, sorting: Sorting) -> Outcome<Self> {
+    pub fn new(table: &'a Table<'a>, drawn: f64, sorting: Sorting) -> OrStop<Self> {
         Ok(Self {
             table,
             sorter: Sorter::new(sorting, table.rows)?,
@@ -275,7 +275,7 @@ impl Search for RandomSearch<'_> {
         criterion: &mut impl Criterion,
         features: &mut FeatureDraw,
         progress: &mut Progress,
-    ) -> Outcome<Option<Cut>> {
+    ) -> OrStop<Option<Cut>> {
         let (len, limits) = (node.rows.len(), node.limits);
         self.rows.fill(node.rows.iter().copied());
         self.positions.are_current = false;

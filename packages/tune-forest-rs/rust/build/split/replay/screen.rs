@@ -17,7 +17,7 @@ use super::block::SMALL;
 use crate::data::column::Column;
 use crate::data::key::{ByRow, Key, Order, bits_for};
 use crate::memory::filled;
-use crate::workers::Outcome;
+use crate::workers::OrStop;
 
 const RELATIVE_ERROR: f64 = 1e-5;
 /// A small node's terms keep a row count in their lowest bits.
@@ -47,7 +47,7 @@ pub struct Screen<'a> {
 
 impl<'a> Screen<'a> {
     /// The weights must be whole numbers that sum to less than 2³¹.
-    pub fn new(targets: &'a [f64], weights: &'a [f64], level: Level) -> Outcome<Self> {
+    pub fn new(targets: &'a [f64], weights: &'a [f64], level: Level) -> OrStop<Self> {
         Ok(Self {
             targets,
             weights,

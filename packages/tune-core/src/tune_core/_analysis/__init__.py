@@ -1,0 +1,1 @@
+"""What importances, plots and exports read from a study."""

@@ -1,0 +1,102 @@
+"""Reading a study for analysis and display: its trials, a value for each, and text for choices."""
+
+import math
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import Any
+
+from .._model.record import TrialRecord
+from .._validation import check_float
+from ..distributions import Categorical
+from ..distributions._identity import describe, identity
+from ..study import Study
+from ..trial import FrozenTrial
+
+Target = Callable[[FrozenTrial], float]
+
+
+def records(study: Study) -> list[TrialRecord]:
+    """The study's trials as they stand. They are not to be changed."""
+    if not isinstance(study, Study):
+        raise TypeError(
+            f"Expected a tune study, got {study!r}. "
+            "Convert one of Optuna's with tune_core.interop.from_optuna."
+        )
+    return [trial._record for trial in study.get_trials()]
+
+
+def target_values(trials: Iterable[TrialRecord], target: Target) -> list[float]:
+    """What the user's `target` gives for each trial."""
+    if not callable(target):
+        raise TypeError(f"target must be a function of a trial, got {target!r}.")
+    return [check_float("What target returns", target(FrozenTrial(trial))) for trial in trials]
+
+
+def chosen_names(trials: Iterable[TrialRecord], params: Sequence[str] | None) -> list[str]:
+    """The names in `params`, checked against the trials; or else all of theirs, sorted."""
+    known = sorted({name for trial in trials for name in trial.codes})
+    if params is None:
+        return known
+    if isinstance(params, str) or not isinstance(params, Iterable):
+        raise TypeError(f"params must be a list of names, got {params!r}.")
+    names = list(dict.fromkeys(params))
+    if missing := [name for name in names if name not in known]:
+        raise ValueError(f"No complete trial has {missing}. The parameters are {known}.")
+    return names
+
+
+def is_number(value: Any) -> bool:
+    """Whether a parameter's value has a place on a numeric axis."""
+    return type(value) in (int, float) and abs(value) < math.inf
+
+
+class Levels:
+    """A parameter seen as categories: every choice and value that the trials show, with labels.
+
+    Attributes:
+        labels: Distinct text for each category, choices first and in their order, numbers last.
+    """
+
+    def __init__(self, name: str, trials: Iterable[TrialRecord]) -> None:
+        self._name = name
+        having = [trial for trial in trials if name in trial.codes]
+        values: dict[Hashable, Any] = {}
+        for distribution in dict.fromkeys(trial.distributions[name] for trial in having):
+            if isinstance(distribution, Categorical):
+                values |= zip(distribution._keys, distribution.choices, strict=True)
+        seen = {self._key(trial): trial.param(name) for trial in having}
+        values |= sorted(seen.items(), key=lambda e: e[1] if is_number(e[1]) else -math.inf)
+        self._indexes = {key: index for index, key in enumerate(values)}
+        self.labels = labels(values.values())
+
+    def index(self, trial: TrialRecord) -> int:
+        """The category of a trial that has the parameter."""
+        return self._indexes[self._key(trial)]
+
+    def _key(self, trial: TrialRecord) -> Hashable:
+        distribution, code = trial.distributions[self._name], trial.codes[self._name]
+        if isinstance(distribution, Categorical) and code is not None:
+            key: Hashable = distribution._keys[code]
+            return key
+        return identity(trial.param(self._name)), 0
+
+
+def label(value: Any) -> str:
+    """Short text for any value."""
+    if isinstance(value, str):
+        return value
+    if isinstance(name := getattr(value, "__name__", None), str):
+        return name
+    return describe(value) if " at 0x" in (text := repr(value)) else text
+
+
+def labels(values: Iterable[Any]) -> list[str]:
+    """A label for each value, numbered where two would be the same."""
+    taken: dict[str, None] = {}
+    for value in values:
+        text = first = label(value)
+        copy = 1
+        while text in taken:
+            copy += 1
+            text = f"{first} ({copy})"
+        taken[text] = None
+    return list(taken)

@@ -1,0 +1,1 @@
+"""The steps of a trial, between what users call and where changes are kept."""

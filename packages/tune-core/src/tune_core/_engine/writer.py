@@ -1,0 +1,114 @@
+"""Every change to a study is an event, and goes through the study's writer."""
+
+import threading
+import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, Literal, TypeVar
+
+from .._model.history import History
+from .._model.record import TrialRecord, TrialState
+from ..distributions import BaseDistribution, Categorical
+from ..exceptions import UpdateFinishedTrialError
+
+T = TypeVar("T")
+TrialField = Literal["intermediate_values", "constraints", "user_attrs", "system_attrs", "verbatim"]
+StudyField = Literal["user_attrs", "system_attrs"]
+Event = tuple[Any, ...]
+"""A kind of change, then its details. `HistoryWriter.apply` lists them."""
+
+
+class HistoryWriter:
+    """Applies events to a history. Callers hold `lock`. A storage's writer also stores them."""
+
+    address: tuple[Any, str, str] | None = None
+    """The storage, name and id by which another process can open this very study."""
+    local = True
+    """Whether that works only on this host."""
+
+    def __init__(self, history: History) -> None:
+        self.history = history
+        self.lock = threading.RLock()
+
+    def refresh(self) -> None:
+        """Take in what other processes have done."""
+
+    def atomically(self, work: Callable[[], T], durable: bool = False) -> T:
+        """Call `work` on a current history that no other process can change meanwhile.
+
+        Its changes are made all or none, and may show only afterwards. It may be called again.
+        Any change survives a killed process; a `durable` one survives a power cut too.
+        """
+        return work()
+
+    def recognise(self, name: str, offered: Categorical) -> None:
+        """Learn the objects that stored descriptions of choices stand for."""
+
+    def attend(self, owner: str) -> AbstractContextManager[Any]:
+        """Within this, other processes can tell that `owner` is alive."""
+        return nullcontext()
+
+    def begin(self, owner: str | None, unless: Callable[[], bool] | None) -> int | None:
+        """Start the oldest waiting trial or a new one, unless that function says otherwise."""
+        if unless is not None and unless():
+            return None
+        history = self.history
+        number = next(iter(history.waiting)) if history.waiting else len(history.trials)
+        self.write(("begin", number, owner, time.time()))
+        return number
+
+    def add(self, trial: TrialRecord) -> None:
+        """Append a trial in any state, under the next number."""
+        trial.number = len(self.history.trials)
+        self.write(("add", trial))
+
+    def set_param(
+        self, trial: TrialRecord, name: str, distribution: BaseDistribution, code: Any
+    ) -> None:
+        """Write a "param" event. In memory, the commonest change need not be built as one."""
+        trial.distributions[name] = distribution
+        trial.codes[name] = code
+
+    def keep_notes(self, trial: TrialRecord) -> None:
+        """Record what a sampler or pruner has written in the trial's `system_attrs`."""
+
+    def apply(self, event: Event) -> None:
+        """Change the history in memory. Applying the latest events again changes nothing."""
+        history, moved = self.history, None  # the trial whose state changes
+        try:
+            match event:
+                case "param", trial, name, distribution, code if name not in trial.codes:
+                    trial.distributions[name], trial.codes[name] = distribution, code
+                case "begin", number, owner, started if number == len(history.trials):
+                    moved = TrialRecord(number, TrialState.RUNNING, started, None, owner)
+                case "finish", trial, state, values, reason, ended, failure:
+                    if trial.state is TrialState.RUNNING:
+                        if reason is not None:
+                            trial.system_attrs["fail_reason"] = reason
+                        trial.values, trial.ended, trial.failure = values, ended, failure
+                        trial.state, moved = state, trial
+                case "entry", trial, field, key, value:
+                    getattr(trial, field)[key] = value
+                case "begin", number, owner, started:
+                    moved = history.trials[number]
+                    moved.started, moved.owner, moved.state = started, owner, TrialState.RUNNING
+                case "add", trial if trial.number == len(history.trials):
+                    moved = trial
+                case "study_entry", field, key, value:
+                    getattr(history, field)[key] = value
+            if moved is not None:
+                history._settle(moved)
+        except BaseException:
+            if moved is not None:
+                history._settle(moved)  # Ctrl-C can land between two of the history's indexes
+            raise
+
+    write = apply
+    """Make a change, and keep it wherever the study is kept."""
+
+
+def finished_error(trial: TrialRecord) -> UpdateFinishedTrialError:
+    """The error for a change to a trial that is over."""
+    return UpdateFinishedTrialError(
+        f"Trial {trial.number} is already {trial.state.name} and cannot change."
+    )

@@ -1,0 +1,1 @@
+"""A study's data, with no logic of search or storage."""

@@ -1,0 +1,64 @@
+"""How a trial ended."""
+
+from typing import Any, NamedTuple
+
+from ..exceptions import StorageInternalError, TrialFailed, TrialPruned
+from .record import Failure, TrialRecord, TrialState
+from .values import objective_values
+
+
+class Outcome(NamedTuple):
+    """How a trial ended, and the exception if the objective raised one."""
+
+    state: TrialState
+    values: tuple[float, ...] | None = None
+    fail_reason: str | None = None
+    failure: Failure | None = None
+    error: BaseException | None = None
+    fatal: bool = False
+
+    def in_words(self, trial: TrialRecord) -> str:
+        """For a message about an outcome that could not be stored."""
+        ending = f"{self.state.name}{'' if self.values is None else f' {list(self.values)}'}"
+        return f"Trial {trial.number} with {trial.params} ended {ending}, which was not stored."
+
+    def is_caught(self, catch: tuple[type[BaseException], ...]) -> bool:
+        """Whether `catch` lets the search go on. It never covers a fault of the machinery."""
+        fatal = self.fatal or isinstance(self.error, StorageInternalError)
+        return not fatal and isinstance(self.error, catch)
+
+
+def told(values: Any, state: Any, n_objectives: int) -> Outcome:
+    """The outcome that the arguments of `Study.tell` describe."""
+    if state is None or state == TrialState.COMPLETE:
+        try:
+            return Outcome(TrialState.COMPLETE, objective_values(values, n_objectives))
+        except ValueError as problem:
+            if state is not None:
+                raise
+            return failed(str(problem))
+    if state not in (TrialState.PRUNED, TrialState.FAIL):
+        raise ValueError(f"state must be TrialState.COMPLETE, PRUNED or FAIL, got {state!r}.")
+    if values is not None:
+        raise ValueError(f"A trial told as {state} takes no values, got {values!r}.")
+    return failed("It was told so.") if state == TrialState.FAIL else Outcome(TrialState.PRUNED)
+
+
+def raised(error: BaseException) -> Outcome:
+    """The outcome of an objective that raised `error`."""
+    if isinstance(error, TrialPruned):
+        return Outcome(TrialState.PRUNED)
+    return failed(str(error)) if isinstance(error, TrialFailed) else failed_by(error)
+
+
+def failed(reason: str) -> Outcome:
+    """The outcome of a trial that has no result, and lets the search go on."""
+    return Outcome(TrialState.FAIL, None, reason, "error")
+
+
+def failed_by(error: BaseException) -> Outcome:
+    """The outcome of a trial that was ended by `error`."""
+    interrupted = isinstance(error, KeyboardInterrupt)
+    name = "KeyboardInterrupt" if interrupted else type(error).__qualname__
+    reason = f"{name}: {error}" if str(error) else name
+    return Outcome(TrialState.FAIL, None, reason, "interrupted" if interrupted else "error", error)

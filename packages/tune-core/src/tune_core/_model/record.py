@@ -1,0 +1,131 @@
+"""A trial as the study holds it."""
+
+import enum
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from ..distributions import BaseDistribution
+
+Failure = Literal["error", "interrupted", "given_up"]
+"""Why a trial failed: by its own fault, by Ctrl-C, or because its process seemed to have died."""
+GIVEN_UP = "The process that ran it died."
+
+
+class TrialState(enum.IntEnum):
+    """Where a trial stands."""
+
+    RUNNING = 0
+    COMPLETE = 1
+    PRUNED = 2
+    FAIL = 3
+    WAITING = 4
+
+    def is_finished(self) -> bool:
+        """Whether the trial can no longer change."""
+        return 1 <= self <= 3
+
+    def __str__(self) -> str:
+        return f"TrialState.{self.name}"
+
+    __repr__ = __str__
+
+
+class Proposal(NamedTuple):
+    """Codes for several parameters, chosen before the objective asks for them."""
+
+    space: Mapping[str, BaseDistribution]
+    codes: Mapping[str, Any]
+
+
+@dataclass(slots=True, eq=False)
+class TrialRecord:
+    """What samplers and pruners read of a trial. They write nothing but `system_attrs`."""
+
+    number: int
+    state: TrialState
+    started: float | None = None
+    ended: float | None = None
+    owner: str | None = None
+    """Which `optimize` call runs the trial; None if it was opened by hand."""
+    codes: dict[str, Any] = field(default_factory=dict)
+    """In the order of asking. None marks an enqueued value that lies outside its distribution."""
+    distributions: dict[str, BaseDistribution] = field(default_factory=dict)
+    """Consecutive finished trials with equal distributions share this very dict."""
+    verbatim: dict[str, Any] = field(default_factory=dict)
+    """The enqueued values that their code does not reproduce."""
+    values: tuple[float, ...] | None = None
+    losses: tuple[float, ...] | None = None
+    """`values`, with those to maximise negated."""
+    intermediate_values: dict[int, float] = field(default_factory=dict)
+    constraints: dict[str, float] = field(default_factory=dict)
+    user_attrs: dict[str, Any] = field(default_factory=dict)
+    system_attrs: dict[str, Any] = field(default_factory=dict)
+    """Plain data stored with the trial. Replace an entry, never change it in place."""
+    proposal: Proposal | None = None
+    """What the sampler has planned for a running trial, in this process."""
+    failure: Failure | None = None
+
+    def __post_init__(self) -> None:
+        if self.state is TrialState.FAIL and self.failure is None:
+            self.failure = failure_behind(self.system_attrs.get("fail_reason"))
+
+    def __setstate__(self, state: tuple[None, dict[str, Any]]) -> None:
+        TrialRecord.__init__(self, **state[1])  # an earlier release's pickle lacks some fields
+
+    def copy(self) -> "TrialRecord":
+        """A record that later changes to this one do not reach."""
+        held = (getattr(self, name) for name in self.__slots__)
+        fields: list[Any] = [each.copy() if type(each) is dict else each for each in held]
+        return TrialRecord(*fields)
+
+    @property
+    def params(self) -> dict[str, Any]:
+        """The values that the objective received."""
+        return {name: self.param(name) for name in self.codes}
+
+    def param(self, name: str) -> Any:
+        """The value that the objective received for `name`."""
+        if name in self.verbatim:
+            return self.verbatim[name]
+        return self.distributions[name].decode(self.codes[name])
+
+    def code_in(self, name: str, distribution: BaseDistribution) -> Any:
+        """This trial's code for `name` under `distribution`, or None if none applies."""
+        code = self.codes.get(name)
+        if code is None or self.distributions[name] is distribution:
+            return code
+        return distribution.recode(code, self.distributions[name])
+
+    @property
+    def feasible(self) -> bool:
+        """Whether every constraint is at or below zero."""
+        return not self.constraints or max(self.constraints.values()) <= 0
+
+    @property
+    def given_up(self) -> bool:
+        """Whether another process has failed this trial, believing that its own had died."""
+        return self.failure == "given_up"
+
+    @property
+    def interrupted(self) -> bool:
+        """Whether Ctrl-C ended the trial, which says nothing about its parameters."""
+        return self.failure == "interrupted"
+
+    @property
+    def fixed_params(self) -> Mapping[str, Any]:
+        """The values that the trial was enqueued with."""
+        fixed: Mapping[str, Any] = self.system_attrs.get("fixed_params", {})
+        return fixed
+
+
+def failure_behind(fail_reason: Any) -> Failure:
+    """The kind of a failure that comes as words alone, as from a database of format 1."""
+    if fail_reason == GIVEN_UP:
+        return "given_up"
+    return "interrupted" if str(fail_reason).partition(":")[0] == "KeyboardInterrupt" else "error"
+
+
+def new_entries(now: Mapping[str, Any], before: Mapping[str, Any]) -> list[tuple[str, Any]]:
+    """What a sampler or pruner has added or replaced in one of a trial's dicts."""
+    return [(key, value) for key, value in now.items() if before.get(key, now) is not value]

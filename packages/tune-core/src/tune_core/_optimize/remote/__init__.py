@@ -1,0 +1,1 @@
+"""Trials that run in other processes."""

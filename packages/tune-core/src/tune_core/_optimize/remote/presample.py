@@ -1,0 +1,105 @@
+"""Samples a trial's parameters before its objective runs, by guessing what that will ask."""
+
+from typing import Any, NamedTuple
+
+from ..._model.history import History
+from ..._model.record import Proposal, TrialRecord, TrialState
+from ...distributions import BaseDistribution, Categorical
+from ...samplers import Search
+
+_Question = tuple[str, BaseDistribution]
+# The answers so far, hashed at three levels of detail: every countable value, choices, names only.
+_Context = tuple[int, int, int]
+_START: _Context = 0, 1, 2
+
+
+class Presample(NamedTuple):
+    """A code for every name that the study knows, and the path expected through them."""
+
+    proposal: Proposal
+    path: list[tuple[str, Any]]
+    """Names and codes in the expected order of asking, which the sampler has confirmed."""
+
+
+class Presampler:
+    """Learns from the finished trials which question follows which answers."""
+
+    def __init__(self, history: History) -> None:
+        self._history = history
+        self._cursor = history.cursor()
+        self._varying: set[str] = set()
+        self._first: dict[str, BaseDistribution] = {}
+        self._next: dict[int, _Question | None] = {}
+
+    def sample(self, search: Search, trial: TrialRecord) -> Presample:
+        """Make a dry run of `trial`, and leave the expected path as its proposal."""
+        self._catch_up()
+        joint = trial.proposal = search.propose(trial) or Proposal({}, {})
+        try:
+            self._walk(search, trial, joint)
+        finally:
+            path, space = trial.codes, trial.distributions
+            trial.codes, trial.distributions = {}, {}
+        codes = {name: code for name, code in path.items() if code is not None}
+        expected = Proposal(dict(space), dict(codes))
+        for name, distribution in {**self._history.distributions, **joint.space}.items():
+            code = None if name in path else self._draw(search, trial, joint, (name, distribution))
+            if code is not None:
+                space[name], codes[name] = distribution, code
+        codes = {name: code for name, code in codes.items() if space[name].size != 1}
+        trial.proposal = expected if path else joint
+        return Presample(Proposal(space, codes), list(path.items()))
+
+    def _walk(self, search: Search, trial: TrialRecord, joint: Proposal) -> None:
+        context = _START
+        while question := next((self._next[key] for key in context if key in self._next), None):
+            name, distribution = question
+            if name in trial.codes:
+                return
+            code = self._draw(search, trial, joint, question)
+            if name not in trial.fixed_params:
+                if code is None:
+                    return
+                if distribution.size not in (None, 1):
+                    code = search.confirm(trial, name, distribution, code)
+            trial.distributions[name], trial.codes[name] = distribution, code
+            context = _after(context, name, distribution, code)
+
+    def _draw(
+        self, search: Search, trial: TrialRecord, joint: Proposal, question: _Question
+    ) -> Any:
+        """The code that the trial would get, or None to leave it to the worker."""
+        name, distribution = question
+        if name in trial.fixed_params:
+            return distribution.encode(trial.fixed_params[name])
+        if name in joint.codes:
+            return distribution.recode(joint.codes[name], joint.space[name])
+        if name in self._varying:
+            return None  # a draw from the wrong range would be biased
+        if distribution.size == 1:
+            return distribution.code_at_rank(0)
+        try:
+            return search.draw(trial, name, distribution)
+        except ValueError:
+            return None  # the worker meets this refusal if the objective does ask
+
+    def _catch_up(self) -> None:
+        for trial in self._cursor.read():
+            context = _START
+            for name, code in trial.codes.items():
+                distribution = trial.distributions[name]
+                if self._first.setdefault(name, distribution) != distribution:
+                    self._varying.add(name)
+                self._next.update(dict.fromkeys(context, (name, distribution)))
+                context = _after(context, name, distribution, code)
+            if trial.state is TrialState.COMPLETE:  # any other may have stopped short
+                self._next.update(dict.fromkeys(context))
+
+
+def _after(context: _Context, name: str, distribution: BaseDistribution, code: Any) -> _Context:
+    exact, by_choices, by_names = context
+    return (
+        hash((exact, name, None if distribution.size is None else code)),
+        hash((by_choices, name, code if isinstance(distribution, Categorical) else None)),
+        hash((by_names, name)),
+    )

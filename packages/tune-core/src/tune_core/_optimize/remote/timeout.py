@@ -1,0 +1,98 @@
+"""Processes of our own, one to a trial in flight, so that a slow trial can be ended alone."""
+
+import os
+import pickle
+import signal
+import sys
+import tempfile
+import threading
+import time
+from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor, wait
+from contextlib import suppress
+from typing import Any, Self
+
+from ..._engine.writer import Event
+from ..._extras import import_extra
+from ..._model.outcome import failed, failed_by
+from .messages import Report, Task
+from .payload import Payload
+from .worker import run_task
+
+
+class TimedProcesses:
+    """Runs each task under a time limit. A process serves many tasks, until it has to be ended."""
+
+    def __init__(self, n_jobs: int, seconds: float) -> None:
+        self._loky = import_extra("loky", "timeout")
+        self.dumps = import_extra("cloudpickle", "timeout").dumps
+        self._seconds = seconds
+        self._watchers = ThreadPoolExecutor(n_jobs, thread_name_prefix="tune")
+        self._processes: dict[int, Any] = {}
+        self._spools = tempfile.TemporaryDirectory(prefix="tune-")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for process in list(self._processes.values()):
+            process.shutdown(kill_workers=True)  # asked nicely, it would wait for its own pools
+        self._watchers.shutdown(cancel_futures=True)
+        self._spools.cleanup()
+
+    def submit(self, task: Task) -> Future[Report | None]:
+        """Start a task."""
+        task.spool = os.path.join(self._spools.name, str(task.number))
+        return self._watchers.submit(self._watch, task, task.spool)
+
+    def _watch(self, task: Task, spool: str) -> Report:
+        watcher = threading.get_ident()
+        if watcher not in self._processes:
+            self._processes[watcher] = self._loky.ProcessPoolExecutor(
+                1, initializer=_follow_parent, initargs=(os.getpid(),)
+            )
+        future = self._processes[watcher].submit(_run_and_flush, task)
+        # Starting a process and importing the objective's modules is not the trial's time.
+        while not os.path.exists(spool) and not wait([future], 0.005).done:
+            pass
+        try:
+            report: Report = future.result(min(self._seconds, threading.TIMEOUT_MAX))
+        except (TimeoutError, BrokenExecutor) as error:
+            self._processes.pop(watcher).shutdown(kill_workers=True)
+            reason = f"It was ended for running past trial_timeout={self._seconds:g} seconds."
+            report = Report(failed(reason), _read_spool(spool))
+            if isinstance(error, BrokenExecutor):
+                crash = failed_by(RuntimeError(f"The process that ran trial {task.number} died."))
+                report.outcome = crash._replace(error=None)
+                if not crash.is_caught(task.catch):
+                    report.error = Payload.of(crash.error, pickle.dumps)
+        with suppress(FileNotFoundError):
+            os.remove(spool)
+        return report
+
+
+def _run_and_flush(task: Task) -> Report | None:
+    try:
+        return run_task(task)
+    finally:
+        sys.stdout.flush()  # the process will be killed in the end
+
+
+def _read_spool(path: str) -> list[Event]:
+    events = []
+    # The process may have been ended before its first event, or in the middle of one.
+    with suppress(FileNotFoundError, EOFError, pickle.UnpicklingError), open(path, "rb") as spool:
+        while True:
+            events.append(pickle.load(spool))
+    return events
+
+
+def _follow_parent(parent: int) -> None:
+    """Leave Ctrl-C to the driver, and do not outlive a driver that was killed."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(1)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()

@@ -1,0 +1,86 @@
+"""A trial's run in another process."""
+
+import pickle
+import socket
+import traceback
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+from ..._engine.engine import Engine
+from ..._engine.strategy import Strategy
+from ..._engine.writer import HistoryWriter
+from ..._model.record import Proposal, TrialRecord, TrialState
+from ...distributions import Categorical
+from ...storages._rdb import reopen
+from ...trial import Trial
+from ..loop import evaluate
+from .messages import Report, Task
+from .offline import OfflineEngine, OfflineWriter
+from .payload import Payload, pack, pack_event, unpack
+
+
+def run_task(task: Task) -> Report | None:
+    """Evaluate the objective. None asks for the task again, with a snapshot."""
+    if task.storage is not None and task.storage[1] in (None, socket.gethostname()):
+        engine = _live_engine(task.storage[0], task.owner, _Unkeyed(task.strategy))
+        with engine.lock:
+            engine.writer.refresh()
+        record = engine.history.trials[task.number]
+    elif task.snapshot is not None:
+        record = TrialRecord(task.number, TrialState.RUNNING, task.started)
+        record.user_attrs, record.system_attrs = unpack(task.user_attrs), unpack(task.system_attrs)
+        engine = OfflineEngine(OfflineWriter(task, task.snapshot, record), task)
+    else:
+        return None
+    record.proposal = Proposal(unpack(task.space), task.codes)
+
+    study, control = task.make_study(engine), _StopFlag()
+    study._loops.append(control)
+    if task.spool is not None:
+        open(task.spool, "ab").close()  # starts the clock
+    outcome = evaluate(task.objective, Trial(study, engine, record), len(task.heading.directions))
+    report = Report(outcome._replace(error=None), stopped=control.stopped)
+    if outcome.error is not None and not outcome.is_caught(task.catch):
+        outcome.error.add_note(
+            "In the worker:\n" + "".join(traceback.format_exception(outcome.error))
+        )
+        report.error = Payload.of(outcome.error, task.dumps)
+    if isinstance(engine.writer, OfflineWriter):
+        engine.writer.keep_notes(record)
+        report.events = engine.writer.events
+    else:
+        choices = {n: d for n, d in record.distributions.items() if isinstance(d, Categorical)}
+        report.choices = pack(choices, task.dumps)
+        if late := engine.late.pop(task.number, None):
+            report.events = [
+                pack_event(("entry", late, name, *entry), task.dumps)
+                for name in ("intermediate_values", "constraints", "user_attrs")
+                for entry in getattr(late, name).items()
+            ]
+    return report
+
+
+@dataclass(frozen=True)
+class _Unkeyed:
+    """An argument that `lru_cache` passes on without looking at it."""
+
+    strategy: Strategy = field(compare=False)
+
+
+# Both are kept from task to task, so that the writer and the sampler read only what is new.
+@lru_cache(maxsize=4)
+def _shared_writer(address: bytes) -> HistoryWriter:
+    return reopen(*pickle.loads(address))
+
+
+@lru_cache(maxsize=4)
+def _live_engine(address: bytes, owner: str, given: _Unkeyed) -> Engine:
+    return Engine(_shared_writer(address), given.strategy)
+
+
+@dataclass
+class _StopFlag:
+    """Stands in for the loop, so that `trial.study.stop()` reaches the driver."""
+
+    stopped: bool = False
+    threads: tuple[int, ...] = ()

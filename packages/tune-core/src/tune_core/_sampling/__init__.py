@@ -1,1 +1,0 @@
-"""The sampler protocol, and the parts that the samplers of all tune's wheels are built from."""

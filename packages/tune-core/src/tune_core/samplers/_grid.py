@@ -1,0 +1,152 @@
+"""Exhaustive search over listed values."""
+
+import hashlib
+import math
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain, islice
+from typing import Any
+
+import numpy as np
+
+from .._model.history import History
+from .._model.record import TrialRecord, TrialState
+from .._validation import check_seed, check_text
+from ..distributions import BaseDistribution, Categorical
+from ..distributions._identity import describe
+from ._protocol import BaseSampler, Search
+from .toolkit import KeyedStream
+
+_MAX_POINTS = 10_000_000
+
+
+class GridSampler(BaseSampler):
+    """Tries every combination of the listed values once, then ends `optimize`.
+
+    Threads, processes and a resumed study share the grid out among themselves. A point counts as
+    tried even if its trial fails, except by Ctrl-C. An enqueued trial uses up no point, and takes
+    whatever it lacks from the grid at random.
+
+    Args:
+        search_space: The values for each name that the objective asks for. Each must lie in the
+            range or choices that the objective gives. There may be ten million combinations.
+        seed: Shuffles the order, which is that of Optuna's `GridSampler`. None means 0, because
+            workers must agree on the order.
+    """
+
+    def __init__(self, search_space: Mapping[str, Iterable[Any]], seed: int | None = None) -> None:
+        if not isinstance(search_space, Mapping):
+            raise TypeError(f"search_space must be a dict of lists, got {search_space!r}.")
+        names = sorted(check_text("a parameter's name", name) for name in search_space)
+        self.search_space = {name: _listed(name, search_space[name]) for name in names}
+        self.seed = check_seed("seed", seed) or 0
+        if (size := math.prod(map(len, self.search_space.values()))) > _MAX_POINTS:
+            raise ValueError(
+                f"The grid has {size:,} points, over the limit of {_MAX_POINTS:,}. "
+                "List fewer values, or use another sampler."
+            )
+
+    def start(self, history: History, seed: int) -> Search:
+        return _GridSearch(self.search_space, history, seed)
+
+    def __repr__(self) -> str:
+        return f"GridSampler({self.search_space!r}, seed={self.seed!r})"
+
+
+def _listed(name: str, values: Iterable[Any]) -> tuple[Any, ...]:
+    try:
+        return Categorical(values).choices
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"search_space[{name!r}]: {error}") from None
+
+
+class _GridSearch(Search):
+    """A *point* indexes the product of the lists, and its *turn* is its place in the shuffle.
+
+    A trial claims a point by noting it in `system_attrs`. No lock is needed across processes: a
+    trial leaves the first free turns to the earlier running trials that have yet to claim.
+    """
+
+    def __init__(self, grid: dict[str, tuple[Any, ...]], history: History, seed: int) -> None:
+        self._grid = grid
+        self._history = history
+        self._stream = KeyedStream(seed)
+        digest = hashlib.sha256(describe(grid).encode(errors="surrogatepass")).hexdigest()
+        self._key = f"grid:{digest[:16]}:1"
+        self._strides: dict[str, int] = {}
+        self._size = 1
+        for name in reversed(grid):
+            self._strides[name] = self._size
+            self._size *= len(grid[name])
+        self._points = np.random.RandomState(seed).permutation(self._size)
+        self._turns = np.empty_like(self._points)
+        self._turns[self._points] = np.arange(self._size)
+        self._cursor = history.cursor()
+        self._frontier = 0
+        self._gaps: set[int] = set()  # the turns before the frontier that no finished trial tried
+
+    def draw(self, trial: TrialRecord, name: str, distribution: BaseDistribution) -> Any:
+        if name not in self._grid:
+            raise ValueError(f"{name!r} is not in the grid, which has {list(self._grid)}.")
+        values = self._grid[name]
+        if self._awaits_point(trial):
+            self._claim(trial)
+        if (point := self._point_of(trial)) is not None:
+            value = values[point // self._strides[name] % len(values)]
+        else:
+            value = values[self._stream.bits(trial.number, name) % len(values)]
+        if (code := distribution.encode(value)) is None:
+            raise ValueError(f"{name!r}: the grid's value {value!r} lies outside {distribution}.")
+        return code
+
+    def after_trial(
+        self, trial: TrialRecord, state: TrialState, values: Sequence[float] | None
+    ) -> None:
+        # Otherwise an objective that never asks for a parameter would run for ever.
+        if self._awaits_point(trial):
+            self._claim(trial)
+
+    def exhausted(self) -> bool:
+        return self._free_turn(len(self._history.trials)) is None
+
+    def _awaits_point(self, trial: TrialRecord) -> bool:
+        if self._point_of(trial) is not None or trial.fixed_params:
+            return False
+        # Any other parameter came from another sampler.
+        return all(distribution.single() for distribution in trial.distributions.values())
+
+    def _claim(self, trial: TrialRecord) -> None:
+        turn = self._free_turn(trial.number)
+        if turn is None:
+            warnings.warn("The grid is used up, so a point is tried again.", stacklevel=2)
+            turn = trial.number % self._size
+        trial.system_attrs[self._key] = int(self._points[turn])
+
+    def _free_turn(self, number: int) -> int | None:
+        """The turn that should_prune to trial `number`, if one is left."""
+        self._catch_up()
+        running = self._history.running.values()
+        n_ahead = sum(t.number < number and self._awaits_point(t) for t in running)
+        taken = {self._turn_of(t) for t in running}
+        untried = chain(sorted(self._gaps), range(self._frontier, self._size))
+        free = (turn for turn in untried if turn not in taken)
+        return next(islice(free, n_ahead, None), None)
+
+    def _catch_up(self) -> None:
+        for trial in self._cursor.read():
+            turn = self._turn_of(trial)
+            if turn is not None and not trial.interrupted:
+                self._gaps.update(range(self._frontier, turn))
+                self._gaps.discard(turn)
+                self._frontier = max(self._frontier, turn + 1)
+
+    def _point_of(self, trial: TrialRecord) -> int | None:
+        """The point that the trial has claimed, or that the trial it retries had."""
+        notes = trial.system_attrs
+        if self._key not in notes and notes.get("retry_of", trial.number) < trial.number:
+            notes = self._history.trials[notes["retry_of"]].system_attrs
+        return notes.get(self._key)
+
+    def _turn_of(self, trial: TrialRecord) -> int | None:
+        point = self._point_of(trial)
+        return None if point is None else int(self._turns[point])

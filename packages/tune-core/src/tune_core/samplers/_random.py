@@ -1,0 +1,70 @@
+"""Random search, which other samplers also use to start up."""
+
+from collections.abc import Callable
+from typing import Any
+
+from .._model.history import History
+from .._model.record import TrialRecord
+from .._validation import check_compat, check_seed
+from ..distributions import BaseDistribution, Categorical, Float, Int
+from ._protocol import BaseSampler, Search
+from .toolkit import Axis, KeyedStream, ReplayStream
+
+# Above this many values, a float's 53 bits would favour some of them measurably.
+_MAX_SIZE_FOR_A_FRACTION = 2**32
+
+
+class RandomSampler(BaseSampler):
+    """Draws every parameter uniformly and independently.
+
+    Args:
+        seed: Makes the run repeatable.
+        compat: "optuna-5" gives the trials of Optuna 5's `RandomSampler` with the same seed.
+    """
+
+    def __init__(self, seed: int | None = None, *, compat: str | None = None) -> None:
+        self.seed = check_seed("seed", seed)
+        self.compat = check_compat(compat)
+
+    def start(self, history: History, seed: int) -> Search:
+        return _ReplaySearch(history, seed) if self.compat else _KeyedSearch(seed)
+
+    def __repr__(self) -> str:
+        return f"RandomSampler(seed={self.seed!r}, compat={self.compat!r})"
+
+
+class _KeyedSearch(Search):
+    def __init__(self, seed: int) -> None:
+        self._stream = KeyedStream(seed)
+        self._quantiles: dict[str, tuple[BaseDistribution, Callable[[float], Any]]] = {}
+
+    def draw(self, trial: TrialRecord, name: str, distribution: BaseDistribution) -> Any:
+        known = self._quantiles.get(name)
+        if known is None or known[0] is not distribution:
+            size = distribution.size or 0
+            if size > _MAX_SIZE_FOR_A_FRACTION and not getattr(distribution, "log", False):
+                return distribution.code_at_rank(self._stream.bits(trial.number, name, 16) % size)
+            known = self._quantiles[name] = distribution, _quantile_function(distribution)
+        return known[1](self._stream.fraction(trial.number, name))
+
+
+def _quantile_function(distribution: BaseDistribution) -> Callable[[float], Any]:
+    size = distribution.size
+    if isinstance(distribution, Float | Int) and (distribution.log or size is None):
+        low, high = distribution.low, distribution.high
+        if distribution.log or max(-low, high) > 1e307:
+            return Axis.of(distribution).code_at
+        return lambda fraction: low + (high - low) * fraction
+    assert size is not None
+    return lambda fraction: distribution.code_at_rank(int(fraction * size))
+
+
+class _ReplaySearch(Search):
+    def __init__(self, history: History, seed: int) -> None:
+        self._stream = ReplayStream(seed, history, "random:position:1")
+
+    def draw(self, trial: TrialRecord, name: str, distribution: BaseDistribution) -> Any:
+        if isinstance(distribution, Categorical):
+            return int(self._stream.take(trial, distribution.size).argmax())
+        assert isinstance(distribution, Float | Int)
+        return Axis.of(distribution, True).code_at(self._stream.take(trial, 1).item())

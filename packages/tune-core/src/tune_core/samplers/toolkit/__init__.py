@@ -1,0 +1,35 @@
+"""What tune's own samplers and searches are built from, for others to build on too."""
+
+from ..._validation import (
+    check_compat,
+    check_flag,
+    check_float,
+    check_int,
+    check_seconds,
+    check_seed,
+    plain,
+)
+from ...distributions._identity import describe
+from ._axis import Axis
+from ._inspection import record_of, seed_of
+from ._no_repeats import NoRepeats
+from ._shared_space import SharedSpace
+from ._streams import KeyedStream, ReplayStream
+
+__all__ = [
+    "Axis",
+    "KeyedStream",
+    "NoRepeats",
+    "ReplayStream",
+    "SharedSpace",
+    "check_compat",
+    "check_flag",
+    "check_float",
+    "check_int",
+    "check_seconds",
+    "check_seed",
+    "describe",
+    "plain",
+    "record_of",
+    "seed_of",
+]

@@ -1,0 +1,1 @@
+"""A study's events as JSON, for databases and for workers."""

@@ -1,0 +1,1 @@
+"""Studies as logs of events in SQLite or PostgreSQL."""

@@ -1,0 +1,19 @@
+"""Studies: making them, running them and reading their results."""
+
+from .._model.direction import StudyDirection
+from ._callbacks import MaxTrialsCallback
+from ._catalogue import copy_study, create_study, delete_study, get_all_study_names, load_study
+from ._pickles import unpickle
+from ._study import Study
+
+__all__ = [
+    "MaxTrialsCallback",
+    "Study",
+    "StudyDirection",
+    "copy_study",
+    "create_study",
+    "delete_study",
+    "get_all_study_names",
+    "load_study",
+    "unpickle",
+]

@@ -1,0 +1,143 @@
+"""Creating, finding, copying and deleting studies."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from .._engine.engine import Engine
+from .._engine.strategy import Strategy
+from .._engine.writer import HistoryWriter
+from .._model.direction import Direction, check_directions, direction_names
+from .._model.history import new_history
+from .._validation import check_text
+from ..exceptions import DuplicatedStudyError
+from ..pruners import BasePruner
+from ..samplers import BaseSampler
+from ..storages import BaseStorage, InMemoryStorage, RDBStorage
+from ._study import Study
+
+_MAX_NAME_LENGTH = 512
+
+
+def create_study(
+    *,
+    storage: str | BaseStorage | None = None,
+    sampler: BaseSampler | str | None = None,
+    pruner: BasePruner | None = None,
+    study_name: str | None = None,
+    direction: Direction | None = None,
+    load_if_exists: bool = False,
+    directions: Sequence[Direction] | None = None,
+    random_state: Any = None,
+) -> Study:
+    """A new study, which minimises unless told otherwise. See `Study` for the other arguments.
+
+    Args:
+        storage: "sqlite:///file.db", "postgresql://...", or None for memory.
+        study_name: Its name in the storage; a unique one is made up if there is none.
+        load_if_exists: If the name is taken, go on with that study. Any direction that is given
+            must agree with the stored one.
+    """
+    strategy = Strategy(sampler, pruner, random_state)
+    stated = direction is not None or directions is not None
+    wanted = check_directions(direction if stated else "minimize", directions)
+    history = new_history(None if study_name is None else _check_name(study_name), wanted)
+    place = InMemoryStorage() if storage is None else _storage(storage)
+    writer = place._create(history)
+    if writer is None:
+        if not load_if_exists:
+            raise _duplicate(
+                place, history.study_name, "Pass load_if_exists=True to go on with it."
+            )
+        writer = _existing(place, history.study_name)
+        stored = direction_names(writer.history.directions)
+        if stated and stored != direction_names(wanted):
+            raise ValueError(
+                f"The stored study {study_name!r} has the directions {stored}, but "
+                f"{direction_names(wanted)} was asked for. Use another study_name."
+            )
+    return Study._over(Engine(writer, strategy))
+
+
+def load_study(
+    *,
+    study_name: str | None,
+    storage: str | BaseStorage,
+    sampler: BaseSampler | str | None = None,
+    pruner: BasePruner | None = None,
+    random_state: Any = None,
+) -> Study:
+    """A stored study; with `study_name=None`, the storage's only one.
+
+    The sampler, the pruner and the seed are not stored. Give the same ones to go on alike.
+    """
+    strategy, place = Strategy(sampler, pruner, random_state), _storage(storage)
+    if study_name is None:
+        names = place._names()
+        if len(names) != 1:
+            raise ValueError(f"study_name=None needs exactly one study, but {place} holds {names}.")
+        study_name = names[0]
+    return Study._over(Engine(_existing(place, study_name), strategy))
+
+
+def copy_study(
+    *,
+    from_study_name: str,
+    from_storage: str | BaseStorage,
+    to_storage: str | BaseStorage,
+    to_study_name: str | None = None,
+) -> None:
+    """Copy a study with all its trials and attributes, under its own name unless one is given."""
+    source, target = _existing(_storage(from_storage), from_study_name), _storage(to_storage)
+    name = _check_name(from_study_name if to_study_name is None else to_study_name)
+    with source.lock:
+        history = source.history.copy(name)
+    if target._create(history) is None:
+        raise _duplicate(target, name, "Give another to_study_name.")
+
+
+def delete_study(*, study_name: str, storage: str | BaseStorage) -> None:
+    """Remove a study and all its trials."""
+    place = _storage(storage)
+    if not place._delete(_check_name(study_name)):
+        raise _missing(place, study_name)
+
+
+def get_all_study_names(storage: str | BaseStorage) -> list[str]:
+    """The names of the studies in a storage, oldest first."""
+    return _storage(storage)._names()
+
+
+def _storage(storage: Any) -> BaseStorage:
+    if isinstance(storage, BaseStorage):
+        return storage
+    if isinstance(storage, str):
+        return InMemoryStorage() if storage == "sqlite:///:memory:" else RDBStorage(storage)
+    raise TypeError(
+        f"storage must be a URL such as 'sqlite:///file.db', got a {type(storage).__qualname__}."
+    )
+
+
+def _check_name(study_name: Any) -> str:
+    name = check_text("study_name", study_name)
+    if len(name) > _MAX_NAME_LENGTH or re.search("[\0\ud800-\udfff]", name):
+        raise ValueError(
+            f"study_name must be valid text of at most {_MAX_NAME_LENGTH} characters, "
+            f"got {name[:60]!r}."
+        )
+    return name
+
+
+def _existing(storage: BaseStorage, study_name: str) -> HistoryWriter:
+    writer = storage._open(_check_name(study_name))
+    if writer is None:
+        raise _missing(storage, study_name)
+    return writer
+
+
+def _missing(storage: BaseStorage, study_name: str) -> KeyError:
+    return KeyError(f"{storage} holds no study {study_name!r}, only {storage._names()}.")
+
+
+def _duplicate(storage: BaseStorage, study_name: str, advice: str) -> DuplicatedStudyError:
+    return DuplicatedStudyError(f"{storage} already holds a study {study_name!r}. {advice}")

@@ -1,0 +1,77 @@
+"""A study's pickle: one loader, a version, and data that names nothing private."""
+
+import copyreg
+import pickle
+from typing import Any
+
+from .._engine.engine import Engine
+from .._engine.strategy import Strategy
+from .._engine.writer import HistoryWriter
+from .._model.direction import check_directions, direction_names
+from .._model.history import History
+from .._model.record import Proposal, TrialRecord, TrialState
+from .._optimize.remote.offline import OfflineWriter
+from ..storages._rdb import reopen
+
+_VERSION = 1
+
+
+def unpickle(version: int, data: dict[str, Any]) -> Any:
+    """Rebuild what a pickle holds. `pickle` calls this, and nothing else need."""
+    if version > _VERSION:
+        raise pickle.UnpicklingError(
+            f"This study was pickled in format {version}, by a newer tune-core; this one reads up "
+            f"to {_VERSION}. Upgrade tune-core."
+        )
+    if "trials" in data:
+        return HistoryWriter(_history_from(data))
+    strategy = Strategy(None, None, None)
+    strategy.sampler, strategy.pruner, strategy.seed = data["strategy"]
+    return data["class"]._over(Engine(data["history"] or reopen(*data["address"]), strategy))
+
+
+def reduce_study(kind: type, engine: Engine) -> tuple[Any, ...]:
+    """A stored study is pickled as its address, and any other with its history."""
+    strategy, address = engine.strategy, engine.writer.address
+    data: dict[str, Any] = {
+        "class": kind,
+        "address": address,
+        "history": None if address else engine.writer,
+    }
+    data["strategy"] = strategy.sampler, strategy.pruner, strategy.seed
+    return unpickle, (_VERSION, data)
+
+
+def _reduce_history(writer: HistoryWriter) -> tuple[Any, ...]:
+    """Pickled apart, so that a study and its `InMemoryStorage` still share it afterwards."""
+    with writer.lock:
+        writer.refresh()
+        history = writer.history.copy()
+    settled = *history.finished, *history.running.values(), *history.waiting.values()
+    data = {
+        "heading": (history.study_id, history.study_name, direction_names(history.directions)),
+        "attrs": (history.user_attrs, history.system_attrs),
+        "trials": [
+            {name: getattr(trial, name) for name in trial.__slots__}
+            | {"state": trial.state.name, "proposal": trial.proposal and tuple(trial.proposal)}
+            for trial in settled
+        ],
+    }
+    return unpickle, (_VERSION, data)
+
+
+def _history_from(data: dict[str, Any]) -> History:
+    study_id, study_name, directions = data["heading"]
+    history = History(study_id, study_name, check_directions(None, directions))
+    history.user_attrs, history.system_attrs = data["attrs"]
+    trials = [
+        TrialRecord(**fields | {"state": TrialState[fields["state"]]}) for fields in data["trials"]
+    ]
+    for trial in trials:
+        trial.proposal = trial.proposal and Proposal(*trial.proposal)
+    history._fill(trials)
+    return history
+
+
+copyreg.pickle(HistoryWriter, _reduce_history)
+copyreg.pickle(OfflineWriter, _reduce_history)

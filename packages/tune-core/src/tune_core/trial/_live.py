@@ -1,0 +1,139 @@
+"""The running trial that an objective receives."""
+
+import warnings
+from datetime import datetime
+from typing import Any
+
+from .._engine.engine import Engine
+from .._model.record import TrialRecord
+from .._model.values import constraint_entry, detached, report_entry
+from .._validation import check_text
+from ..distributions import BaseDistribution, Categorical, Float
+from ..distributions._ranges import shared_float
+from ._base import BaseTrial, check_repeated
+
+_NUMBERS = float, int
+
+
+class Trial(BaseTrial):
+    """One evaluation of the objective. `Study.ask` and `Study.optimize` make these."""
+
+    def __init__(self, study: Any, engine: Engine, record: TrialRecord) -> None:
+        self.study = study
+        self._engine = engine
+        self._record = record
+        self._fixed = record.fixed_params
+        self._categoricals = engine.categoricals
+
+    def __getstate__(self) -> tuple[Any, int]:
+        return self.study, self.number
+
+    def __setstate__(self, state: tuple[Any, int]) -> None:
+        study, number = state
+        Trial.__init__(self, study, study._engine, study._engine.history.trials[number])
+
+    def suggest_float(
+        self, name: str, low: float, high: float, *, step: float | None = None, log: bool = False
+    ) -> float:
+        # A short cut for the commonest call, a continuous value that the sampler has proposed.
+        # It does just what the general way does in that case.
+        record = self._record
+        proposal = record.proposal
+        if proposal is not None and step is None and type(name) is str and not self._fixed:
+            planned, code = proposal.space.get(name), proposal.codes.get(name)
+            if (
+                type(planned) is Float
+                and type(code) is float
+                and type(low) in _NUMBERS
+                and type(high) in _NUMBERS
+                and planned.low == low <= code <= high == planned.high
+                and planned.log is log
+                and planned.size is None
+                and name not in record.codes
+            ):
+                with self._engine.lock:
+                    if record.proposal is proposal:  # so it is still running
+                        self._engine.writer.set_param(record, name, planned, code)
+                        return code
+        try:
+            distribution = shared_float(low, high, log, step)
+        except (TypeError, ValueError):
+            return super().suggest_float(name, low, high, step=step, log=log)
+        return self._suggest(name, distribution, False)  # type: ignore[no-any-return]
+
+    def _suggest(self, name: str, distribution: BaseDistribution, keep_type: bool) -> Any:
+        record = self._record
+        if type(name) is not str:
+            name = check_text("a parameter's name", name)
+        if name in record.codes:
+            check_repeated(name, record.distributions[name], distribution)
+            value = record.param(name)
+        elif name in self._fixed:
+            self._engine.impose(record, name, distribution, keep_type)
+            value = record.param(name)
+        else:
+            code = self._engine.sample(record, name, distribution)
+            if type(distribution) is not Categorical:
+                return code
+            value = distribution.choices[code]
+        # The objective may well change a dict or list, which must not change what is recorded.
+        return detached(value) if type(value) in (dict, list) else value
+
+    def report(self, value: float, step: int) -> None:
+        self._check_one_objective("report")
+        step, value = report_entry(step, value)
+        if step in self._record.intermediate_values:
+            warnings.warn(f"step {step} was already reported: {value!r} is ignored.", stacklevel=2)
+        else:
+            self._engine.set_entry(self._record, "intermediate_values", step, value)
+
+    def should_prune(self) -> bool:
+        self._check_one_objective("should_prune")
+        return self._engine.should_prune(self._record)
+
+    def _check_one_objective(self, method: str) -> None:
+        if len(self._engine.history.directions) > 1:
+            raise NotImplementedError(f"Trial.{method} needs a study with one objective.")
+
+    def set_user_attr(self, key: str, value: Any) -> None:
+        self._engine.set_entry(self._record, "user_attrs", check_text("key", key), detached(value))
+
+    def set_constraint(self, key: str, value: float) -> None:
+        key, value = constraint_entry(key, value)
+        if key in self._record.constraints:
+            warnings.warn(f"constraint {key!r} is already set: {value!r} is ignored.", stacklevel=2)
+        else:
+            self._engine.set_entry(self._record, "constraints", key, value)
+
+    @property
+    def number(self) -> int:
+        """The trial's place in its study, from 0."""
+        return self._record.number
+
+    @property
+    def params(self) -> dict[str, Any]:
+        """The values suggested so far."""
+        return self._record.params
+
+    @property
+    def distributions(self) -> dict[str, BaseDistribution]:
+        """The distribution of each value suggested so far."""
+        return dict(self._record.distributions)
+
+    @property
+    def user_attrs(self) -> dict[str, Any]:
+        """A copy of what `set_user_attr` has kept."""
+        return {key: detached(value) for key, value in self._record.user_attrs.items()}
+
+    @property
+    def constraints(self) -> dict[str, float]:
+        """The constraints set so far."""
+        return dict(self._record.constraints)
+
+    @property
+    def datetime_start(self) -> datetime:
+        """When the trial began, in local time."""
+        return datetime.fromtimestamp(self._record.started or 0.0)
+
+    def __repr__(self) -> str:
+        return f"Trial(number={self.number}, params={self.params})"

@@ -1,0 +1,1 @@
+"""Which parameters are searched, and over what ranges."""

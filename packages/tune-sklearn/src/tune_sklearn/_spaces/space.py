@@ -1,0 +1,220 @@
+"""Search spaces in the forms that users have, as distributions that a trial can be asked for."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy import stats
+
+from tune_core import Categorical, Float, Int, Trial
+from tune_core.distributions import BaseDistribution, as_distribution
+from tune_core.samplers.toolkit import plain, record_of
+from tune_core.trial import FrozenTrial
+
+Params = dict[str, Any]
+
+_BRANCH = "(branch)"
+_AS_GIVEN = "as_given"
+# Text lies outside every range, so the sampler learns nothing from it about that dimension.
+_OUTSIDE = "(as given)"
+# The ends of an unbounded distribution are infinite.
+_QUANTILES = Float(1e-9, 1 - 1e-9)
+_SEEDS = Int(0, 2**32 - 1)
+
+
+@dataclass(frozen=True)
+class _Dimension:
+    """How one parameter is sampled: the study knows it as `key`, and `convert` gives its value."""
+
+    key: str
+    distribution: BaseDistribution
+    convert: Callable[[Any], Any] | None = None
+
+    def suggest(self, trial: Trial | FrozenTrial) -> Any:
+        drawn = trial.suggest(self.key, self.distribution)
+        return drawn if self.convert is None or drawn is None else self.convert(drawn)
+
+    def enqueued_as(self, value: Any) -> Any:
+        """What the study is to record for a value of the estimator's own."""
+        distribution, value = self.distribution, plain(value)
+        code = None if self.convert else distribution.encode(value)
+        twins = getattr(distribution, "choices", None) or (
+            [] if code is None or distribution.size is None else [distribution.decode(code)]
+        )
+        # max_features=1.0 is not max_features=1, which must still get a trial of its own.
+        equal = {type(t) for t in twins if _is_number(t) and _is_number(value) and t == value}
+        misread = self.convert is not None or (equal and type(value) not in equal)
+        return f"{value!r} (as given)" if misread else value
+
+    def identity(self) -> tuple[Any, ...]:
+        """A scipy distribution is known by its values: its state includes the global generator."""
+        if self.convert is None:
+            return self.key, self.distribution
+        probes = range(9) if self.distribution is _SEEDS else np.linspace(0.01, 0.99, 9)
+        values = map(self.convert, probes)
+        return self.key, [f"{v:.9g}" if isinstance(v, float) else v for v in values]
+
+
+class Space:
+    """One or more branches, each of which maps parameter names to distributions.
+
+    Args:
+        argument: The name under which the user gave the space.
+        space: A dict, or a list of dicts.
+        given: The estimator's present parameters, if these are to be tried first.
+    """
+
+    def __init__(self, argument: str, space: Any, given: Params | None = None) -> None:
+        self.branches = _with_distinct_keys(
+            [
+                {name: _dimension(argument, name, values) for name, values in branch.items()}
+                for branch in branches_of(argument, space)
+            ]
+        )
+        self._choice = Categorical(range(len(self.branches)))
+        first = self.branches[0]
+        self.given = None if given is None else {n: given[n] for n in first if n in given}
+
+    def suggest(self, trial: Trial | FrozenTrial) -> Params:
+        """The estimator's parameters in `trial`. A running trial samples them now."""
+        if self.given is not None and trial.user_attrs.get(_AS_GIVEN, False):
+            if not isinstance(trial, FrozenTrial):
+                self._suggest_branch(trial)
+                for dimension in self.branches[0].values():
+                    trial.suggest(dimension.key, dimension.distribution)
+            return dict(self.given)
+        return {n: d.suggest(trial) for n, d in self.branches[self._suggest_branch(trial)].items()}
+
+    def _suggest_branch(self, trial: Trial | FrozenTrial) -> Any:
+        return trial.suggest(_BRANCH, self._choice) if len(self.branches) > 1 else 0
+
+    def keys(self) -> list[str]:
+        """The names under which the study knows the parameters."""
+        keys = dict.fromkeys(d.key for branch in self.branches for d in branch.values())
+        return [_BRANCH, *keys] if len(self.branches) > 1 else list(keys)
+
+    def params_of(self, trial: FrozenTrial) -> Params:
+        """The parameters that a finished trial ran with, as far as it got in drawing them."""
+        try:
+            return self.suggest(trial)
+        except ValueError:
+            return trial.params
+
+    def first_trial(self) -> tuple[Params, Params]:
+        """The arguments of `Study.enqueue_trial` that try the estimator as given."""
+        given, first = self.given or {}, self.branches[0]
+        fixed = {
+            d.key: d.enqueued_as(given[n]) if n in given else _OUTSIDE for n, d in first.items()
+        }
+        if len(self.branches) > 1:
+            # Another model than the first branch's must not count for or against that branch.
+            inside = all(d.distribution.encode(fixed[d.key]) is not None for d in first.values())
+            fixed = {_BRANCH: 0 if inside else _OUTSIDE} | fixed
+        return fixed, {_AS_GIVEN: True}
+
+    def identity(self) -> tuple[Any, ...]:
+        """What tells this space from another."""
+        return [[d.identity() for d in branch.values()] for branch in self.branches], self.given
+
+    def size(self) -> float:
+        """How many configurations there are."""
+        return sum(
+            math.prod(d.distribution.size or math.inf for d in branch.values())
+            for branch in self.branches
+        )
+
+    def point_of(self, trial: FrozenTrial) -> tuple[Any, ...] | None:
+        """What identifies a trial's configuration, or None if that lies outside the space."""
+        codes = record_of(trial).codes
+        return None if None in codes.values() else tuple(sorted(codes.items()))
+
+
+def _is_number(value: Any) -> bool:
+    return type(value) in (int, float)
+
+
+def branches_of(argument: str, space: Any) -> list[Mapping[str, Any]]:
+    """`space` as a list of dicts."""
+    branches = list(space) if isinstance(space, list | tuple) else [space]
+    if not branches or not all(isinstance(branch, Mapping) for branch in branches):
+        raise TypeError(f"{argument} must be a dict or a list of dicts, got {space!r}.")
+    for name in (name for branch in branches for name in branch if not isinstance(name, str)):
+        raise TypeError(f"The keys of {argument} must be parameter names, got {name!r}.")
+    return branches
+
+
+def _with_distinct_keys(branches: list[dict[str, _Dimension]]) -> list[dict[str, _Dimension]]:
+    """A name that means different things in two branches is sampled apart in each."""
+    last = {name: dimension for branch in branches for name, dimension in branch.items()}
+    clashes = {name for branch in branches for name in branch if branch[name] != last[name]}
+    return [
+        {n: replace(d, key=f"{d.key}[{i}]") if n in clashes else d for n, d in branch.items()}
+        for i, branch in enumerate(branches)
+    ]
+
+
+def _dimension(argument: str, name: str, values: Any) -> _Dimension:
+    try:
+        distribution = as_distribution(values) or _scipy_range(values)
+        if distribution is not None:
+            return _Dimension(name, distribution)
+        if isinstance(values, stats.rv_continuous | stats.rv_discrete) and values.numargs:
+            raise TypeError(f"call scipy.stats.{values.name} with its parameters first.")
+        if hasattr(values, "ppf") or hasattr(values, "icdf"):
+            _at_quantile(values, 0.5)
+            return _Dimension(f"{name} (quantile)", _QUANTILES, partial(_at_quantile, values))
+        if hasattr(values, "rvs"):
+            return _Dimension(f"{name} (seed)", _SEEDS, partial(_drawn_with, values))
+        return _Dimension(name, _choices(values))
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"{argument}[{name!r}]: {error}") from None
+
+
+def _choices(values: Any) -> BaseDistribution:
+    if isinstance(values, range) and values:
+        low, high = sorted((values[0], values[-1]))
+        return Int(low, high, step=abs(values.step))
+    listed = isinstance(values, Iterable) and not isinstance(values, str | bytes | Mapping)
+    if not listed or iter(values) is values:  # an iterator would be empty at the second fit
+        raise TypeError(
+            "expected Float, Int, Categorical, a list, a range or a scipy.stats distribution, "
+            f"got {values!r}. Put a single value in a list."
+        )
+    return Categorical(values)
+
+
+def _scipy_range(values: Any) -> BaseDistribution | None:
+    """The scipy distributions that are one of ours, so that the study shows their real values."""
+    family = getattr(getattr(values, "dist", None), "name", None)
+    if family not in ("uniform", "randint", "loguniform", "reciprocal"):
+        return None
+    low, high = values.support()
+    if np.isnan(low):
+        raise ValueError(f"scipy.stats.{family}{values.args} has invalid parameters.")
+    if family == "randint":
+        return Int(low, high)
+    if family == "uniform":
+        return Float(low, high)
+    shifted = _argument(values.args, values.kwds, 2, "loc")
+    return None if shifted else Float(low, high, log=True)
+
+
+def _argument(args: Sequence[Any], kwargs: Mapping[str, Any], position: int, name: str) -> Any:
+    return args[position] if len(args) > position else kwargs.get(name)
+
+
+def _at_quantile(distribution: Any, quantile: float) -> Any:
+    inverse = distribution.ppf if hasattr(distribution, "ppf") else distribution.icdf
+    value = float(inverse(quantile))
+    if math.isnan(value):
+        raise ValueError("the distribution has invalid parameters.")
+    kinds = type(getattr(distribution, "dist", distribution)).__mro__
+    discrete = any(kind.__name__ in ("rv_discrete", "DiscreteDistribution") for kind in kinds)
+    return int(value) if discrete and value.is_integer() else value
+
+
+def _drawn_with(distribution: Any, seed: int) -> Any:
+    return plain(distribution.rvs(random_state=np.random.RandomState(seed)))
