@@ -2,7 +2,11 @@
 
 import os
 import shutil
+import subprocess
+import sys
 import tempfile
+import time
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 import nox
@@ -11,6 +15,7 @@ nox.needs_version = ">=2025.10.14"
 nox.options.default_venv_backend = "uv"
 nox.options.download_python = "never"
 nox.options.stop_on_first_error = True
+nox.options.sessions = ["check"]
 
 ROOT = Path(__file__).parent.resolve()
 DIST = ROOT / "dist"
@@ -25,22 +30,47 @@ NEEDS = {
 }
 WITHOUT_TORCH = ["core", "tpe-rs", "forest-rs", "sklearn"]
 REFERENCE_SKLEARNS = ["1.8.0", "1.9.1"]
+OLDEST_NUMPY = "numpy==1.26.*"
+RUST_BUILD = "build -- tpe-rs forest-rs"
+# What plain `nox` runs, each with the steps that it waits for. Long steps start early.
+STEPS = {
+    RUST_BUILD: [],
+    "botorch": [],
+    "lint": [],
+    "alone(core)": [],
+    "together": [RUST_BUILD, "lint"],  # whose mypy cache it uses
+    "rust": [],
+    "alone(sklearn)": [RUST_BUILD],
+    "oldest": [RUST_BUILD],
+    "install(git)": [],
+    "alone(tpe-rs)": [RUST_BUILD],
+    "alone(forest-rs)": [RUST_BUILD],
+    "install(wheels)": [RUST_BUILD],
+}
 
 # Every build shares compiled crates, and the tests' many processes do not fight over cores.
 os.environ.setdefault("CARGO_TARGET_DIR", str(ROOT / "target"))
+os.environ.update(CARGO_PROFILE_DEV_DEBUG="0", CARGO_INCREMENTAL="0")
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+# Without cached bytecode, each of those processes would compile SciPy again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
 def group(*names: str) -> tuple[str, ...]:
     return nox.project.dependency_groups(PROJECT, *names)
 
 
+def distribution_name(folder: str) -> str:
+    name = nox.project.load_toml(f"packages/tune-{folder}/pyproject.toml")["project"]["name"]
+    return name.replace("-", "_")
+
+
 def wheels(*folders: str) -> list[str]:
     """Built wheels by path: by name, an installer could fetch a stranger's package instead."""
     found = []
     for folder in folders:
-        name = nox.project.load_toml(f"packages/tune-{folder}/pyproject.toml")["project"]["name"]
-        paths = list(DIST.glob(f"{name.replace('-', '_')}-*.whl"))
+        name = distribution_name(folder)
+        paths = list(DIST.glob(f"{name}-*.whl"))
         if not paths:
             raise FileNotFoundError(f"dist/ has no wheel of {name}. Run: nox -s build")
         found.append(str(paths[0]))
@@ -58,35 +88,61 @@ def extra_tests(*folders: str) -> list[str]:
 
 
 def run_tests(session: nox.Session, *paths: str) -> None:
-    """Run pytest in two processes."""
-    session.install("pytest-xdist")
-    session.run("pytest", "-q", "--numprocesses=2", "--dist=worksteal", *paths)
+    session.run("pytest", "-q", "--durations=5", "-p", "no:cacheprovider", *paths)
+
+
+@nox.session(venv_backend="none")
+def check(session: nox.Session) -> None:
+    """Build the wheels once, and run what every change must pass, a session on each processor."""
+    started: dict[str, Future[bool]] = {}
+
+    def passes(step: str) -> bool:
+        if not all(started[earlier].result() for earlier in STEPS.get(step, [])):
+            return False
+        start, command = time.monotonic(), [sys.executable, "-m", "nox", "-s", *step.split()]
+        done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+        print(f"{done.stdout}{step} took {time.monotonic() - start:.0f} s.\n", flush=True)
+        return done.returncode == 0
+
+    shutil.rmtree(DIST, ignore_errors=True)
+    if not passes("build -- core sklearn botorch"):
+        session.error("The Python wheels do not build.")
+    with ThreadPoolExecutor(os.cpu_count()) as lanes:
+        for step in STEPS:
+            started[step] = lanes.submit(passes, step)
+    if failed := [step for step, result in started.items() if not result.result()]:
+        session.error(f"These failed, or waited for one that did: {', '.join(failed)}")
 
 
 @nox.session
 def build(session: nox.Session) -> None:
     """Build each sdist, and its wheel from the sdist, into dist/."""
-    shutil.rmtree(DIST, ignore_errors=True)
-    session.install("uv")
+    # In one environment, the two crates share one build of PyO3.
+    session.install("uv", "hatchling", "maturin")
     for folder in session.posargs or NEEDS:
+        for stale in DIST.glob(f"{distribution_name(folder)}-*"):
+            stale.unlink()
         if folder.endswith("-rs"):
             # An sdist's files have a fixed, old date, so Cargo would reuse any earlier build.
             session.run(
                 "cargo", "clean", "--quiet", "--release", "-p", f"tune-{folder}", external=True
             )
         session.run(
-            *("uv", "build", "--quiet", f"packages/tune-{folder}", "--out-dir", str(DIST)),
+            *("uv", "build", "--quiet", "--no-build-isolation", f"packages/tune-{folder}"),
+            *("--out-dir", str(DIST)),
             env={"MATURIN_PEP517_ARGS": "--compatibility pypi"},
         )
 
 
 @nox.session
 def lint(session: nox.Session) -> None:
-    """Run ruff on all Python, and mypy on the source that needs no torch."""
-    session.install("ruff", "psycopg[binary]", *group("extras"))
+    """Run ruff on all Python, and mypy on the source."""
+    for_botorch = nox.project.load_toml("packages/tune-botorch/pyproject.toml")["project"]
+    others = (each for each in for_botorch["dependencies"] if not each.startswith("tune-"))
+    session.install("ruff", "psycopg[binary]", *others, *group("extras"))
     session.run("ruff", "check")
     session.run("ruff", "format", "--check")
-    session.run("mypy", *(f"packages/tune-{folder}/src" for folder in WITHOUT_TORCH))
+    session.run("mypy", *(f"packages/tune-{folder}/src" for folder in NEEDS))
 
 
 @nox.session(venv_backend="none")
@@ -100,29 +156,40 @@ def rust(session: nox.Session) -> None:
 @nox.session
 @nox.parametrize("folder", WITHOUT_TORCH, ids=WITHOUT_TORCH)
 def alone(session: nox.Session, folder: str) -> None:
-    """Test one wheel with nothing but its declared dependencies."""
-    session.install("pytest", *wheels(folder, *NEEDS[folder]))
+    """Test one wheel with nothing but its declared dependencies: if that is NumPy, the oldest."""
+    oldest_numpy = [] if folder == "sklearn" else [OLDEST_NUMPY]
+    session.install("pytest", *oldest_numpy, *wheels(folder, *NEEDS[folder]))
     run_tests(session, *own_tests(folder))
 
 
 @nox.session
 def together(session: nox.Session) -> None:
     """Test the extras, the captured oracles, the examples and the docs."""
-    session.install(*wheels(*WITHOUT_TORCH), *group("extras"))
+    # The names of the stored searches in oracles/released depend on this version.
+    session.install(*wheels(*WITHOUT_TORCH), *group("extras"), "scikit-learn==1.9.1")
     run_tests(session, *extra_tests(*WITHOUT_TORCH), "oracles/tests")
 
 
 @nox.session
 def oldest(session: nox.Session) -> None:
-    """Test with the oldest supported dependencies, scikit-learn 1.8 among them."""
+    """Test what leans on scikit-learn's behaviour with 1.8, and the other oldest dependencies."""
     session.install(
         *wheels(*WITHOUT_TORCH),
-        *("numpy==1.26.*", "scipy==1.13.*", "scikit-learn==1.8.0", "joblib==1.4.*", "tqdm==4.66.*"),
+        *(OLDEST_NUMPY, "scipy==1.13.*", "scikit-learn==1.8.0", "joblib==1.4.*", "tqdm==4.66.*"),
         "pytest",
     )
     run_tests(
         session,
-        *(test for folder in WITHOUT_TORCH for test in own_tests(folder)),
+        *(
+            f"packages/tune-sklearn/tests/test_{topic}.py"
+            for topic in (
+                "autotune",
+                "search_as_estimator",
+                "search_as_grid",
+                "search_preprocessing",
+                "search_spaces",
+            )
+        ),
         "oracles/tests/test_search_oracle.py",
         "packages/tune-forest-rs/tests/extras/test_forest_against_sklearn.py",
     )
@@ -130,12 +197,16 @@ def oldest(session: nox.Session) -> None:
 
 @nox.session
 def botorch(session: nox.Session) -> None:
-    """Test tune-botorch alone, then beside its live reference, and check its types."""
+    """Test tune-botorch alone, then beside its live reference."""
     session.install("pytest", *wheels("botorch", "core"))
     run_tests(session, *own_tests("botorch"))
-    session.install("mypy", *group("references"))
-    run_tests(session, *extra_tests("botorch"), "packages/tune-core/tests/with_torch")
-    session.run("mypy", "packages/tune-botorch/src")
+    session.install(*group("references"))
+    run_tests(
+        session,
+        *extra_tests("botorch"),
+        "packages/tune-core/tests/with_torch",
+        "oracles/with_torch",
+    )
 
 
 @nox.session
@@ -145,19 +216,20 @@ def install(session: nox.Session, source: str) -> None:
     urls = [f"git+{ROOT.as_uri()}#subdirectory=packages/tune-{folder}" for folder in WITHOUT_TORCH]
     targets = urls if source == "git" else wheels(*WITHOUT_TORCH)
     with tempfile.TemporaryDirectory() as elsewhere, session.chdir(elsewhere):
-        session.install(*targets)
+        # The wheels in dist/ have tested the optimised build, which is slow to repeat.
+        session.install(*targets, env={"MATURIN_PEP517_ARGS": "--profile dev"})
         shutil.copy(ROOT / "examples/quickstart.py", elsewhere)
         session.run("python", "quickstart.py")
 
 
-@nox.session(default=False)
+@nox.session
 def postgres(session: nox.Session) -> None:
     """Run the storage tests on a throw-away PostgreSQL server. Needs its programs installed."""
     session.install("pytest", f"{wheels('core')[0]}[postgres]")
     session.run("pytest", "-q", "packages/tune-core/tests/postgres")
 
 
-@nox.session(python=["3.11", "3.12", "3.13", "3.14"], default=False)
+@nox.session(python=["3.11", "3.12", "3.13", "3.14"])
 def pythons(session: nox.Session) -> None:
     """Test the wheels on each supported Python that is installed, with the newest dependencies."""
     session.install("pytest", "pandas", "polars", *wheels(*WITHOUT_TORCH))
@@ -165,14 +237,14 @@ def pythons(session: nox.Session) -> None:
     session.run("pytest", "-q", *tests, *extra_tests("forest-rs"))
 
 
-@nox.session(default=False)
+@nox.session
 def parity(session: nox.Session) -> None:
     """Compare all eleven acquisitions with the live reference. It is slow."""
     session.install("pytest", *wheels("botorch", "core"), *group("references"))
     session.run("pytest", "-q", "packages/tune-botorch/tests/parity")
 
 
-@nox.session(default=False)
+@nox.session
 def cuda(session: nox.Session) -> None:
     """Run and time every acquisition on the GPU. Without one, each test skips and says so."""
     session.install("pytest", *wheels("botorch", "core"))
@@ -180,7 +252,7 @@ def cuda(session: nox.Session) -> None:
     session.run("python", "benchmarks/botorch_cuda.py")
 
 
-@nox.session(default=False)
+@nox.session
 def capture(session: nox.Session) -> None:
     """Capture oracles/values again from the pinned references. None of tune is installed."""
     for version in REFERENCE_SKLEARNS:
@@ -191,7 +263,7 @@ def capture(session: nox.Session) -> None:
         session.run("python", f"oracles/capture/{topic}.py")
 
 
-@nox.session(default=False)
+@nox.session
 def benchmark(session: nox.Session) -> None:
     """Run one script of benchmarks/ beside the peers: nox -s benchmark -- NAME [ARGUMENTS]."""
     if not session.posargs:

@@ -9,28 +9,45 @@ permissions:
   contents: read
 
 jobs:
-  x64:
+  check:
     runs-on: ubuntu-latest
-    strategy:
-      fail-fast: false
-      matrix:
-        include:
-          - { python: "3.11", sessions: lint rust alone together install postgres }
-          - { python: "3.11", sessions: oldest }
-          - { python: "3.11", sessions: botorch parity }
-          - { python: "3.11", sessions: pythons-3.11 }
-          - { python: "3.12", sessions: pythons-3.12 }
-          - { python: "3.13", sessions: pythons-3.13 }
-          - { python: "3.14", sessions: pythons-3.14 }
     steps:
       - uses: actions/checkout@v4
         with:
           fetch-depth: 0 # the install session clones this checkout
       - uses: actions/setup-python@v5
         with:
-          python-version: ${{ matrix.python }}
+          python-version: "3.11"
       - run: pip install "nox[uv]"
-      - run: nox -s build ${{ matrix.sessions }}
+      - run: nox -s check postgres
+      - uses: actions/upload-artifact@v4
+        with:
+          name: dist
+          path: dist/
+
+  more:
+    needs: check
+    runs-on: ubuntu-latest
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - { python: "3.11", session: parity }
+          - { python: "3.11", session: pythons-3.11 }
+          - { python: "3.12", session: pythons-3.12 }
+          - { python: "3.13", session: pythons-3.13 }
+          - { python: "3.14", session: pythons-3.14 }
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: ${{ matrix.python }}
+      - uses: actions/download-artifact@v4
+        with:
+          name: dist
+          path: dist/
+      - run: pip install "nox[uv]"
+      - run: nox -s ${{ matrix.session }}
 
   cuda:
     # Set the repository variable once a runner with this label is registered. Code from a pull

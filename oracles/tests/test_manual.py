@@ -69,8 +69,8 @@ def test_the_examples_pass_mypy_strict_against_the_installed_wheels(tmp_path):
         tmp_path,
         "-m",
         "mypy",
-        "--config-file",
-        ROOT / "pyproject.toml",
+        f"--config-file={ROOT / 'pyproject.toml'}",
+        f"--cache-dir={ROOT / '.mypy_cache'}",
         *EXAMPLES,
         "types_of_choices.py",
     )
