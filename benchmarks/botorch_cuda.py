@@ -1,5 +1,6 @@
 """Wall time for one suggestion of BoTorchSampler, on the CPU and on a GPU."""
 
+import statistics
 import time
 import warnings
 
@@ -11,6 +12,7 @@ import tune_core
 from tune_botorch import BoTorchSampler
 
 SPACE = {f"x{i}": tune_core.Float(0, 1) for i in range(6)}
+ROUNDS = 3
 CASES = [("logei", 1), ("qlogei", 1), ("qehvi", 2), ("qnehvi", 2), ("ehvi", 4)]
 
 
@@ -27,12 +29,21 @@ def suggestion_seconds(device, acquisition, n_objectives, n_observations):
 
 
 def row(acquisition, n_objectives, n_observations):
-    times = []
-    for device in "cpu", "cuda":
+    times = {"cpu": [], "cuda": []}
+    for device in times:
         suggestion_seconds(device, acquisition, n_objectives, 10)  # warms the device up
-        times.append(suggestion_seconds(device, acquisition, n_objectives, n_observations))
-    milliseconds = (f"{1e3 * taken:,.0f}" for taken in times)
-    return [acquisition, n_objectives, n_observations, *milliseconds, f"{times[0] / times[1]:.1f}x"]
+    for _ in range(ROUNDS):
+        for device, taken in times.items():
+            taken.append(suggestion_seconds(device, acquisition, n_objectives, n_observations))
+    cpu, gpu = map(statistics.median, times.values())
+    return [
+        acquisition,
+        n_objectives,
+        n_observations,
+        f"{1e3 * cpu:,.0f}",
+        f"{1e3 * gpu:,.0f}",
+        f"{cpu / gpu:.1f}x",
+    ]
 
 
 if __name__ == "__main__":

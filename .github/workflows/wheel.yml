@@ -1,4 +1,4 @@
-# A tag such as tune-tpe-rs-v0.1.0 builds that folder's sdist and wheel. Nothing is published.
+# A tag such as tune-tpe-rs-v0.2.0 builds that folder's sdist and wheel. Nothing is published.
 name: wheel
 
 on:
