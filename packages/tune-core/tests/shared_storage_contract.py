@@ -1,6 +1,5 @@
 """What SQLite and PostgreSQL must do beyond `StorageContract`."""
 
-import multiprocessing
 import os
 import pickle
 import random
@@ -9,6 +8,9 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 
 import pytest
+from shared_commit_contract import CommitContract
+from shared_lifetime_contract import LifetimeContract
+from storage_cases import fork
 
 import tune_core as tune
 from tune_core.exceptions import StorageInternalError
@@ -16,8 +18,6 @@ from tune_core.storages._sql import liveness
 from tune_core.testing import StorageContract
 from tune_core.testing._storages import bowl, open_study
 from tune_core.trial import TrialState
-
-fork = multiprocessing.get_context("fork")
 
 
 class Model:
@@ -77,7 +77,7 @@ def busy_worker_objective(trial):
     return trial.suggest_categorical("model", [Model(1), Model(2)]).depth
 
 
-class SharedStorageContract(StorageContract):
+class SharedStorageContract(StorageContract, CommitContract, LifetimeContract):
     """For storages that several processes can use. `storage` is a URL."""
 
     def test_objects_are_stored_as_descriptions_and_matched_again(self, storage):
@@ -149,7 +149,8 @@ class SharedStorageContract(StorageContract):
         )
         assert ([trial.state.name for trial in study.trials], seen) == (["FAIL", "WAITING"], [])
         kill(hanging_worker(storage))
-        first, retry = open_study(storage).trials
+        with pytest.warns(UserWarning, match="Given up.*trial 1"):
+            first, retry = open_study(storage).trials
         assert "died" in first.system_attrs["fail_reason"]
         assert (retry.state, retry.system_attrs["retry_of"]) == (TrialState.FAIL, 0)
         assert (retry.params, retry.user_attrs) == (first.params, {"why": "baseline"})

@@ -4,9 +4,12 @@ import signal
 import socket
 import time
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
 
+from tune_core import create_study
+from tune_core.samplers import GridSampler
 from tune_core.testing import ExecutorContract
 from tune_core.testing._executors import branching, new_study, summary
 
@@ -74,3 +77,20 @@ def test_a_worker_that_cannot_reach_the_file_gets_a_snapshot(tmp_path):
     with ProcessPoolExecutor(1, initializer=move_to_another_host) as pool:
         remote.optimize(branching, 12, executor=pool)
     assert summary(remote) == summary(local)
+
+
+def dying_at_seven(trial):
+    x = trial.suggest_int("x", 0, 11)
+    time.sleep(0.02)
+    return os.kill(os.getpid(), signal.SIGKILL) if x == 7 else time.sleep(0.04) or x
+
+
+@pytest.mark.parametrize("stored", [False, True])
+def test_a_grid_loses_only_the_point_that_breaks_the_pool(stored, tmp_path):
+    storage = f"sqlite:///{tmp_path}/s.db" if stored else None
+    study = create_study(sampler=GridSampler({"x": range(12)}), storage=storage)
+    for _ in range(3):
+        with ProcessPoolExecutor(3) as pool, suppress(BrokenExecutor):
+            study.optimize(dying_at_seven, n_jobs=3, executor=pool)
+    values = [trial.value for trial in study.trials if trial.value is not None]
+    assert sorted(values) == [x for x in range(12) if x != 7]

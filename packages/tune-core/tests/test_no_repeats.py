@@ -8,7 +8,7 @@ from tune_core.samplers.toolkit import NoRepeats
 
 
 class Stubborn(BaseSampler):
-    """Always wants the first value, so only `Tried` moves it."""
+    """Always wants the first value, so only `NoRepeats` moves it."""
 
     def start(self, history, seed):
         return StubbornSearch(history)
@@ -161,3 +161,33 @@ def test_an_enqueued_value_beside_a_single_choice_takes_no_configuration():
     study.enqueue_trial({"kernel": "rbf", "c": 2})
     study.optimize(objective, 5)
     assert distinct(study) == 5
+
+
+@pytest.mark.parametrize("stop", [ConnectionError, TrialPruned])
+@pytest.mark.parametrize("others_end_there", [False, True])
+def test_a_trial_that_stopped_short_does_not_close_its_branch(stop, others_end_there):
+    def objective(trial):
+        if trial.suggest_categorical("family", ["trees", "linear"]) == "linear":
+            return trial.suggest_float("alpha", 0, 1)
+        if trial.suggest_categorical("model", ["best", "plain"]) == "plain":
+            return 1 if others_end_there else trial.suggest_int("n", 0, 1)
+        if trial.number == 2:
+            raise stop
+        return trial.suggest_float("rate", 0, 1)
+
+    study = new_study()
+    study.enqueue_trial({"family": "linear"})
+    study.enqueue_trial({"family": "trees", "model": "plain"})
+    study.optimize(objective, 6, catch=ConnectionError)
+    assert "rate" in study.trials[3].params
+
+
+def test_a_failed_configuration_is_whole_where_complete_ones_end():
+    def objective(trial):
+        if trial.suggest_categorical("model", ["knn", "svm"]) == "svm":
+            return trial.suggest_float("c", 0, 1)
+        return 1 / (trial.suggest_int("k", 0, 3) % 2 - 1)
+
+    study = new_study()
+    study.optimize(objective, 6, catch=ZeroDivisionError)
+    assert [trial.params.get("k") for trial in study.trials] == [0, 1, 2, 3, None, None]

@@ -5,6 +5,8 @@ import random
 import sys
 import threading
 import time
+import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -181,3 +183,33 @@ def test_trials_are_logged_only_when_asked(caplog):
     finally:
         tune_core.logging.set_verbosity(logging.NOTSET)
     assert "Best value: 0.25 (trial 0)" in caplog.text
+
+
+@pytest.mark.parametrize("where", ["here", "executor", "batches"])
+def test_a_caught_exception_keeps_nothing_alive(where):
+    class Model:
+        def __init__(self):
+            self.itself = self
+
+    def objective(trial):
+        model = Model()
+        models.add(model)
+        if len(models) > 1 or trial.number == 1:
+            raise MemoryError(model)
+        return 0
+
+    def batch(trials):
+        gc.collect()
+        try:
+            return [objective(next(trials))]
+        except MemoryError as error:
+            return [error]
+
+    models, study = weakref.WeakSet(), create_study(sampler="random")
+    with ThreadPoolExecutor(1) as pool:
+        if where == "batches":
+            study.optimize_batches(batch, 1, n_trials=5, catch=MemoryError)
+        else:
+            executor = pool if where == "executor" else None
+            study.optimize(objective, 5, catch=MemoryError, gc_after_trial=True, executor=executor)
+    assert [trial.value for trial in study.trials] == [0, None, 0, 0, 0]

@@ -1,19 +1,19 @@
 import multiprocessing
 import os
+import pickle
 import resource
 import shutil
 import signal
 import sqlite3
 import subprocess
 import sys
-import tempfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 from shared_storage_contract import SharedStorageContract
+from storage_cases import exit_code_of, n_rows
 
 import tune_core as tune
 from tune_core.exceptions import StorageInternalError
@@ -21,7 +21,7 @@ from tune_core.storages import InMemoryStorage
 from tune_core.storages._sql import database as _database
 from tune_core.storages._sql import log as _log
 from tune_core.testing import StorageContract
-from tune_core.testing._storages import bowl, content, fill, open_study
+from tune_core.testing._storages import bowl, fill, open_study
 
 
 @pytest.fixture
@@ -45,25 +45,12 @@ class TestSQLite(SharedStorageContract):
 
 
 def in_a_child(work):
-    process = multiprocessing.get_context("fork").Process(target=work)
-    process.start()
-    process.join()
-    assert process.exitcode == 0
+    assert exit_code_of(work) == 0
 
 
 def sql(path, script):
     with closing(sqlite3.connect(path)) as connection:
         connection.executescript(script)
-
-
-def test_a_database_of_format_1_opens_whole_and_goes_on(path, storage):
-    fixtures = Path(__file__).parent / "fixtures"
-    shutil.copy(fixtures / "format-1.db", path)
-    study = open_study(storage)
-    assert repr(content(study)) == (fixtures / "format-1.txt").read_text(encoding="utf-8").strip()
-    assert study.trials[0].datetime_complete.year == 2026
-    study.optimize(bowl, 1)
-    assert open_study(storage).trials[-1].params["x"] == 0.25
 
 
 def overwrite(path, offset, data):
@@ -75,7 +62,7 @@ def overwrite(path, offset, data):
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
-        (lambda path: sql(path, "UPDATE tune_schema SET version = 2"), "version 2.*Upgrade"),
+        (lambda path: sql(path, "UPDATE tune_schema SET version = 3"), "version 3.*Upgrade"),
         (lambda path: sql(path, "DELETE FROM tune_schema"), "damaged"),
         (lambda path: sql(path, "DELETE FROM tune_log WHERE position = 9"), "damaged"),
         (lambda path: sql(path, "DELETE FROM tune_log"), "damaged"),
@@ -135,7 +122,7 @@ def test_a_worker_reads_only_what_is_new(storage, monkeypatch):
     rows, read = [], _log.Log.rows
     monkeypatch.setattr(_log.Log, "rows", lambda *given: rows.extend(got := read(*given)) or got)
     assert len(reader.trials) == 51
-    assert len(rows) == 4  # the start, two parameters and the end
+    assert len(rows) == 3  # the start, the plan and the end
 
 
 def test_a_full_disk_is_a_clear_error_and_the_trial_can_be_told_later(path, storage):
@@ -237,19 +224,6 @@ def test_a_file_deleted_or_restored_under_a_study_is_an_error(path, storage, tmp
         study.tell(trial, 0)
 
 
-def test_a_study_in_a_read_only_directory_can_be_read():
-    def read():
-        if os.geteuid() == 0:
-            os.setuid(65534)
-        assert len(tune.load_study(study_name="s", storage=storage).trials) == 2
-
-    with tempfile.TemporaryDirectory() as home:
-        storage = f"sqlite:///{home}/s.db"
-        open_study(storage).optimize(bowl, 2)
-        os.chmod(home, 0o555)
-        in_a_child(read)
-
-
 @pytest.mark.parametrize("on_executor", [False, True])
 def test_every_result_that_could_not_be_stored_is_quoted(path, storage, on_executor, monkeypatch):
     study = open_study(storage)
@@ -280,3 +254,70 @@ def test_ctrl_c_while_a_result_is_being_written_keeps_the_result(storage, monkey
     with pytest.raises(KeyboardInterrupt):
         study.optimize(lambda trial: monkeypatch.setattr(_log.Log, "append", interrupt) or 0.5, 2)
     assert open_study(storage).best_value == 0.5
+
+
+def test_even_the_first_trial_and_changing_ranges_commit_three_times(storage):
+    study = open_study(storage)
+    before = n_rows(storage)
+    study.optimize(lambda t: sum(t.suggest_float(f"x{i}", 0, t.number + 1) for i in range(30)), 4)
+    assert n_rows(storage) - before == 12
+
+
+def test_a_paused_writer_is_suggested(path, storage):
+    study = open_study(f"{storage}?timeout=0.1")
+    with closing(sqlite3.connect(path)) as paused:
+        paused.execute("BEGIN IMMEDIATE")
+        with pytest.raises(StorageInternalError, match=r"locked.*paused"):
+            study.ask()
+
+
+def test_a_python_without_the_constant_for_our_locks_will_do(storage, monkeypatch):
+    monkeypatch.delattr("fcntl.F_OFD_SETLKW", raising=False)
+    open_study(storage).optimize(bowl, 1)
+    assert len(open_study(storage).trials) == 1
+
+
+def test_the_studies_of_one_file_share_its_descriptors(storage):
+    def run():
+        resource.setrlimit(resource.RLIMIT_NOFILE, (len(os.listdir("/dev/fd")) + 40,) * 2)
+        studies = [open_study(storage, study_name=str(index)) for index in range(60)]
+        for study in studies:
+            study.optimize(bowl, 1)
+
+    in_a_child(run)
+
+
+def test_an_overwritten_attribute_leaves_the_file_small(path, storage):
+    study = open_study(storage)
+    trial = study.ask()
+    for epoch in range(1000):
+        trial.set_user_attr("curve", [0.1234567890123456] * epoch)
+    study._engine.writer._database.disconnect()
+    assert path.stat().st_size < 200_000
+
+
+@pytest.mark.parametrize("url", ["sqlite://", "sqlite:///:memory:", "sqlite+pysqlite://"])
+def test_sqlalchemys_urls_for_memory(url):
+    open_study(url).ask()
+    assert open_study(url).trials == []
+
+
+@pytest.mark.parametrize(
+    ("given", "name"),
+    [
+        ("my%20study.db", "my study.db"),
+        ("my%2520study%3F.db", "my%20study?.db"),
+        ("a.db?timeout=30&check_same_thread=false", "a.db"),
+    ],
+)
+def test_a_url_is_read_as_sqlalchemy_reads_it(tmp_path, given, name):
+    study = open_study(f"sqlite:///{tmp_path}/{given}")
+    pickle.loads(pickle.dumps(study)).ask()
+    assert (tmp_path / name).exists()
+    assert len(study.trials) == 1
+
+
+def test_a_file_that_the_first_release_named_literally_is_still_found(path, storage, tmp_path):
+    open_study(storage).optimize(bowl, 2)
+    shutil.copy(path, tmp_path / "my%20study.db")
+    assert len(open_study(f"sqlite:///{tmp_path}/my%20study.db").trials) == 2

@@ -66,3 +66,14 @@ def test_choices_and_integers_are_balanced():
 def test_bad_settings_are_refused_by_name(options):
     with pytest.raises((TypeError, ValueError), match=next(iter(options))):
         QMCSampler(**options)
+
+
+def test_copied_trials_leave_their_own_points_to_be_drawn():
+    def objective(trial):
+        return trial.suggest_int("n", 0, 3) + trial.suggest_float("x", 0, 1)
+
+    source, study = (create_study(sampler=QMCSampler(seed=1)) for _ in range(2))
+    source.optimize(objective, 8)
+    study.add_trials(source.trials[3:6])
+    study.optimize(objective, 5)
+    assert sorted(t.value for t in study.trials) == sorted(t.value for t in source.trials)

@@ -1,9 +1,11 @@
 import threading
 import traceback
+import uuid
 
 import psycopg
 import pytest
 from shared_storage_contract import SharedStorageContract
+from storage_cases import restore, select
 
 import tune_core as tune
 from tune_core.exceptions import StorageInternalError
@@ -14,6 +16,18 @@ from tune_core.testing._storages import bowl, content, fill, open_study
 
 class TestPostgres(SharedStorageContract):
     pass
+
+
+class TestThroughPgBouncer(SharedStorageContract):
+    @pytest.fixture
+    def storage(self, pooled):
+        return pooled
+
+    def test_nothing_is_left_in_the_session(self, storage):
+        open_study(storage).optimize(bowl, 20)
+        for _ in range(6):
+            assert select(storage, "SHOW idle_in_transaction_session_timeout") == [("0",)]
+            assert select(storage, "SELECT name FROM pg_prepared_statements") == []
 
 
 def execute(url, statement):
@@ -58,9 +72,11 @@ def test_a_connection_lost_at_each_commit_changes_nothing(storage, monkeypatch, 
 
     def flaky(connection, statement, *values):
         nonlocal drop
-        if statement == "COMMIT" and (drop := not drop):
+        alone = connection.info.transaction_status == psycopg.pq.TransactionStatus.IDLE
+        commits = statement == "COMMIT" or (alone and statement.startswith("INSERT"))
+        if commits and (drop := not drop):
             if committed:
-                execute(connection, statement)
+                execute(connection, statement, *values)
             raise psycopg.OperationalError("the connection is lost")
         return execute(connection, statement, *values)
 
@@ -81,8 +97,8 @@ def test_a_study_moves_between_sqlite_and_postgres(storage, tmp_path):
 def test_other_tables_are_tolerated_but_a_newer_format_is_refused(storage):
     execute(storage, "CREATE TABLE users (name text)")
     open_study(storage.replace("postgresql:", "postgresql+psycopg2:"))
-    execute(storage, "UPDATE tune_schema SET version = 2")
-    with pytest.raises(StorageInternalError, match="version 2"):
+    execute(storage, "UPDATE tune_schema SET version = 3")
+    with pytest.raises(StorageInternalError, match="version 3"):
         open_study(storage)
 
 
@@ -104,3 +120,47 @@ def test_passwords_stay_out_of_messages(server, password):
 
 def test_passwords_stay_out_of_reprs(storage):
     assert "s3cret" not in repr([RDBStorage(storage), open_study(storage)])
+
+
+def test_a_database_without_an_encoding_works(server):
+    options = "ENCODING 'SQL_ASCII' LOCALE 'C' TEMPLATE template0"
+    execute(server.url("postgres"), f"CREATE DATABASE ascii {options}")
+    study = fill(open_study(server.url("ascii"), study_name="é"))
+    assert content(tune.load_study(study_name=None, storage=server.url("ascii"))) == content(study)
+
+
+def as_a_new_role(storage, options=""):
+    role = f"role_{uuid.uuid4().hex}"
+    execute(storage, f"CREATE ROLE {role} LOGIN PASSWORD 'word' {options}")
+    execute(storage, f"GRANT ALL ON ALL TABLES IN SCHEMA public TO {role}")
+    return role, f"postgresql://{role}:word@{storage.partition('@')[2]}"
+
+
+def test_a_first_connection_waits_for_a_free_one(storage):
+    open_study(storage)
+    _, url = as_a_new_role(storage, "CONNECTION LIMIT 1")
+    release = threading.Timer(0.5, psycopg.connect(url).close)
+    release.start()
+    open_study(url).optimize(bowl, 1)
+    assert len(open_study(storage).trials) == 1
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_role_with_a_schema_of_its_own_finds_the_shared_tables(storage, version):
+    restore(storage, version)
+    role, url = as_a_new_role(storage)
+    execute(storage, f"CREATE SCHEMA AUTHORIZATION {role}")
+    open_study(url).optimize(bowl, 1)
+    assert open_study(storage).trials[-1].state.name == "COMPLETE"
+
+
+def test_optunas_tables_may_stand_beside_ours(storage):
+    for table in "studies", "trials", "trial_params":
+        execute(storage, f"CREATE TABLE {table} (id int)")
+    open_study(storage).optimize(bowl, 1)
+    assert tune.get_all_study_names(storage) == ["s"]
+
+
+def test_an_unknown_option_is_named(storage):
+    with pytest.raises(ValueError, match="no option 'pgbouncer'"):
+        open_study(f"{storage}?sslmode=disable&pgbouncer=true")

@@ -1,23 +1,25 @@
 """Joins a history to a sampler and a pruner: the steps of one trial, safe across threads."""
 
+import os
 import secrets
 import time
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from dataclasses import replace
+from functools import cached_property, partial
 from typing import Any
 
-from .. import samplers
 from .._model.outcome import Outcome
-from .._model.record import Proposal, TrialRecord, TrialState
+from .._model.record import TrialRecord, TrialState
 from .._model.values import constraint_entry
 from ..distributions import BaseDistribution, Categorical
 from ..exceptions import UpdateFinishedTrialError
 from ..samplers import BaseSampler, Search
-from .enqueued import read_enqueued
+from .choosing import CodeOutside, confirmed, drawn
+from .enqueued import Configurations, read_enqueued
+from .planner import Planner
 from .strategy import Strategy
-from .writer import HistoryWriter, TrialField, finished_error
+from .writer import Event, HistoryWriter, TrialField, finished_error
 
-NO_PROPOSAL = Proposal({}, {})
 _RUNNING = TrialState.RUNNING
 
 
@@ -38,11 +40,25 @@ class Engine:
         self._search: Search | None = None
         self._judge: Callable[[TrialRecord], bool] | None = None
 
+    def _forget_search(self) -> None:
+        self._search = None
+
+    @cached_property
+    def configurations(self) -> Configurations:
+        """What the study has tried or enqueued."""
+        return Configurations(self.history)
+
+    @cached_property
+    def _planner(self) -> Planner:
+        return Planner(self.writer, self.search, self._forget_search)
+
+    def _defers(self, trial: TrialRecord) -> bool:
+        runners = self.writer.runners
+        return (runners.get(trial.owner or "") or runners.get(trial.number)) == os.getpid()
+
     def sampler(self) -> BaseSampler:
-        """The sampler, with the default built now if need be."""
-        if self.strategy.sampler is None:
-            self.strategy.sampler = samplers.TPESampler()
-        return self.strategy.sampler
+        """The sampler, built now if it was only named."""
+        return self.strategy.built_sampler()
 
     def search(self) -> Search:
         """The sampler at work. Callers hold the lock."""
@@ -62,16 +78,21 @@ class Engine:
         with self.lock:
             try:
                 return question(self.search())
-            except BaseException:
+            except BaseException as error:
                 self._search = None
+                if isinstance(error, CodeOutside):
+                    raise error.blame(self.sampler()) from None
                 raise
 
-    def begin(self, owner: str | None) -> TrialRecord | None:
-        """Start a trial. For an `owner`, only if one is enqueued or the sampler has any left."""
+    def begin(
+        self, unless: Callable[[], bool] | None = None, owner: str | None = None
+    ) -> TrialRecord | None:
+        """Start a trial, unless that function says otherwise when nobody else can start one."""
         with self.lock:
             if self._search is None:
                 self.search()  # one that cannot start leaves no trial behind
-            number = self.writer.begin(owner, None if owner is None else self.exhausted)
+                self.strategy.announce("sampler", self.writer)
+            number = self.writer.begin(owner, unless)
             return None if number is None else self.history.trials[number]
 
     def exhausted(self) -> bool:
@@ -87,32 +108,30 @@ class Engine:
         with self.lock:
             if trial.state is not _RUNNING:
                 raise finished_error(trial)
-            size = distribution.size
-            if size == 1:
-                code = distribution.code_at_rank(0)
-                self.writer.set_param(trial, name, distribution, code)
+            writer, size = self.writer, distribution.size
+            defers = writer.runners and self._defers(trial)
+            if defers and (code := self._planner.follow(trial, name, distribution)) is not None:
                 return code
-            search = self._search or self.search()
             try:
-                proposal = trial.proposal
-                if proposal is None:
-                    proposal = trial.proposal = search.propose(trial) or NO_PROPOSAL
-                code = proposal.codes.get(name)
-                if code is not None and proposal.space[name] is not distribution:
-                    code = distribution.recode(code, proposal.space[name])
-                if code is None:
-                    code = search.draw(trial, name, distribution)
+                search = self._search or self.search()
+                if size == 1:
+                    code = distribution.code_at_rank(0)
+                else:
+                    code = drawn(search, trial, name, distribution)
+                if defers:
+                    return self._plan_from(trial, name, distribution, code, size == 1)
                 if size is None:
-                    if not distribution.low <= code <= distribution.high:  # type: ignore[attr-defined]
-                        raise self._outside(name, distribution, code)
-                    code = float(code)
-                    self.writer.set_param(trial, name, distribution, code)
-                    return code
-                return self.writer.atomically(
-                    partial(self._confirm, search, trial, name, distribution, code)
-                )
-            except BaseException:
+                    code = confirmed(search, trial, name, distribution, code)
+                elif size > 1:
+                    return writer.atomically(
+                        partial(self._confirm, search, trial, name, distribution, code)
+                    )
+                writer.set_param(trial, name, distribution, code)
+                return code
+            except BaseException as error:
                 self._search = None
+                if isinstance(error, CodeOutside):
+                    raise error.blame(self.sampler()) from None
                 raise
 
     def _confirm(
@@ -121,18 +140,23 @@ class Engine:
         trial: TrialRecord,
         name: str,
         distribution: BaseDistribution,
-        drawn: Any,
+        code: Any,
     ) -> Any:
-        confirmed = search.confirm(trial, name, distribution, drawn)
-        code = distribution.checked_code(confirmed)
-        if code is None:
-            raise self._outside(name, distribution, confirmed)
+        code = confirmed(search, trial, name, distribution, code)
         self.writer.set_param(trial, name, distribution, code)
         return code
 
-    def _outside(self, name: str, distribution: BaseDistribution, code: Any) -> ValueError:
-        sampler = type(self.sampler()).__name__
-        return ValueError(f"{name!r}: {sampler} gave the code {code!r}, outside {distribution}.")
+    def _plan_from(
+        self, trial: TrialRecord, name: str, distribution: BaseDistribution, code: Any, final: bool
+    ) -> Any:
+        sampler = self.sampler()
+        draws_ahead = sampler.compat is None and sampler._draws_ahead
+        return self._planner.record(trial, name, distribution, code, final, draws_ahead)
+
+    def sample_all(self, trial: TrialRecord, space: Mapping[str, BaseDistribution]) -> None:
+        """In a database, record in one commit what a new trial is certain to ask for."""
+        if self.writer.address is not None:
+            self.consult(lambda _: self._planner.record_all(trial, space))
 
     def plan_batch(self, trials: Sequence[TrialRecord], space: Mapping[str, Any]) -> None:
         """Let the sampler choose for several trials at once."""
@@ -155,7 +179,13 @@ class Engine:
             self.writer.set_param(trial, name, distribution, code)
 
         with self.lock:
-            self.writer.atomically(record)
+            if trial.state is not _RUNNING or not self._defers(trial):
+                self.writer.atomically(record)
+            elif verbatim:
+                self.writer.flush(trial)
+                self.writer.atomically(record)
+            elif self._planner.follow(trial, name, distribution, code) is None:
+                self._plan_from(trial, name, distribution, code, True)
 
     def set_entry(self, trial: TrialRecord, field: TrialField, key: Any, value: Any) -> None:
         """Record one entry in one of a running trial's dicts."""
@@ -181,6 +211,8 @@ class Engine:
                 return False
             if trial.state is not _RUNNING:
                 raise finished_error(trial)
+            if self._judge is None:
+                self.strategy.announce("pruner", self.writer)
             # Put back only after it has answered, so that an exception drops it.
             judge, self._judge = self._judge or self.strategy.pruner.start(self.history), None
             verdict = bool(judge(trial))
@@ -188,9 +220,13 @@ class Engine:
             self.writer.keep_notes(trial)
             return verdict
 
-    def finish(self, trial: TrialRecord, outcome: Outcome) -> None:
-        """End a running trial. Its result is recorded even if the sampler then raises."""
+    def finish(self, trial: TrialRecord, outcome: Outcome, told: Sequence[Event] = ()) -> None:
+        """End a running trial, in one step with the entries that were `told` with its result.
+
+        The result is recorded even if the sampler then raises.
+        """
         state, values, fail_reason, failure = outcome[:4]
+        writer = self.writer
         with self.lock:
             if trial.state is not _RUNNING:
                 raise finished_error(trial)
@@ -199,16 +235,25 @@ class Engine:
                 values = (last,) if last == last else None
             try:
                 # With the default sampler, telling must not need the TPE wheel.
-                if self.strategy.sampler is not None:
-                    added = (self._search or self.search()).after_trial(trial, state, values)
-                    for key, value in added.items() if added else ():
-                        self.writer.write(
-                            ("entry", trial, "constraints", *constraint_entry(key, value))
-                        )
+                if self.strategy.sampler is not None and not writer.read_only:
+                    shown = _with_entries(trial, told) if told else trial
+                    if added := (self._search or self.search()).after_trial(shown, state, values):
+                        entries = (constraint_entry(*each) for each in added.items())
+                        told = [*(("entry", trial, "constraints", *e) for e in entries), *told]
             except BaseException:
                 self._search = None
                 raise
             finally:
-                self.writer.write(
-                    ("finish", trial, state, values, fail_reason, time.time(), failure)
-                )
+                ending = "finish", trial, state, values, fail_reason, time.time(), failure
+                if told:
+                    writer.atomically(lambda: list(map(writer.write, [*told, ending])), True)
+                else:
+                    writer.write(ending)
+
+
+def _with_entries(trial: TrialRecord, entries: Sequence[Event]) -> TrialRecord:
+    """The trial as it is about to be. Notes on it reach the real one."""
+    shown = replace(trial, user_attrs=dict(trial.user_attrs), constraints=dict(trial.constraints))
+    for _, _, field, key, value in entries:
+        getattr(shown, field)[key] = value
+    return shown

@@ -1,6 +1,7 @@
-"""How an enqueued value is read under the distribution that the objective then asks with."""
+"""Enqueued values: whether a study has them already, and their codes once they are asked for."""
 
 import warnings
+from collections.abc import Hashable, Mapping
 from typing import Any
 
 from .._model.history import History
@@ -14,7 +15,7 @@ def read_enqueued(
 ) -> tuple[Any, bool]:
     """The value's code, or None if it lies outside; and whether it must be kept verbatim too."""
     value = trial.fixed_params[name]
-    code = _code(history, trial, name, distribution)
+    code = enqueued_code(history, trial, name, distribution)
     if code is None and Described.is_within(value):
         raise ValueError(
             f"{name!r}: the enqueued {value!r} was stored as a description, and the objective "
@@ -34,7 +35,10 @@ def read_enqueued(
     return code, verbatim
 
 
-def _code(history: History, trial: TrialRecord, name: str, distribution: BaseDistribution) -> Any:
+def enqueued_code(
+    history: History, trial: TrialRecord, name: str, distribution: BaseDistribution
+) -> Any:
+    """The code of an enqueued value, or None if it lies outside."""
     value = trial.fixed_params[name]
     code = distribution.encode(value)
     if not isinstance(distribution, Categorical):
@@ -44,8 +48,29 @@ def _code(history: History, trial: TrialRecord, name: str, distribution: BaseDis
         twins = (c for c in distribution.choices if type(c) in (int, float) and c == value)
         return distribution.encode(next(twins, value))
     # Among choices that look alike, only the first try knows which one a retry means.
-    number = trial.system_attrs.get("retry_of", len(history.trials))
-    for first in history.trials[number : number + 1]:
+    for first in history.tries(trial)[1:]:
         if name in first.codes and identity(first.param(name)) == identity(value):
             return first.code_in(name, distribution)
     return code
+
+
+class Configurations:
+    """What each trial of a study was enqueued with, or else its parameters."""
+
+    def __init__(self, history: History) -> None:
+        self._history = history
+        self._n_seen = 0
+        self._settled: set[Hashable] = set()
+        self._growing: list[TrialRecord] = []
+
+    def __contains__(self, params: Mapping[str, Any]) -> bool:
+        trials = [*self._growing, *self._history.trials[self._n_seen :]]
+        growing = []
+        for trial in trials:
+            if trial.fixed_params or trial.state.is_finished():
+                self._settled.add(identity(trial.fixed_params or trial.params))
+            else:
+                growing.append(trial)
+        self._growing, self._n_seen = growing, len(self._history.trials)
+        wanted = identity(params)
+        return wanted in self._settled or any(identity(t.params) == wanted for t in growing)

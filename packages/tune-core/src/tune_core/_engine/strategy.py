@@ -1,10 +1,15 @@
 """A study's choice of sampler, pruner and seed."""
 
-from typing import Any
+import warnings
+from typing import Any, Literal
 
+from .. import samplers
 from .._validation import check_seed
 from ..pruners import BasePruner, MedianPruner
 from ..samplers import BaseSampler, RandomSampler
+from .writer import HistoryWriter
+
+_Part = Literal["sampler", "pruner"]
 
 
 def check_sampler(sampler: Any, random_state: int | None) -> BaseSampler | None:
@@ -38,7 +43,56 @@ def check_pruner(pruner: Any) -> BasePruner:
 class Strategy:
     """How a study samples and prunes. It is checked before a storage is touched."""
 
+    left_out: frozenset[_Part] = frozenset()
+    """The parts that the user has not chosen."""
+
     def __init__(self, sampler: Any, pruner: Any, random_state: Any) -> None:
         self.seed = check_seed("random_state", random_state)
-        self.sampler = check_sampler(sampler, self.seed)
+        self.set_sampler(sampler, self.seed)
+        self.set_pruner(pruner)
+
+    def set_sampler(self, sampler: Any, random_state: int | None = None) -> None:
+        """Choose the sampler. None is the default."""
+        self.sampler = check_sampler(sampler, random_state)
+        self._mark("sampler", sampler)
+
+    def set_pruner(self, pruner: Any) -> None:
+        """Choose the pruner. None is the default."""
         self.pruner = check_pruner(pruner)
+        self._mark("pruner", pruner)
+
+    def _mark(self, part: _Part, given: Any) -> None:
+        self.left_out = self.left_out | {part} if given is None else self.left_out - {part}
+
+    def built_sampler(self) -> BaseSampler:
+        """The sampler as an object."""
+        if self.sampler is None:
+            self.sampler = samplers.TPESampler()
+        return self.sampler
+
+    def names(self) -> dict[str, str]:
+        """The kind of each part that the user has chosen, for a stored study to remember."""
+        parts: tuple[_Part, ...] = "sampler", "pruner"
+        return {f"{part}_name": self._name(part) for part in parts if part not in self.left_out}
+
+    def _name(self, part: _Part) -> str:
+        chosen = getattr(self, part)
+        name = "TPESampler" if chosen is None else type(chosen).__name__
+        compat = getattr(chosen, "compat", None)
+        return name if compat is None else f"{name}(compat={compat!r})"
+
+    def announce(self, part: _Part, writer: HistoryWriter) -> None:
+        """Note in a stored study which sampler or pruner is at work, or warn of a forgotten one."""
+        key, name = f"{part}_name", self._name(part)
+        before = writer.history.system_attrs.get(key)
+        if writer.address is None or writer.read_only or before == name:
+            return
+        if part not in self.left_out:
+            writer.write(("study_entry", "system_attrs", key, name))
+        elif before is not None:
+            warnings.warn(
+                f"The study {writer.history.study_name!r} has used {before}, but was loaded with "
+                f"no {part}, so it goes on with the default {name}. A {part} is not stored: "
+                f"pass {part}= again.",
+                stacklevel=2,
+            )

@@ -2,12 +2,13 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
+from types import MappingProxyType
 from typing import Any, Literal, TypeVar
 
 from .._model.history import History
-from .._model.record import TrialRecord, TrialState
+from .._model.record import Proposal, TrialRecord, TrialState
 from ..distributions import BaseDistribution, Categorical
 from ..exceptions import UpdateFinishedTrialError
 
@@ -25,13 +26,28 @@ class HistoryWriter:
     """The storage, name and id by which another process can open this very study."""
     local = True
     """Whether that works only on this host."""
+    read_only = False
+    runners: Mapping[str | int, int] = MappingProxyType({})
+    """The id of the process that may `defer` for an owner's trials, or for a trial by number."""
+    has_spools = False
+    """Whether `defer` is safe for a parameter that no plan holds."""
 
     def __init__(self, history: History) -> None:
         self.history = history
         self.lock = threading.RLock()
 
     def refresh(self) -> None:
-        """Take in what other processes have done."""
+        """Take in what other processes have committed."""
+
+    def survey(self) -> None:
+        """Like `refresh`, and take in the parameters that they have deferred too."""
+        self.refresh()
+
+    def take_up(self) -> None:
+        """Ready a study that was just opened for work: migrate it, and retry what has died."""
+
+    def verify(self) -> None:
+        """Raise if the study is no longer where it was kept."""
 
     def atomically(self, work: Callable[[], T], durable: bool = False) -> T:
         """Call `work` on a current history that no other process can change meanwhile.
@@ -47,6 +63,32 @@ class HistoryWriter:
     def attend(self, owner: str) -> AbstractContextManager[Any]:
         """Within this, other processes can tell that `owner` is alive."""
         return nullcontext()
+
+    def running(self, subject: str | int) -> AbstractContextManager[Any]:
+        """Within this, an owner or a trial's number is among the `runners`, if deferring pays."""
+        return nullcontext()
+
+    def plan(self, trial: TrialRecord, expected: Proposal) -> None:
+        """Tell other processes which parameters a trial expects, so that they can be deferred."""
+
+    def has_plan(self, trial: TrialRecord) -> bool:
+        """Whether a plan that was made through this writer still stands."""
+        return False
+
+    def defer(
+        self, trial: TrialRecord, name: str, distribution: BaseDistribution, code: Any
+    ) -> None:
+        """Like `set_param`, for a trial with a plan. It is stored by the trial's next commit."""
+        self.set_param(trial, name, distribution, code)
+
+    def flush(self, trial: TrialRecord) -> None:
+        """Store what a trial has deferred, and withdraw its plan."""
+
+    def restart(
+        self, trial: TrialRecord, user_attrs: dict[str, Any], system_attrs: dict[str, Any]
+    ) -> None:
+        """Drop all that a running trial has recorded, back to the attributes that it began with."""
+        self.write(("restart", trial, user_attrs, system_attrs))
 
     def begin(self, owner: str | None, unless: Callable[[], bool] | None) -> int | None:
         """Start the oldest waiting trial or a new one, unless that function says otherwise."""
@@ -96,6 +138,10 @@ class HistoryWriter:
                     moved = trial
                 case "study_entry", field, key, value:
                     getattr(history, field)[key] = value
+                case "restart", trial, user_attrs, system_attrs:
+                    trial.codes, trial.distributions, trial.verbatim = {}, {}, {}
+                    trial.intermediate_values, trial.constraints = {}, {}
+                    trial.user_attrs, trial.system_attrs = dict(user_attrs), dict(system_attrs)
             if moved is not None:
                 history._settle(moved)
         except BaseException:

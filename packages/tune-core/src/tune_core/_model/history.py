@@ -59,6 +59,13 @@ class History:
         """A way to read each finished trial once, so that a step's cost does not grow."""
         return Cursor(self.finished)
 
+    def tries(self, trial: TrialRecord) -> list[TrialRecord]:
+        """`trial`, then the one that it repeats, and so on back to the first try."""
+        tries = [trial]
+        while (earlier := tries[-1].retry_of) is not None:
+            tries.append(self.trials[earlier])
+        return tries
+
     def copy(self, study_name: str | None = None, with_trials: bool = True) -> "History":
         """An independent copy. Under another name it is another study."""
         study_id = self.study_id if study_name is None else str(uuid.uuid4())

@@ -2,9 +2,11 @@
 
 from typing import Any, NamedTuple
 
-from ..exceptions import StorageInternalError, TrialFailed, TrialPruned
+from ..exceptions import StorageInternalError, TrialFailed, TrialPruned, UpdateFinishedTrialError
 from .record import Failure, TrialRecord, TrialState
 from .values import objective_values
+
+Catch = tuple[type[BaseException], ...]
 
 
 class Outcome(NamedTuple):
@@ -22,7 +24,7 @@ class Outcome(NamedTuple):
         ending = f"{self.state.name}{'' if self.values is None else f' {list(self.values)}'}"
         return f"Trial {trial.number} with {trial.params} ended {ending}, which was not stored."
 
-    def is_caught(self, catch: tuple[type[BaseException], ...]) -> bool:
+    def is_caught(self, catch: Catch) -> bool:
         """Whether `catch` lets the search go on. It never covers a fault of the machinery."""
         fatal = self.fatal or isinstance(self.error, StorageInternalError)
         return not fatal and isinstance(self.error, catch)
@@ -44,11 +46,16 @@ def told(values: Any, state: Any, n_objectives: int) -> Outcome:
     return failed("It was told so.") if state == TrialState.FAIL else Outcome(TrialState.PRUNED)
 
 
-def raised(error: BaseException) -> Outcome:
-    """The outcome of an objective that raised `error`."""
+def raised(error: BaseException, catch: Catch) -> Outcome:
+    """The outcome of an objective that raised `error`.
+
+    One that `catch` covers is let go of, as its frames hold all that the objective had built.
+    """
     if isinstance(error, TrialPruned):
         return Outcome(TrialState.PRUNED)
-    return failed(str(error)) if isinstance(error, TrialFailed) else failed_by(error)
+    outcome = failed(str(error)) if isinstance(error, TrialFailed) else failed_by(error)
+    done_with = outcome.is_caught(catch) and not isinstance(error, UpdateFinishedTrialError)
+    return outcome._replace(error=None) if done_with else outcome
 
 
 def failed(reason: str) -> Outcome:

@@ -10,6 +10,8 @@ from ..distributions import BaseDistribution
 Failure = Literal["error", "interrupted", "given_up"]
 """Why a trial failed: by its own fault, by Ctrl-C, or because its process seemed to have died."""
 GIVEN_UP = "The process that ran it died."
+IMPORTED = "imported"
+"""In the place of the owner of a trial that was evaluated elsewhere."""
 
 
 class TrialState(enum.IntEnum):
@@ -111,6 +113,19 @@ class TrialRecord:
     def interrupted(self) -> bool:
         """Whether Ctrl-C ended the trial, which says nothing about its parameters."""
         return self.failure == "interrupted"
+
+    @property
+    def imported(self) -> bool:
+        """Whether the trial was added when it was already over."""
+        return self.owner == IMPORTED
+
+    @property
+    def retry_of(self) -> int | None:
+        """The number of the trial that this one repeats, because that one's process had died."""
+        number = self.system_attrs.get("retry_of")
+        # An imported trial's notes refer to another study's numbers.
+        known = type(number) is int and 0 <= number < self.number and not self.imported
+        return number if known else None
 
     @property
     def fixed_params(self) -> Mapping[str, Any]:

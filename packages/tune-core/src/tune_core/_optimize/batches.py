@@ -22,11 +22,12 @@ def run_batches(loop: Loop, size: int) -> None:
         if len(results) != len(batch):
             raise ValueError(f"func returned {len(results)} result(s) for {len(batch)} trial(s).")
         outcomes = [
-            raised(result)
+            raised(result, loop.catch)
             if isinstance(result, BaseException)
             else told(result, None, n_objectives)
             for result in results
         ]
+        del results  # an exception's frames must not outlive its batch
         # If one of them ends the search, the loop still records the others.
         loop.unstored.update(zip(batch, outcomes, strict=True))
         for trial, outcome in zip(batch, outcomes, strict=True):

@@ -8,19 +8,21 @@ import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import Any
 
 from .._engine.engine import Engine
-from .._extras import import_extra
-from .._model.outcome import Outcome, failed_by, raised, told
+from .._engine.retries import never_retried, warn_of_giving_up
+from .._model.outcome import Catch, Outcome, failed_by, raised, told
 from .._model.record import TrialRecord, TrialState
 from .._validation import check_count, check_seconds
 from ..exceptions import StorageInternalError, UpdateFinishedTrialError
 from ..trial import FrozenTrial, Trial
+from .progress import ProgressBar
 
 Objective = Callable[[Any], Any]
 
+_SECONDS_BETWEEN_LOOKS = 0.05
 _logger = logging.getLogger("tune_core")
 
 
@@ -45,15 +47,19 @@ class Loop:
         self.threads = {threading.get_ident()}
         self.unstored: dict[TrialRecord, Outcome] = {}
         self._left = math.inf if n_trials is None else check_count("n_trials", n_trials)
-        seconds = math.inf if timeout is None else check_seconds("timeout", timeout)
-        self._deadline = time.monotonic() + seconds
+        self._seconds = math.inf if timeout is None else check_seconds("timeout", timeout)
+        self._deadline = time.monotonic() + self._seconds
+        self.runs_apart: Callable[[TrialRecord], bool] = lambda retry: True
+        """Whether a retry might take the trials beside it down with it."""
+        self._apart: TrialRecord | None = None
+        self._held_back = self._exhausted = False
         self.catch = tuple(catch or ()) if isinstance(catch, Iterable | None) else (catch,)
         if callable(callbacks):
             raise TypeError(f"callbacks must be a list of functions, got {callbacks!r}.")
         self._callbacks = list(callbacks or ())
         self._callback_lock = threading.Lock()
-        self._gc_after_trial = gc_after_trial
-        self._bar: Any = None
+        self.gc_after_trial = gc_after_trial
+        self._bar: ProgressBar | None = None
         if not all(
             isinstance(kind, type) and issubclass(kind, BaseException) for kind in self.catch
         ):
@@ -67,9 +73,7 @@ class Loop:
         """However the loop ends, it fails the trials that it leaves running."""
         with ExitStack() as stack:
             if show_progress_bar:
-                tqdm = import_extra("tqdm.auto", "progress").tqdm
-                total = None if self._left == math.inf else self._left
-                self._bar = stack.enter_context(tqdm(total=total, unit="trial"))
+                self._bar = stack.enter_context(closing(ProgressBar(self._left, self._seconds)))
             stack.enter_context(self.engine.writer.attend(self.owner))
             try:
                 yield
@@ -86,15 +90,34 @@ class Loop:
                         if trial.owner == self.owner:
                             self.record(trial, self.unstored.get(trial) or failed_by(error))
                 raise
+        if self._exhausted:
+            warn_of_giving_up(never_retried(self.engine.history))
 
     def begin(self) -> TrialRecord | None:
-        """Start the next trial, unless it is time to stop."""
+        """Start the next trial, unless it is time to stop or a retry needs to run alone."""
         with self.engine.lock:
+            self._held_back = False
             if self.stopped or self._left <= 0 or time.monotonic() >= self._deadline:
                 return None
-            trial = self.engine.begin(self.owner)
-            self._left -= trial is not None
+            trial = self.engine.begin(self._must_not_begin, self.owner)
+            if trial is not None:
+                self._left -= 1
+                self._apart = trial if trial.system_attrs and self._needs_room(trial) else None
             return trial
+
+    def _must_not_begin(self) -> bool:
+        history = self.engine.history
+        if self._apart is not None or history.waiting:
+            first = next(iter(history.waiting.values()), None)
+            alone = self._apart is not None or (first is not None and self._needs_room(first))
+            self._held_back = alone and any(t.owner == self.owner for t in history.running.values())
+            if self._held_back:
+                return True
+        self._exhausted = self.engine.exhausted()
+        return self._exhausted
+
+    def _needs_room(self, trial: TrialRecord) -> bool:
+        return trial.retry_of is not None and self.runs_apart(trial)
 
     def record(self, trial: TrialRecord, outcome: Outcome) -> None:
         """Write down how a trial ended."""
@@ -125,7 +148,7 @@ class Loop:
         """Record a trial, then raise its exception or go on to the callbacks."""
         if not isinstance(outcome.error, StorageInternalError):
             self.record(trial, outcome)
-        if self._gc_after_trial:
+        if self.gc_after_trial:
             gc.collect()
         if trial.given_up and isinstance(outcome.error, UpdateFinishedTrialError):
             return  # its retry is already enqueued
@@ -136,8 +159,7 @@ class Loop:
                 for callback in self._callbacks:
                     callback(self.study, FrozenTrial(trial))
                 if self._bar is not None:
-                    self._bar.set_postfix_str(self._best_so_far(), refresh=False)
-                    self._bar.update()
+                    self._bar.advance(self._best_so_far())
 
     def _best_so_far(self) -> str:
         best = self.engine.history.best
@@ -149,13 +171,22 @@ class Loop:
         """Run trials one after another in this thread."""
         self.threads.add(threading.get_ident())
         study, engine, objective = self.study, self.engine, self.objective
-        n_objectives = len(engine.history.directions)
+        n_objectives, catch = len(engine.history.directions), self.catch
         try:
-            while (trial := self.begin()) is not None:
-                self.conclude(trial, evaluate(objective, Trial(study, engine, trial), n_objectives))
+            while (trial := self.begin() or self._begin_later()) is not None:
+                live = Trial(study, engine, trial)
+                self.conclude(trial, evaluate(objective, live, n_objectives, catch))
         except BaseException:
             self.stopped = True
             raise
+
+    def _begin_later(self) -> TrialRecord | None:
+        """Wait for as long as a retry holds this thread back."""
+        while True:
+            with self.engine.lock:
+                if (trial := self.begin()) is not None or not self._held_back:
+                    return trial
+            time.sleep(_SECONDS_BETWEEN_LOOKS)
 
     def run_on_threads(self, n_jobs: int) -> None:
         """After an error or Ctrl-C, the trials in flight finish and are recorded."""
@@ -167,10 +198,10 @@ class Loop:
                 self.stopped = True
 
 
-def evaluate(objective: Objective, trial: Trial, n_objectives: int) -> Outcome:
+def evaluate(objective: Objective, trial: Trial, n_objectives: int, catch: Catch) -> Outcome:
     """Call the objective. Nothing that it raises escapes."""
     try:
         returned = objective(trial)
     except BaseException as error:
-        return raised(error)
+        return raised(error, catch)
     return told(returned, None, n_objectives)

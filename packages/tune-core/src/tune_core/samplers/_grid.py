@@ -3,8 +3,8 @@
 import hashlib
 import math
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
-from itertools import chain, islice
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -13,19 +13,20 @@ from .._model.history import History
 from .._model.record import TrialRecord, TrialState
 from .._validation import check_seed, check_text
 from ..distributions import BaseDistribution, Categorical
-from ..distributions._identity import describe
+from ..distributions._identity import describe, identity
 from ._protocol import BaseSampler, Search
 from .toolkit import KeyedStream
 
 _MAX_POINTS = 10_000_000
+_RUNNING = TrialState.RUNNING
 
 
 class GridSampler(BaseSampler):
     """Tries every combination of the listed values once, then ends `optimize`.
 
     Threads, processes and a resumed study share the grid out among themselves. A point counts as
-    tried even if its trial fails, except by Ctrl-C. An enqueued trial uses up no point, and takes
-    whatever it lacks from the grid at random.
+    tried even if its trial fails, except by Ctrl-C. A point that the study holds already, by
+    whatever means, is skipped. An enqueued trial takes whatever it lacks from the grid at random.
 
     Args:
         search_space: The values for each name that the objective asks for. Each must lie in the
@@ -82,8 +83,13 @@ class _GridSearch(Search):
         self._turns = np.empty_like(self._points)
         self._turns[self._points] = np.arange(self._size)
         self._cursor = history.cursor()
-        self._frontier = 0
-        self._gaps: set[int] = set()  # the turns before the frontier that no finished trial tried
+        self._frontier = 0  # the first turn that no finished trial has tried
+        self._tried: set[int] = set()  # the later ones that have been
+        self._indexes = {
+            name: {_rounded(value): index for index, value in enumerate(values)}
+            | {identity(value): index for index, value in enumerate(values)}
+            for name, values in grid.items()
+        }
 
     def draw(self, trial: TrialRecord, name: str, distribution: BaseDistribution) -> Any:
         if name not in self._grid:
@@ -123,30 +129,53 @@ class _GridSearch(Search):
         trial.system_attrs[self._key] = int(self._points[turn])
 
     def _free_turn(self, number: int) -> int | None:
-        """The turn that should_prune to trial `number`, if one is left."""
+        """The turn that falls to trial `number`, if one is left."""
         self._catch_up()
         running = self._history.running.values()
         n_ahead = sum(t.number < number and self._awaits_point(t) for t in running)
-        taken = {self._turn_of(t) for t in running}
-        untried = chain(sorted(self._gaps), range(self._frontier, self._size))
-        free = (turn for turn in untried if turn not in taken)
+        taken = {self._turn_of(t) for t in running if not self._awaits_point(t)}
+        turns = range(self._frontier, self._size)
+        free = (turn for turn in turns if turn not in taken and turn not in self._tried)
         return next(islice(free, n_ahead, None), None)
 
     def _catch_up(self) -> None:
         for trial in self._cursor.read():
             turn = self._turn_of(trial)
-            if turn is not None and not trial.interrupted:
-                self._gaps.update(range(self._frontier, turn))
-                self._gaps.discard(turn)
-                self._frontier = max(self._frontier, turn + 1)
+            if turn is not None and turn >= self._frontier and not trial.interrupted:
+                self._tried.add(turn)
+        while self._frontier in self._tried:
+            self._tried.remove(self._frontier)
+            self._frontier += 1
 
     def _point_of(self, trial: TrialRecord) -> int | None:
-        """The point that the trial has claimed, or that the trial it retries had."""
-        notes = trial.system_attrs
-        if self._key not in notes and notes.get("retry_of", trial.number) < trial.number:
-            notes = self._history.trials[notes["retry_of"]].system_attrs
-        return notes.get(self._key)
+        """The point that the trial has claimed, or that a trial which it retries had."""
+        claims = (each.system_attrs.get(self._key) for each in self._history.tries(trial))
+        return next((point for point in claims if point is not None), None)
+
+    def _point_held_by(self, trial: TrialRecord) -> int | None:
+        """The point that the trial's parameters make up, wherever they came from."""
+        params = {**trial.fixed_params, **trial.params} if trial.state is _RUNNING else trial.params
+        asked = trial.distributions
+        if any(n not in self._grid and (n not in asked or not asked[n].single()) for n in params):
+            return None
+        point = 0
+        for name, indexes in self._indexes.items():
+            if name not in params:
+                return None
+            index = indexes.get(identity(params[name]), indexes.get(_rounded(params[name])))
+            if index is None:
+                return None
+            point += index * self._strides[name]
+        return point
 
     def _turn_of(self, trial: TrialRecord) -> int | None:
         point = self._point_of(trial)
+        point = self._point_held_by(trial) if point is None else point
         return None if point is None else int(self._turns[point])
+
+
+def _rounded(value: Any) -> Hashable:
+    """A key under which 2 is 2.0, and 0.1 + 0.2 is 0.3."""
+    if type(value) is float:
+        return value if value.is_integer() else float(f"{value:.15g}")
+    return value if type(value) is int else identity(value)

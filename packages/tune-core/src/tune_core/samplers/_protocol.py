@@ -14,7 +14,8 @@ class Search(ABC):
 
     The study may discard it at any time (on pickling, or after an exception in it) and start
     another, which must go on alike. So what cannot be rebuilt from the history belongs in a trial's
-    `system_attrs`. Calls never overlap, even with `n_jobs`.
+    `system_attrs`. Calls never overlap, even with `n_jobs`. In a database or on an executor, it may
+    be asked for a parameter before the objective asks, and for one that the objective never does.
     """
 
     def propose(self, trial: TrialRecord) -> Proposal | None:
@@ -40,8 +41,9 @@ class Search(ABC):
     ) -> Any:
         """Have the last word on a drawn or proposed code, where the values can be counted.
 
-        No other thread or process can change the history between this and the code's recording,
-        so this is the place to step aside from a configuration that is taken. Be quick.
+        Other threads and processes learn of the code before they choose, unless the trial already
+        has a continuous parameter. So this is the place to step aside from a configuration that is
+        taken. Be quick.
         """
         return code
 
@@ -63,6 +65,7 @@ class BaseSampler(ABC):
     """If None, the study's `random_state` is used, or else fresh entropy."""
     compat: str | None = None
     """The reference whose sequential runs this sampler replays, if any."""
+    _draws_ahead = True
 
     @abstractmethod
     def start(self, history: History, seed: int) -> Search:

@@ -1,5 +1,6 @@
 """Quasi-random search, which covers the space more evenly than independent draws."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from .._model.history import History
 from .._model.record import TrialRecord
 from .._validation import check_flag, check_seed
 from ..distributions import BaseDistribution, Categorical, Float, Int
+from ._copies import Copies
 from ._protocol import BaseSampler, Search
 from .toolkit import Axis
 
@@ -55,8 +57,26 @@ class _QMCSearch(Search):
         self._cursor = history.cursor()
         self._dimensions: dict[str, int] = {}
         self._sequences: dict[int, _Sequence] = {}
+        self._copies = Copies(history)
+        self._last: tuple[TrialRecord | None, int] = None, 0
 
     def draw(self, trial: TrialRecord, name: str, distribution: BaseDistribution) -> Any:
+        if trial is not self._last[0]:
+            self._last = trial, self._index(trial) if self._copies.exist() else trial.number
+        return self._coordinate(trial, self._last[1], name, distribution)
+
+    def _index(self, trial: TrialRecord) -> int:
+        """If a copied trial holds this one's point, take the point that it left unused."""
+        index, seen = trial.number, set()
+        while index not in seen:
+            seen.add(index)
+            holder = self._copies.holder(partial(self._coordinate, trial, index))
+            index = index if holder is None else holder
+        return index
+
+    def _coordinate(
+        self, trial: TrialRecord, index: int, name: str, distribution: BaseDistribution
+    ) -> Any:
         dimension = self._dimension(trial, name)
         if dimension >= _MAX_DIMENSIONS:
             raise ValueError(f"{name!r}: QMCSampler handles {_MAX_DIMENSIONS:,} names at most.")
@@ -65,7 +85,7 @@ class _QMCSearch(Search):
         width = max(_MIN_WIDTH, 1 << dimension.bit_length())
         if width not in self._sequences:
             self._sequences[width] = _Sequence(self._sampler, width, self._seed)
-        fraction = float(self._sequences[width].point(trial.number)[dimension])
+        fraction = float(self._sequences[width].point(index)[dimension])
         if isinstance(distribution, Categorical):
             return int(fraction * distribution.size)
         assert isinstance(distribution, Float | Int)

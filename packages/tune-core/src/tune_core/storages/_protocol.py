@@ -15,7 +15,7 @@ class BaseStorage(ABC):
 
     @abstractmethod
     def _open(self, study_name: str) -> HistoryWriter | None:
-        """The study of that name, or None."""
+        """The study of that name, or None. Opening it changes nothing."""
 
     @abstractmethod
     def _delete(self, study_name: str) -> bool:

@@ -1,6 +1,5 @@
 """Studies in a relational database."""
 
-import re
 import uuid
 from functools import partial
 from itertools import islice
@@ -13,11 +12,11 @@ from ..exceptions import StorageInternalError
 from ._events.codec import StoredEvent, as_text, encode, encode_trial
 from ._events.distribution_table import DistributionTable
 from ._protocol import BaseStorage
-from ._sql.database import Database
+from ._sql import schema
 from ._sql.log import Log
-from ._sql.postgres import Postgres
-from ._sql.sqlite import SQLite
-from ._sql.writer import StoredWriter
+from ._sql.patrol import PatrollingWriter
+from ._sql.spools import Spools
+from ._sql.urls import database_at
 
 _EVENTS_IN_A_ROW = 100
 
@@ -29,7 +28,7 @@ class RDBStorage(BaseStorage):
     """
 
     def __init__(self, url: str) -> None:
-        self._database = _database_at(url)
+        self._database = database_at(url)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return RDBStorage, (self._database.url,)
@@ -48,75 +47,57 @@ class RDBStorage(BaseStorage):
 
         def insert() -> None:
             statement = "INSERT INTO tune_studies (key, name) VALUES (?, ?) ON CONFLICT DO NOTHING"
-            if database.execute(statement, key, history.study_name).rowcount:
+            if database.change(statement, key, history.study_name):
                 log = Log(database, key)
                 for log.position, row in enumerate(rows):
                     log.append(as_text(row))
 
-        database.make_ours()
-        if database.run(lambda: self._keys(history.study_name)):
+        schema.find(database, create=True)
+        if self._keys(history.study_name):
             return None
-        database.run(insert, write=True)
+        database.transaction(insert)
         return self._open(history.study_name, history.study_id)
 
     def _keys(self, study_name: str, lock: str = "") -> list[int]:
         query = f"SELECT key FROM tune_studies WHERE name = ?{lock}"
-        return [key for (key,) in self._database.execute(query, study_name)]
+        return [key for (key,) in self._database.select(query, study_name)]
 
     def _open(self, study_name: str, study_id: str | None = None) -> HistoryWriter | None:
         database = self._database
-
-        found: list[History] = []
-
-        def read_head() -> Log | None:
-            keys = self._keys(study_name)
-            if not keys:
-                return None
-            log = Log(database, keys[0])
-            log.read_rows(lambda head: found.append(_empty_history(study_name, head)), 1)
-            if not found and self._keys(study_name) == keys:
-                raise database.damaged(f"the study {study_name!r} has no log")
-            return log
-
-        log = database.run(read_head) if database.is_ours() else None
-        if log is None or not found or study_id not in (None, found[0].study_id):
+        if not schema.find(database) or not (keys := self._keys(study_name)):
             return None
-        writer = StoredWriter(found[0], log, self)
-        writer.load()
+        log, found = Log(database, keys[0]), []
+        log.read_rows(lambda row, _: found.append(_empty_history(study_name, row[0])), 1)
+        if not found and self._keys(study_name) == keys:
+            raise database.damaged(f"the study {study_name!r} has no log")
+        if not found or study_id not in (None, found[0].study_id):
+            return None
+        writer = PatrollingWriter(found[0], log, self)
+        writer.survey()
         return writer
 
     def _delete(self, study_name: str) -> bool:
-        def delete() -> bool:
-            for key in self._keys(study_name, self._database.for_update):
-                self._database.execute("DELETE FROM tune_log WHERE study = ?", key)
-                self._database.execute("DELETE FROM tune_studies WHERE key = ?", key)
-                return True
-            return False
+        database = self._database
 
-        return self._database.is_ours() and self._database.run(delete, write=True)
+        def delete() -> list[int]:
+            keys = self._keys(study_name, database.for_update)
+            for key in keys:
+                database.change("DELETE FROM tune_log WHERE study = ?", key)
+                database.change("DELETE FROM tune_studies WHERE key = ?", key)
+            return keys
+
+        keys = database.transaction(delete) if schema.find(database) else []
+        for key in keys if database.shares_files else ():
+            spools = Spools(database.lock_prefix, key)
+            for number in spools.numbers():
+                spools.remove(number)
+        return bool(keys)
 
     def _names(self) -> list[str]:
-        def names() -> list[str]:
-            query = "SELECT name FROM tune_studies ORDER BY ordinal"
-            return [name for (name,) in self._database.execute(query)]
-
-        return self._database.run(names) if self._database.is_ours() else []
-
-
-def _database_at(url: str) -> Database:
-    # A driver's name, as in SQLAlchemy's "postgresql+psycopg2://", changes nothing here.
-    parts = re.fullmatch(r"(\w+)(?:\+\w+)?://(.*)", url, re.DOTALL)
-    if parts and parts[1] in ("postgresql", "postgres"):
-        return Postgres(f"postgresql://{parts[2]}")
-    if parts and parts[1] == "sqlite" and re.fullmatch(r"/[^?\0]+", parts[2]):
-        if parts[2] == "/:memory:":
-            raise ValueError("A SQLite storage needs a file. For memory, leave storage out.")
-        return SQLite(parts[2][1:])
-    # What follows the scheme may hold a password.
-    shown = f"{parts[1]}://..." if parts else "no scheme" if re.search("[@=]", url) else repr(url)
-    raise ValueError(
-        f"storage must be 'sqlite:///file.db', with no options, or 'postgresql://...', got {shown}."
-    )
+        if not schema.find(self._database):
+            return []
+        query = "SELECT name FROM tune_studies ORDER BY ordinal"
+        return [name for (name,) in self._database.select(query)]
 
 
 def _empty_history(study_name: str, head: StoredEvent) -> History:
@@ -136,9 +117,13 @@ def _events_of(history: History) -> list[StoredEvent]:
     return [*entries, *definitions.values(), *trials]
 
 
-def reopen(storage: RDBStorage, study_name: str, study_id: str) -> HistoryWriter:
+def reopen(
+    storage: RDBStorage, study_name: str, study_id: str, read_only: bool = False
+) -> HistoryWriter:
     """The study at a writer's `address`."""
     writer = storage._open(study_name, study_id)
     if writer is None:
         raise StorageInternalError(f"{storage!r} no longer holds this study, {study_name!r}.")
+    if not read_only:
+        writer.take_up()
     return writer

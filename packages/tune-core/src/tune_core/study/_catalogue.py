@@ -5,18 +5,28 @@ from collections.abc import Sequence
 from typing import Any
 
 from .._engine.engine import Engine
+from .._engine.read_only import ReadOnlyWriter
+from .._engine.retries import DEFAULT_MAX_RETRIES, MAX_RETRIES_KEY
 from .._engine.strategy import Strategy
 from .._engine.writer import HistoryWriter
 from .._model.direction import Direction, check_directions, direction_names
 from .._model.history import new_history
-from .._validation import check_text
+from .._validation import check_flag, check_int, check_text
 from ..exceptions import DuplicatedStudyError
 from ..pruners import BasePruner
 from ..samplers import BaseSampler
 from ..storages import BaseStorage, InMemoryStorage, RDBStorage
+from ..storages._sql.urls import names_memory
 from ._study import Study
 
 _MAX_NAME_LENGTH = 512
+
+
+class _Default(int):
+    """A default that can be told from the same number given."""
+
+
+_UNLESS_STORED = _Default(DEFAULT_MAX_RETRIES)
 
 
 def create_study(
@@ -29,6 +39,7 @@ def create_study(
     load_if_exists: bool = False,
     directions: Sequence[Direction] | None = None,
     random_state: Any = None,
+    max_retries: int | None = _UNLESS_STORED,
 ) -> Study:
     """A new study, which minimises unless told otherwise. See `Study` for the other arguments.
 
@@ -37,12 +48,19 @@ def create_study(
         study_name: Its name in the storage; a unique one is made up if there is none.
         load_if_exists: If the name is taken, go on with that study. Any direction that is given
             must agree with the stored one.
+        max_retries: How often a trial is tried again when its process dies; None for no limit.
+            It is kept with the study, so only a value that is given replaces the stored one.
     """
     strategy = Strategy(sampler, pruner, random_state)
     stated = direction is not None or directions is not None
     wanted = check_directions(direction if stated else "minimize", directions)
     history = new_history(None if study_name is None else _check_name(study_name), wanted)
+    settings: dict[str, Any] = {}
+    if max_retries is not _UNLESS_STORED:
+        limit = None if max_retries is None else check_int("max_retries", max_retries, 0)
+        settings[MAX_RETRIES_KEY] = limit
     place = InMemoryStorage() if storage is None else _storage(storage)
+    history.system_attrs |= settings | (strategy.names() if isinstance(place, RDBStorage) else {})
     writer = place._create(history)
     if writer is None:
         if not load_if_exists:
@@ -56,6 +74,11 @@ def create_study(
                 f"The stored study {study_name!r} has the directions {stored}, but "
                 f"{direction_names(wanted)} was asked for. Use another study_name."
             )
+        with writer.lock:
+            for key, value in settings.items():
+                if writer.history.system_attrs.get(key, ...) != value:
+                    writer.write(("study_entry", "system_attrs", key, value))
+            writer.take_up()
     return Study._over(Engine(writer, strategy))
 
 
@@ -66,18 +89,26 @@ def load_study(
     sampler: BaseSampler | str | None = None,
     pruner: BasePruner | None = None,
     random_state: Any = None,
+    read_only: bool = False,
 ) -> Study:
     """A stored study; with `study_name=None`, the storage's only one.
 
     The sampler, the pruner and the seed are not stored. Give the same ones to go on alike.
+
+    With `read_only`, nothing is ever written to the storage: the study follows what others do, and
+    raises `StorageInternalError` at any attempt to change it.
     """
+    read_only = check_flag("read_only", read_only)
     strategy, place = Strategy(sampler, pruner, random_state), _storage(storage)
     if study_name is None:
         names = place._names()
         if len(names) != 1:
             raise ValueError(f"study_name=None needs exactly one study, but {place} holds {names}.")
         study_name = names[0]
-    return Study._over(Engine(_existing(place, study_name), strategy))
+    writer = _existing(place, study_name)
+    if not read_only:
+        writer.take_up()
+    return Study._over(Engine(ReadOnlyWriter(writer) if read_only else writer, strategy))
 
 
 def copy_study(
@@ -112,7 +143,7 @@ def _storage(storage: Any) -> BaseStorage:
     if isinstance(storage, BaseStorage):
         return storage
     if isinstance(storage, str):
-        return InMemoryStorage() if storage == "sqlite:///:memory:" else RDBStorage(storage)
+        return InMemoryStorage() if names_memory(storage) else RDBStorage(storage)
     raise TypeError(
         f"storage must be a URL such as 'sqlite:///file.db', got a {type(storage).__qualname__}."
     )

@@ -5,6 +5,7 @@ import pickle
 from typing import Any
 
 from .._engine.engine import Engine
+from .._engine.read_only import ReadOnlyWriter
 from .._engine.strategy import Strategy
 from .._engine.writer import HistoryWriter
 from .._model.direction import check_directions, direction_names
@@ -27,16 +28,24 @@ def unpickle(version: int, data: dict[str, Any]) -> Any:
         return HistoryWriter(_history_from(data))
     strategy = Strategy(None, None, None)
     strategy.sampler, strategy.pruner, strategy.seed = data["strategy"]
-    return data["class"]._over(Engine(data["history"] or reopen(*data["address"]), strategy))
+    strategy.left_out = frozenset(data.get("left_out", ()))
+    read_only = data.get("read_only", False)
+    if (writer := data["history"]) is None:
+        storage, study_name, study_id = data["address"]
+        writer = reopen(storage, study_name, study_id, read_only)
+    return data["class"]._over(Engine(ReadOnlyWriter(writer) if read_only else writer, strategy))
 
 
 def reduce_study(kind: type, engine: Engine) -> tuple[Any, ...]:
     """A stored study is pickled as its address, and any other with its history."""
-    strategy, address = engine.strategy, engine.writer.address
+    strategy, writer = engine.strategy, engine.writer
+    source = writer.source if isinstance(writer, ReadOnlyWriter) else writer
     data: dict[str, Any] = {
         "class": kind,
-        "address": address,
-        "history": None if address else engine.writer,
+        "address": source.address,
+        "history": None if source.address else source,
+        "read_only": writer.read_only,
+        "left_out": sorted(strategy.left_out),
     }
     data["strategy"] = strategy.sampler, strategy.pruner, strategy.seed
     return unpickle, (_VERSION, data)

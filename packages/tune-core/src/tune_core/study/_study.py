@@ -8,20 +8,19 @@ from contextlib import contextmanager
 from typing import Any, Self
 
 from .._engine.engine import Engine
-from .._engine.strategy import Strategy, check_pruner, check_sampler
+from .._engine.strategy import Strategy
 from .._engine.writer import HistoryWriter
 from .._model.direction import Direction, StudyDirection, check_directions, direction_names
 from .._model.history import History, new_history
 from .._model.outcome import failed_by, told
 from .._model.pareto import pareto_front
 from .._model.record import TrialRecord, TrialState
-from .._model.values import attributes, detached
+from .._model.values import attributes, constraint_entry, detached
 from .._optimize.batches import run_batches
 from .._optimize.dispatch import dispatch
 from .._optimize.loop import Loop
 from .._validation import check_int, check_text, plain
 from ..distributions import BaseDistribution
-from ..distributions._identity import identity
 from ..distributions._ranges import check_space
 from ..exceptions import StorageInternalError, UpdateFinishedTrialError
 from ..pruners import BasePruner
@@ -83,7 +82,7 @@ class Study:
     def _history(self) -> History:
         """The history, with what other processes have done since it was last read."""
         with self._engine.lock:
-            self._engine.writer.refresh()
+            self._engine.writer.survey()
         return self._engine.history
 
     def optimize(
@@ -164,7 +163,7 @@ class Study:
     def ask(self, fixed_distributions: Mapping[str, BaseDistribution] | None = None) -> Trial:
         """Start a trial, with a value for each of `fixed_distributions` already suggested."""
         if fixed_distributions is None:
-            record = self._engine.begin(None)
+            record = self._engine.begin()
             assert record is not None
             return Trial(self, self._engine, record)
         return self._open(1, check_space("fixed_distributions", fixed_distributions))[0]
@@ -185,6 +184,7 @@ class Study:
             if n > 1:
                 self._engine.plan_batch([trial._record for trial in trials], space)
             for trial in trials:
+                self._engine.sample_all(trial._record, space)
                 for name, distribution in space.items():
                     trial._suggest(name, distribution, False)
         except BaseException as error:
@@ -200,17 +200,30 @@ class Study:
         values: float | Sequence[float] | None = None,
         state: TrialState | None = None,
         skip_if_finished: bool = False,
+        *,
+        constraints: Mapping[str, float] | None = None,
+        user_attrs: Mapping[str, Any] | None = None,
     ) -> FrozenTrial:
         """End a trial, given as an object or by number.
 
         With no `state`, sound values complete it, and anything else (None, NaN, text, the wrong
         count) fails it with a warning. An infinity is a value.
+
+        `constraints` and `user_attrs` are stored in one step with the values, and replace any that
+        the trial has under the same keys.
         """
         record = self._record_of(trial)
+        entries = [
+            ("entry", record, "constraints", *constraint_entry(*each))
+            for each in attributes("constraints", constraints).items()
+        ] + [
+            ("entry", record, "user_attrs", *each)
+            for each in attributes("user_attrs", user_attrs).items()
+        ]
         try:
             if record.state is TrialState.RUNNING:
                 outcome = told(values, state, len(self._engine.history.directions))
-                self._engine.finish(record, outcome)
+                self._engine.finish(record, outcome, entries)
                 if state is None and outcome.fail_reason is not None:
                     warnings.warn(f"Trial {record.number}: {outcome.fail_reason}", stacklevel=2)
                 return FrozenTrial(record)
@@ -248,8 +261,7 @@ class Study:
         trial.user_attrs = attributes("user_attrs", user_attrs)
 
         def enqueue() -> None:
-            earlier = (identity(t.fixed_params or t.params) for t in self._engine.history.trials)
-            if not (skip_if_exists and identity(fixed) in earlier):
+            if not (skip_if_exists and fixed in self._engine.configurations):
                 self._engine.writer.add(trial)
 
         with self._engine.lock:
@@ -349,7 +361,7 @@ class Study:
     @sampler.setter
     def sampler(self, sampler: BaseSampler | str) -> None:
         with self._engine.lock:
-            self._engine.strategy.sampler = check_sampler(sampler, None)
+            self._engine.strategy.set_sampler(sampler)
             self._engine.restart()
 
     @property
@@ -360,7 +372,7 @@ class Study:
     @pruner.setter
     def pruner(self, pruner: BasePruner) -> None:
         with self._engine.lock:
-            self._engine.strategy.pruner = check_pruner(pruner)
+            self._engine.strategy.set_pruner(pruner)
             self._engine.restart()
 
     @property

@@ -93,6 +93,11 @@ class FrozenTrial(BaseTrial):
         return self.datetime_complete.astimezone() - self.datetime_start.astimezone()
 
     @property
+    def retry_of(self) -> int | None:
+        """The number of the trial that this one repeats, because that one's process had died."""
+        return self._record.retry_of
+
+    @property
     def last_step(self) -> int | None:
         """The highest step reported."""
         return max(self.intermediate_values, default=None)
@@ -123,6 +128,7 @@ class FrozenTrial(BaseTrial):
 
     def report(self, value: float, step: int) -> None:
         """Do nothing: no pruner watches this trial."""
+        self._warn_if_unfinished("report", "Report on the trial that `ask` returned.")
 
     def should_prune(self) -> bool:
         """Always False."""
@@ -130,12 +136,23 @@ class FrozenTrial(BaseTrial):
 
     def set_user_attr(self, key: str, value: Any) -> None:
         """Keep `value` in this copy."""
+        self._warn_if_unfinished("set_user_attr", "Pass user_attrs= to study.tell.")
         self.user_attrs[key] = value
 
     def set_constraint(self, key: str, value: float) -> None:
         """Record a constraint in this copy."""
         key, value = constraint_entry(key, value)
+        self._warn_if_unfinished("set_constraint", "Pass constraints= to study.tell.")
         self.constraints[key] = value
+
+    def _warn_if_unfinished(self, method: str, advice: str) -> None:
+        of_a_study = self._record.number >= 0 and not isinstance(self, FixedTrial)
+        if of_a_study and not self.state.is_finished():
+            warnings.warn(
+                f"This is a copy of trial {self.number}, so {method} does not reach the study. "
+                + advice,
+                stacklevel=3,
+            )
 
     def _content(self) -> tuple[Any, ...]:
         times = self.datetime_start, self.datetime_complete

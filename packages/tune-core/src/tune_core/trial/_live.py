@@ -24,8 +24,12 @@ class Trial(BaseTrial):
         self._record = record
         self._fixed = record.fixed_params
         self._categoricals = engine.categoricals
+        self._has_short_cut = not (self._fixed or engine.writer.runners)
 
     def __getstate__(self) -> tuple[Any, int]:
+        if self._engine.writer.has_plan(self._record):  # the receiver reads the trial's storage
+            with self._engine.lock:
+                self._engine.writer.flush(self._record)
         return self.study, self.number
 
     def __setstate__(self, state: tuple[Any, int]) -> None:
@@ -39,7 +43,7 @@ class Trial(BaseTrial):
         # It does just what the general way does in that case.
         record = self._record
         proposal = record.proposal
-        if proposal is not None and step is None and type(name) is str and not self._fixed:
+        if proposal is not None and step is None and type(name) is str and self._has_short_cut:
             planned, code = proposal.space.get(name), proposal.codes.get(name)
             if (
                 type(planned) is Float
@@ -109,6 +113,11 @@ class Trial(BaseTrial):
     def number(self) -> int:
         """The trial's place in its study, from 0."""
         return self._record.number
+
+    @property
+    def retry_of(self) -> int | None:
+        """The number of the trial that this one repeats, because that one's process had died."""
+        return self._record.retry_of
 
     @property
     def params(self) -> dict[str, Any]:

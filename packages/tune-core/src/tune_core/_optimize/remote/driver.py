@@ -3,13 +3,15 @@
 import pickle
 import socket
 from collections.abc import Callable
-from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Future, wait
 from dataclasses import replace
 
+from ..._engine.retries import retry_for, warn_of_giving_up
 from ..._engine.writer import Event, HistoryWriter
 from ..._model.outcome import Outcome, failed_by
 from ..._model.record import TrialRecord, TrialState
 from ...exceptions import StorageInternalError
+from ...samplers import Search
 from ..loop import Loop
 from .messages import Report, Task
 from .payload import Dumps, pack, unpack, unpack_event
@@ -31,6 +33,7 @@ class Driver:
         self._snapshots = SnapshotMaker(engine.history)
         self._flying: dict[Future[Report | None], TrialRecord] = {}
         self._tasks: dict[TrialRecord, Task] = {}
+        self._lost_with_the_pool: list[TrialRecord] = []
         self._storage = None
         if engine.writer.address is not None:
             host = socket.gethostname() if engine.writer.local else None
@@ -67,7 +70,18 @@ class Driver:
         except BaseException:
             for future, trial in flying.items():
                 loop.record(trial, self._receive(trial, future))
+            self._retry_bystanders()
             raise
+
+    def _retry_bystanders(self) -> None:
+        """One dead process breaks a whole pool, and a grid never comes back to its points."""
+        engine, lost = self._engine, self._lost_with_the_pool
+        with engine.lock:
+            if len(lost) > 1 and type(engine.search()).exhausted is not Search.exhausted:
+                retries = {trial: retry_for(trial, engine.history) for trial in lost}
+                for retry in filter(None, retries.values()):
+                    engine.writer.add(retry)
+                warn_of_giving_up([trial for trial, retry in retries.items() if retry is None])
 
     def _send(self, trial: TrialRecord, task: Task) -> None:
         if self._sends_snapshots:
@@ -86,6 +100,7 @@ class Driver:
             return Task(
                 objective=loop.objective,
                 catch=loop.catch,
+                gc_after_trial=loop.gc_after_trial,
                 make_study=type(loop.study)._over,
                 strategy=engine.strategy,
                 owner=loop.owner,
@@ -106,7 +121,10 @@ class Driver:
         """Wait for a task, and make the changes that it brings."""
         engine, outcome = self._engine, _outcome(future)
         report = None if _breakage(future) else future.result()
+        if isinstance(_breakage(future), BrokenExecutor):
+            self._lost_with_the_pool.append(trial)
         with engine.lock:
+            engine.writer.survey()
             engine.writer.atomically(lambda: self._repeat(trial, report.events if report else []))
             if report is not None:
                 self._loop.stopped |= report.stopped

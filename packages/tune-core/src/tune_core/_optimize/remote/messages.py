@@ -21,6 +21,7 @@ class Task:
 
     objective: Objective
     catch: tuple[type[BaseException], ...]
+    gc_after_trial: bool
     make_study: Callable[[Engine], Any]
     strategy: Strategy
     owner: str

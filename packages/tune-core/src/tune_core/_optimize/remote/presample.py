@@ -2,15 +2,10 @@
 
 from typing import Any, NamedTuple
 
+from ..._engine.forecast import START, Forecast, Question, after
 from ..._model.history import History
-from ..._model.record import Proposal, TrialRecord, TrialState
-from ...distributions import BaseDistribution, Categorical
+from ..._model.record import Proposal, TrialRecord
 from ...samplers import Search
-
-_Question = tuple[str, BaseDistribution]
-# The answers so far, hashed at three levels of detail: every countable value, choices, names only.
-_Context = tuple[int, int, int]
-_START: _Context = 0, 1, 2
 
 
 class Presample(NamedTuple):
@@ -22,18 +17,15 @@ class Presample(NamedTuple):
 
 
 class Presampler:
-    """Learns from the finished trials which question follows which answers."""
+    """Samples for a worker, which may have no history to sample from."""
 
     def __init__(self, history: History) -> None:
         self._history = history
-        self._cursor = history.cursor()
-        self._varying: set[str] = set()
-        self._first: dict[str, BaseDistribution] = {}
-        self._next: dict[int, _Question | None] = {}
+        self._forecast = Forecast(history)
 
     def sample(self, search: Search, trial: TrialRecord) -> Presample:
         """Make a dry run of `trial`, and leave the expected path as its proposal."""
-        self._catch_up()
+        self._forecast.catch_up()
         joint = trial.proposal = search.propose(trial) or Proposal({}, {})
         try:
             self._walk(search, trial, joint)
@@ -51,8 +43,8 @@ class Presampler:
         return Presample(Proposal(space, codes), list(path.items()))
 
     def _walk(self, search: Search, trial: TrialRecord, joint: Proposal) -> None:
-        context = _START
-        while question := next((self._next[key] for key in context if key in self._next), None):
+        context = START
+        while question := self._forecast.question(context):
             name, distribution = question
             if name in trial.codes:
                 return
@@ -63,18 +55,16 @@ class Presampler:
                 if distribution.size not in (None, 1):
                     code = search.confirm(trial, name, distribution, code)
             trial.distributions[name], trial.codes[name] = distribution, code
-            context = _after(context, name, distribution, code)
+            context = after(context, name, distribution, code)
 
-    def _draw(
-        self, search: Search, trial: TrialRecord, joint: Proposal, question: _Question
-    ) -> Any:
+    def _draw(self, search: Search, trial: TrialRecord, joint: Proposal, question: Question) -> Any:
         """The code that the trial would get, or None to leave it to the worker."""
         name, distribution = question
         if name in trial.fixed_params:
             return distribution.encode(trial.fixed_params[name])
         if name in joint.codes:
             return distribution.recode(joint.codes[name], joint.space[name])
-        if name in self._varying:
+        if name in self._forecast.varying:
             return None  # a draw from the wrong range would be biased
         if distribution.size == 1:
             return distribution.code_at_rank(0)
@@ -82,24 +72,3 @@ class Presampler:
             return search.draw(trial, name, distribution)
         except ValueError:
             return None  # the worker meets this refusal if the objective does ask
-
-    def _catch_up(self) -> None:
-        for trial in self._cursor.read():
-            context = _START
-            for name, code in trial.codes.items():
-                distribution = trial.distributions[name]
-                if self._first.setdefault(name, distribution) != distribution:
-                    self._varying.add(name)
-                self._next.update(dict.fromkeys(context, (name, distribution)))
-                context = _after(context, name, distribution, code)
-            if trial.state is TrialState.COMPLETE:  # any other may have stopped short
-                self._next.update(dict.fromkeys(context))
-
-
-def _after(context: _Context, name: str, distribution: BaseDistribution, code: Any) -> _Context:
-    exact, by_choices, by_names = context
-    return (
-        hash((exact, name, None if distribution.size is None else code)),
-        hash((by_choices, name, code if isinstance(distribution, Categorical) else None)),
-        hash((by_names, name)),
-    )

@@ -25,6 +25,7 @@ class TimedProcesses:
     def __init__(self, n_jobs: int, seconds: float) -> None:
         self._loky = import_extra("loky", "timeout")
         self.dumps = import_extra("cloudpickle", "timeout").dumps
+        import_extra("psutil", "timeout")
         self._seconds = seconds
         self._watchers = ThreadPoolExecutor(n_jobs, thread_name_prefix="tune")
         self._processes: dict[int, Any] = {}
@@ -90,9 +91,14 @@ def _follow_parent(parent: int) -> None:
     """Leave Ctrl-C to the driver, and do not outlive a driver that was killed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
+    psutil = import_extra("psutil", "timeout")
+
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(1)
+        # On Windows, an orphan's `getppid` stays as it was.
+        with suppress(psutil.NoSuchProcess):
+            driver = psutil.Process(parent)
+            while driver.is_running() and driver.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(1)
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()

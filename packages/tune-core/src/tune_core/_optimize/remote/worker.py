@@ -1,8 +1,10 @@
 """A trial's run in another process."""
 
+import gc
 import pickle
 import socket
 import traceback
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 
@@ -11,6 +13,9 @@ from ..._engine.strategy import Strategy
 from ..._engine.writer import HistoryWriter
 from ..._model.record import Proposal, TrialRecord, TrialState
 from ...distributions import Categorical
+from ...distributions._identity import identity
+from ...exceptions import StorageInternalError
+from ...storages._events.codec import decode, encode
 from ...storages._rdb import reopen
 from ...trial import Trial
 from ..loop import evaluate
@@ -19,13 +24,19 @@ from .offline import OfflineEngine, OfflineWriter
 from .payload import Payload, pack, pack_event, unpack
 
 
+def run_pickled_task(pickled: bytes) -> Report | None:
+    """`run_task`, for an executor that would pickle the task many times over."""
+    return run_task(pickle.loads(pickled))
+
+
 def run_task(task: Task) -> Report | None:
     """Evaluate the objective. None asks for the task again, with a snapshot."""
     if task.storage is not None and task.storage[1] in (None, socket.gethostname()):
         engine = _live_engine(task.storage[0], task.owner, _Unkeyed(task.strategy))
         with engine.lock:
             engine.writer.refresh()
-        record = engine.history.trials[task.number]
+            record = engine.history.trials[task.number]
+            _undo_earlier_attempt(engine.writer, record, task)
     elif task.snapshot is not None:
         record = TrialRecord(task.number, TrialState.RUNNING, task.started)
         record.user_attrs, record.system_attrs = unpack(task.user_attrs), unpack(task.system_attrs)
@@ -38,7 +49,11 @@ def run_task(task: Task) -> Report | None:
     study._loops.append(control)
     if task.spool is not None:
         open(task.spool, "ab").close()  # starts the clock
-    outcome = evaluate(task.objective, Trial(study, engine, record), len(task.heading.directions))
+    with engine.writer.running(task.number):
+        trial = Trial(study, engine, record)
+        outcome = evaluate(task.objective, trial, len(task.heading.directions), task.catch)
+    if task.gc_after_trial:
+        gc.collect()
     report = Report(outcome._replace(error=None), stopped=control.stopped)
     if outcome.error is not None and not outcome.is_caught(task.catch):
         outcome.error.add_note(
@@ -49,6 +64,8 @@ def run_task(task: Task) -> Report | None:
         engine.writer.keep_notes(record)
         report.events = engine.writer.events
     else:
+        with engine.lock, suppress(StorageInternalError):  # the driver falls back on the plan
+            engine.writer.flush(record)
         choices = {n: d for n, d in record.distributions.items() if isinstance(d, Categorical)}
         report.choices = pack(choices, task.dumps)
         if late := engine.late.pop(task.number, None):
@@ -58,6 +75,16 @@ def run_task(task: Task) -> Report | None:
                 for entry in getattr(late, name).items()
             ]
     return report
+
+
+def _undo_earlier_attempt(writer: HistoryWriter, record: TrialRecord, task: Task) -> None:
+    """An executor such as Dask runs a task again when its worker has died."""
+    user_attrs = unpack(task.user_attrs)
+    used = record.codes or record.intermediate_values or record.constraints
+    if record.state is TrialState.RUNNING and (
+        used or identity(record.user_attrs) != identity(decode(encode(user_attrs)))
+    ):
+        writer.restart(record, user_attrs, unpack(task.system_attrs))
 
 
 @dataclass(frozen=True)
@@ -70,7 +97,9 @@ class _Unkeyed:
 # Both are kept from task to task, so that the writer and the sampler read only what is new.
 @lru_cache(maxsize=4)
 def _shared_writer(address: bytes) -> HistoryWriter:
-    return reopen(*pickle.loads(address))
+    storage, study_name, study_id = pickle.loads(address)
+    storage._database.has_answered = True  # to the driver
+    return reopen(storage, study_name, study_id)
 
 
 @lru_cache(maxsize=4)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from ..._model.history import History
 from ..._model.record import TrialRecord, TrialState
 from ...distributions import BaseDistribution, Categorical, Float
+from ._endings import Endings
 
 # A branch deeper than this is taken to have room, which keeps the search for room off the stack's
 # limit.
@@ -40,6 +41,7 @@ class NoRepeats:
         self._moves: dict[int, tuple[int, _Move]] = {}  # with the trial that last made each
         self._revised: dict[_Move, tuple[int, _Move]] = {}
         self._used_up: set[int] = set()
+        self._endings = Endings()
         self._running: dict[int, tuple[tuple[int, ...], _Path]] = {}
         self._claims: dict[int, dict[int, _Move]] = {}  # node -> running trial -> its move
         self._reached: tuple[object, int, int | None] = None, 0, 0  # codes, their count, node
@@ -150,7 +152,11 @@ class NoRepeats:
                 self._claim(trial)
 
     def _learn(self, trial: TrialRecord) -> None:
-        for node, move in self._path(trial.distributions, trial.codes):
+        path = self._path(trial.distributions, trial.codes)
+        last = next((node for node, move in path[-1:] if isinstance(move, frozenset)), None)
+        if self._endings.learn(trial, last):
+            self._used_up.clear()
+        for node, move in path:
             # A failed or pruned trial may have stopped short, so any other trial's word wins.
             cut_short = isinstance(move, frozenset) and trial.state is not TrialState.COMPLETE
             new = -1 if cut_short else trial.number, move
@@ -196,7 +202,7 @@ class NoRepeats:
             claims = self._claims[node]
             if asking := [n for n, claim in claims.items() if isinstance(claim, _Question)]:
                 return claims[max(asking)]
-        return move
+        return None if number < 0 and self._endings.is_in_doubt(node) else move
 
     def _is_open(self, node: int) -> bool:
         """Whether more is untried below `node` than the running trials there will take."""

@@ -14,7 +14,7 @@ from typing import Any, get_args
 import numpy as np
 
 from ..._engine.writer import Event, StudyField, TrialField
-from ..._model.record import TrialRecord, TrialState, failure_behind
+from ..._model.record import Proposal, TrialRecord, TrialState, failure_behind
 from ..._validation import plain
 from ...distributions import BaseDistribution, Categorical, Float, Int
 from ...distributions._identity import Described, describe
@@ -110,7 +110,7 @@ def encode_trial(
         "owner": trial.owner,
         "values": trial.values,
         "params": [[n, refer(n, trial.distributions[n]), code] for n, code in trial.codes.items()],
-    } | {f: encode(held) for f in _DICT_FIELDS if (held := getattr(trial, f))}
+    } | {f: encode(held) for f in (*_DICT_FIELDS, "failure") if (held := getattr(trial, f))}
 
 
 def decode_trial(data: dict[str, Any], look_up: Callable[[Any], BaseDistribution]) -> TrialRecord:
@@ -124,17 +124,28 @@ def decode_trial(data: dict[str, Any], look_up: Callable[[Any], BaseDistribution
         codes={name: code for name, _, code in data["params"]},
         distributions={name: look_up(reference) for name, reference, _ in data["params"]},
         values=None if data["values"] is None else tuple(data["values"]),
+        failure=data.get("failure"),
         **{field: decode(data[field]) for field in _DICT_FIELDS if field in data},
     )
 
 
-def encode_event(event: Event, refer: Callable[[str, BaseDistribution], Any]) -> StoredEvent:
+def encode_event(
+    event: Event, refer: Callable[[str, BaseDistribution], Any], version: int = 2
+) -> StoredEvent:
     """An event as the log holds it. Warns of a user's attribute that is not plain data."""
     match event:
         case "param", trial, name, distribution, code:
             return ["param", trial.number, name, refer(name, distribution), code]
-        case "finish", trial, state, values, fail_reason, ended, _:
-            return ["finish", trial.number, state.name, values, fail_reason, ended]
+        case "finish", trial, state, values, fail_reason, ended, failure:
+            kind = [failure] if failure is not None and version >= 2 else []
+            return ["finish", trial.number, state.name, values, fail_reason, ended, *kind]
+        case "plan", trial, None:
+            return ["plan", trial.number, None]
+        case "plan", trial, (space, codes):
+            steps = [[name, refer(name, space[name]), code] for name, code in codes.items()]
+            return ["plan", trial.number, steps]
+        case "restart", trial, user_attrs, system_attrs:
+            return ["restart", trial.number, encode(user_attrs), encode(system_attrs)]
         case "entry", trial, field, key, value:
             data = encode(value, _warn_of_loss) if field == "user_attrs" else encode(value)
             return ["entry", trial.number, field, key, data]
@@ -155,10 +166,19 @@ def decode_event(
             return "param", trials[number], name, defined[reference], code
         case "begin", _, _, _:
             return tuple(data)
-        case "finish", number, state, values, fail_reason, ended:
+        case "finish", number, state, values, fail_reason, ended, *kind:
             ending = TrialState[state], None if values is None else tuple(values), fail_reason
-            failure = failure_behind(fail_reason) if state == "FAIL" else None
+            failure = (
+                (kind[0] if kind else failure_behind(fail_reason)) if state == "FAIL" else None
+            )
             return "finish", trials[number], *ending, ended, failure
+        case "plan", number, None:
+            return "plan", trials[number], None
+        case "plan", number, steps:
+            space = {name: defined[reference] for name, reference, _ in steps}
+            return "plan", trials[number], Proposal(space, {name: code for name, _, code in steps})
+        case "restart", number, user_attrs, system_attrs:
+            return "restart", trials[number], decode(user_attrs), decode(system_attrs)
         case "entry", number, field, key, value if field in _TRIAL_FIELDS:
             return "entry", trials[number], field, key, decode(value)
         case "add", trial:

@@ -16,6 +16,7 @@ class DistributionTable:
 
     def __init__(self) -> None:
         self.defined: dict[str, BaseDistribution] = {}
+        self._in_log: set[str] = set()
         self._references: dict[tuple[str, BaseDistribution], str] = {}
         self._described: defaultdict[str, list[Categorical]] = defaultdict(list)
         self._offered: dict[str, Categorical] = {}
@@ -31,11 +32,11 @@ class DistributionTable:
             text = as_text([name, encode_distribution(distribution)])
             reference = hashlib.sha256(text.encode()).hexdigest()[:16]
             self._references[name, distribution] = reference
-        if reference not in self.defined and reference not in definitions:
+        if reference not in self._in_log and reference not in definitions:
             definitions[reference] = ["define", reference, name, encode_distribution(distribution)]
         return reference
 
-    def define(self, reference: str, name: str, data: list[Any]) -> None:
+    def define(self, reference: str, name: str, data: list[Any], *, in_log: bool = True) -> None:
         """Apply a defining event."""
         if reference not in self.defined:
             distribution = self.defined[reference] = decode_distribution(data)
@@ -43,6 +44,8 @@ class DistributionTable:
                 self._described[name].append(distribution)
                 if name in self._offered:
                     self.recognise(name, self._offered[name])
+        if in_log:
+            self._in_log.add(reference)
 
     def recognise(self, name: str, offered: Categorical) -> None:
         """Put the objects that an objective offers in the place of their descriptions."""

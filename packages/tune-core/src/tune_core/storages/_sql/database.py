@@ -5,8 +5,9 @@ import threading
 import time
 import weakref
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, suppress
+from functools import partial
 from typing import Any, TypeVar
 
 from ...exceptions import StorageInternalError
@@ -14,7 +15,6 @@ from .file_locks import disown_signs
 
 T = TypeVar("T")
 
-SCHEMA_VERSION = 1
 PATIENCE = 120.0
 """Seconds to keep trying while the database is busy or out of reach."""
 
@@ -30,18 +30,28 @@ class Database(ABC):
     """Followed by an owner's name, the file that the owner holds locked while it lives."""
     local: bool
     """Whether `url` means this database on this host only."""
+    shares_files: bool
+    """Whether every process that opens the database sees the files at `lock_prefix`."""
+    can_drop: bool
+    """Whether a connection can be lost between a commit and its answer."""
     errors: tuple[type[Exception], ...]
     serial: str
     for_update: str
     now: str
 
-    def __init__(self) -> None:
+    def __init__(self, patience: float | None = None) -> None:
+        self.version = 0
+        """The format's version when it was last looked up; 0 while tune's tables are missing."""
+        self.n_drops = 0
+        """After a dropped connection, nobody knows whether the last statement took effect."""
+        self.has_answered = False
+        """Whether the address is known to be right, so that silence is worth waiting out."""
+        self._patience = patience
         self._lock = threading.RLock()
         self._connection: Any = None
         self._close: Callable[[], object] = lambda: None
-        self._has_connected = False
-        self._known_ours = False
-        with _forking:
+        self._in_transaction = False
+        with forking:
             databases.add(self)
 
     @abstractmethod
@@ -49,147 +59,138 @@ class Database(ABC):
         """A new connection, with whatever closes it pushed on `closing`."""
 
     @abstractmethod
-    def _begin(self, durable: bool) -> None: ...
+    def _begin(self) -> None: ...
 
     @abstractmethod
     def _is_transient(self, error: Exception) -> bool: ...
 
     @abstractmethod
-    def _tables(self) -> set[str]: ...
+    def has_tables(self) -> bool:
+        """Whether tune's tables are there. Refuses a database where they must not be made."""
 
-    def _lock_schema(self) -> None:
-        """Keep others from creating the tables until this transaction ends."""
+    @abstractmethod
+    def blank(self, key: int, positions: Sequence[int], events: str, checksum: int) -> None:
+        """Overwrite rows of a study's log, in a way that lets their space be used again."""
+
+    def lock_schema(self) -> None:
+        """Keep others from creating or changing the tables until this transaction ends."""
         return
 
-    def _explain(self, error: Exception) -> str:
-        return str(error).strip()
-
-    def execute(self, statement: str, *values: Any) -> Any:
-        """Run a statement, from within `run`."""
-        return self._connection.execute(statement, values)
-
-    def run(
-        self,
-        work: Callable[[], T],
-        *,
-        write: bool = False,
-        durable: bool = True,
-        patient: bool = True,
-    ) -> T:
-        """Call `work`, in a transaction if it writes, and again after a passing fault."""
-        deadline, pause = time.monotonic() + PATIENCE * patient, 0.01
-        while True:
-            try:
-                with self._lock:
-                    return self._attempt(work, write, durable)
-            except self.errors as error:
-                if not self._is_transient(error) or time.monotonic() >= deadline:
-                    # The driver's own exception may quote the URL.
-                    raise StorageInternalError(f"{self.label}: {self._explain(error)}") from None
-            time.sleep(pause)
-            pause = min(2 * pause, 1.0)
-
-    def _attempt(self, work: Callable[[], T], write: bool, durable: bool) -> T:
-        try:
-            if self._connection is None:
-                closing = ExitStack()
-                self._close = weakref.finalize(self, closing.close)
-                self._connection = self._connect(closing)
-                self._has_connected = True
-            if write:
-                self._begin(durable)
-            result = work()
-            if write:
-                self._commit(durable)
-            return result
-        except BaseException:
-            self.disconnect()  # rolls back, whatever state the connection is in
-            raise
-
-    def _commit(self, durable: bool) -> None:
-        self._connection.execute("COMMIT")
+    def prepare(self, create: bool) -> None:
+        """Called before a study is looked for, or created."""
+        return
 
     def rest(self) -> None:
         """Called when a run of writes is over."""
         return
 
-    def disconnect(self) -> None:
-        """Close the connection. The next `run` opens another."""
-        with self._lock, suppress(*self.errors):
-            self._connection = None
-            self._close()
-
-    def is_ours(self) -> bool:
-        """Whether tune's tables are there. A newer, foreign or damaged database is refused."""
-        if not self._known_ours and self.run(self._inspect):
-            self._known_ours = True
-            self._vetted()
-        return self._known_ours
-
-    def make_ours(self) -> None:
-        """Create tune's tables unless they are there."""
-        if not self.is_ours():
-            self._vetted()
-            self.run(self._create_schema, write=True)
-            self._known_ours = True
-
-    def _inspect(self) -> bool:
-        return self._has_schema()
-
-    def _vetted(self) -> None:
-        """Called once it is safe to write."""
+    def _before_writing(self, durable: bool) -> None:
         return
 
-    def _has_schema(self) -> bool:
-        tables = self._tables()
-        if "tune_schema" not in tables:
-            self._refuse_foreign(tables)
-            return False
-        versions = [version for (version,) in self.execute("SELECT version FROM tune_schema")]
-        if len(versions) != 1 or type(versions[0]) is not int or versions[0] < 1:
-            raise self.damaged("it has no format version")
-        if versions[0] > SCHEMA_VERSION:
-            raise StorageInternalError(
-                f"{self.label} has format version {versions[0]}, from a newer tune-core; "
-                f"this one reads up to {SCHEMA_VERSION}. Upgrade tune-core."
-            )
-        return True
+    def _after_writing(self, durable: bool) -> None:
+        return
 
-    def _refuse_foreign(self, tables: set[str]) -> None:
-        if {"studies", "trials", "trial_params"} <= tables:
-            raise StorageInternalError(
-                f"{self.label} is an Optuna database. Load its study with Optuna, and convert it "
-                "with tune_core.interop.from_optuna."
-            )
+    def _explain(self, error: Exception) -> str:
+        return str(error).strip()
+
+    def connect(self) -> None:
+        """Open the connection for writing now, rather than at the first write."""
+        self._retry(self._connected, True)
+
+    def _execute(self, statement: str, values: Iterable[Any] = ()) -> Any:
+        return self._connected().execute(statement, values)
+
+    def _connected(self) -> Any:
+        if self._connection is None:
+            closing = ExitStack()
+            self._close = weakref.finalize(self, closing.close)
+            self._connection = self._connect(closing)
+            self.has_answered = True
+        return self._connection
+
+    def _select(self, query: str, values: Iterable[Any]) -> list[Any]:
+        rows: list[Any] = self._execute(query, values).fetchall()
+        return rows
+
+    def select(self, query: str, *values: Any, patient: bool = True) -> list[Any]:
+        """The rows that a query gives."""
+        return self._retry(partial(self._select, query, values), patient)
+
+    def change(
+        self, statement: str, *values: Any, durable: bool = False, patient: bool = True
+    ) -> int:
+        """Run a statement and count the rows changed. Outside a transaction it commits by itself.
+
+        The driver then takes and frees the lock in one call, so no wait for the GIL holds it.
+        """
+
+        def attempt() -> int:
+            if self._in_transaction:
+                return int(self._execute(statement, values).rowcount)
+            self._before_writing(durable)
+            count: int = self._execute(statement, values).rowcount
+            self._after_writing(durable)
+            return count
+
+        return self._retry(attempt, patient)
+
+    def transaction(self, work: Callable[[], T], durable: bool = True, patient: bool = True) -> T:
+        """Call `work` in a transaction, and again after a passing fault."""
+
+        def attempt() -> T:
+            self._before_writing(durable)
+            self._begin()
+            self._in_transaction = True
+            result = work()
+            self._in_transaction = False
+            self._execute("COMMIT")
+            self._after_writing(durable)
+            return result
+
+        return self._retry(attempt, patient)
+
+    def _retry(self, attempt: Callable[[], T], patient: bool) -> T:
+        start, pause = time.monotonic(), 0.01
+        while True:
+            with self._lock:
+                if self._in_transaction:
+                    return attempt()
+                try:
+                    return attempt()
+                except BaseException as error:
+                    self.disconnect()  # rolls back, whatever state the connection is in
+                    if not isinstance(error, self.errors):
+                        raise
+                    self.n_drops += self.can_drop
+                    patience = PATIENCE if self._patience is None else self._patience
+                    waited = time.monotonic() - start
+                    if not (patient and waited < patience and self._is_transient(error)):
+                        # The driver's own exception may quote the URL.
+                        message = f"{self.label}: {self._explain(error)}"
+                        raise StorageInternalError(message) from None
+            time.sleep(pause)
+            pause = min(2 * pause, 1.0)
+
+    def disconnect(self) -> None:
+        """Close the connection. The next statement opens another."""
+        with self._lock, suppress(*self.errors):
+            self._connection, self._in_transaction = None, False
+            self._close()
 
     def damaged(self, how: str) -> StorageInternalError:
         """The error for a database that cannot be trusted."""
         return StorageInternalError(f"{self.label} is damaged: {how}. Restore it from a copy.")
 
-    def _create_schema(self) -> None:
-        self._lock_schema()
-        if self._has_schema():
-            return
-        for table in (
-            "tune_schema (version INTEGER NOT NULL)",
-            f"tune_studies (ordinal {self.serial}, key BIGINT NOT NULL UNIQUE, "
-            "name TEXT NOT NULL UNIQUE)",
-            "tune_log (study BIGINT NOT NULL, position BIGINT NOT NULL, events TEXT NOT NULL, "
-            "checksum BIGINT NOT NULL, PRIMARY KEY (study, position))",
-            "tune_heartbeats (owner TEXT PRIMARY KEY, beat DOUBLE PRECISION NOT NULL)",
-        ):
-            self.execute(f"CREATE TABLE {table}")
-        self.execute("INSERT INTO tune_schema VALUES (?)", SCHEMA_VERSION)
-
 
 databases: weakref.WeakSet[Database] = weakref.WeakSet()
-_forking = threading.Lock()
+forking = threading.Lock()
+"""Held, it keeps the process from forking."""
 _held: list[Database] = []
 
 
 def _before_fork() -> None:
     # A child would share a server's socket, and believe that it holds SQLite's file locks.
-    _forking.acquire()
+    forking.acquire()
     _held[:] = databases
     for database in _held:
         database._lock.acquire()
@@ -199,7 +200,7 @@ def _before_fork() -> None:
 def _after_fork() -> None:
     while _held:
         _held.pop()._lock.release()
-    _forking.release()
+    forking.release()
 
 
 if hasattr(os, "register_at_fork"):

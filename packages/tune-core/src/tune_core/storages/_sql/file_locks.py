@@ -15,6 +15,9 @@ from pathlib import Path
 if sys.platform != "win32":
     import fcntl
 
+# The same on every Linux, but missing from a Python that was built against old headers.
+_F_OFD_SETLKW = 38
+
 _signs: set[int] = set()
 _pins: dict[tuple[int, int], tuple[int, int]] = {}  # by device and inode: a descriptor, its users
 _pins_lock = threading.RLock()
@@ -23,22 +26,29 @@ _pins_lock = threading.RLock()
 @contextmanager
 def sign_of_life(path: Path) -> Iterator[None]:
     """Hold a lock on a new file, which the system frees the moment that this process dies."""
-    with open(path, "xb") as file:
-        try:
-            _signs.add(file.fileno())
-            if sys.platform != "win32":
-                fcntl.flock(file, fcntl.LOCK_EX)
-            yield
-        finally:
-            _signs.discard(file.fileno())
+    while True:
+        with open(path, "xb") as file:
+            try:
+                _signs.add(file.fileno())
+                if sys.platform != "win32":
+                    fcntl.flock(file, fcntl.LOCK_EX)
+                if path.exists():  # until it was locked, it could be cleared away as a dead one
+                    yield
+                    return
+            finally:
+                _signs.discard(file.fileno())
 
 
-def shows_life(path: Path) -> bool | None:
-    """Whether the holder of a `sign_of_life` lives. None if this host cannot tell."""
+def shows_life(path: Path, if_dead: Callable[[], object] = lambda: None) -> bool | None:
+    """Whether the holder of a `sign_of_life` lives. None if this host cannot tell.
+
+    Nobody can take the lock while `if_dead` runs.
+    """
     if sys.platform != "win32":
         try:
             with open(path, "rb") as file:
                 fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+                if_dead()
             return False
         except BlockingIOError:
             return True
@@ -64,7 +74,7 @@ def pin(path: str, start: int, length: int, cleanup: ExitStack) -> Callable[[], 
 
     def set_lock(descriptor: int, kind: int) -> None:
         request = struct.pack("hhqqi4x", kind, os.SEEK_SET, start, length, 0)
-        fcntl.fcntl(descriptor, fcntl.F_OFD_SETLKW, request)
+        fcntl.fcntl(descriptor, _F_OFD_SETLKW, request)
 
     # One descriptor serves all of a file's connections, as closing a second would drop their locks.
     status = os.stat(path)

@@ -4,9 +4,11 @@ An owner holds a lock on a file, which the system frees the moment that its proc
 hosts cannot see that file, and go by the heartbeat that the owner keeps in the database.
 """
 
+import glob
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from ...exceptions import StorageInternalError
@@ -28,16 +30,20 @@ def alive(database: Database, owner: str) -> Iterator[None]:
             f"INSERT INTO tune_heartbeats VALUES (?, {database.now}) "
             "ON CONFLICT (owner) DO UPDATE SET beat = excluded.beat"
         )
-        database.run(lambda: database.execute(statement, owner), write=True, durable=False)
+        database.change(statement, owner)
 
     def keep_beating() -> None:
         while not done.wait(HEARTBEAT_INTERVAL):
             with suppress(StorageInternalError):  # the trial's next write reports it
                 beat()
 
-    beat()
     try:
-        with sign_of_life(_lock_file(database, owner)):
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(sign_of_life(_lock_file(database, owner)))
+            except OSError as error:
+                raise StorageInternalError(f"{database.label}: {error}.") from None
+            beat()
             threading.Thread(target=keep_beating, name="tune-heartbeat", daemon=True).start()
             yield
     finally:
@@ -46,21 +52,39 @@ def alive(database: Database, owner: str) -> Iterator[None]:
 
 
 def is_dead(database: Database, owner: str) -> bool:
-    """Whether `owner` has gone. Within `Database.run`."""
+    """Whether `owner` has gone."""
     if (lives := shows_life(_lock_file(database, owner))) is not None:
         return not lives
     query = f"SELECT 1 FROM tune_heartbeats WHERE owner = ? AND beat > {database.now} - ?"
-    return not database.execute(query, owner, HEARTBEAT_GRACE).fetchall()
+    return not database.select(query, owner, HEARTBEAT_GRACE)
+
+
+def anyone_lives(database: Database) -> bool:
+    """Whether an `optimize` is at work on any study of the database."""
+    return not all(is_dead(database, owner) for owner in _beating(database))
 
 
 def forget(database: Database, owner: str) -> None:
     """Remove the traces of an owner that has gone. Any that stay are harmless."""
-    with suppress(StorageInternalError, OSError):
-        statement = "DELETE FROM tune_heartbeats WHERE owner = ?"
-        database.run(
-            lambda: database.execute(statement, owner), write=True, durable=False, patient=False
-        )
+    with suppress(StorageInternalError):
+        database.change("DELETE FROM tune_heartbeats WHERE owner = ?", owner, patient=False)
+    with suppress(OSError):
         _lock_file(database, owner).unlink()
+
+
+def sweep(database: Database) -> None:
+    """Forget every owner that has gone, also one that died between two trials."""
+    owners, prefix = _beating(database), database.lock_prefix
+    if database.shares_files:  # otherwise some belong to other databases
+        owners |= {name[len(prefix) :] for name in glob.glob(glob.escape(prefix) + "[0-9a-f]" * 32)}
+    for owner in owners:
+        remove = partial(forget, database, owner)
+        if shows_life(_lock_file(database, owner), remove) is None and is_dead(database, owner):
+            remove()
+
+
+def _beating(database: Database) -> set[str]:
+    return {owner for (owner,) in database.select("SELECT owner FROM tune_heartbeats")}
 
 
 def _lock_file(database: Database, owner: str) -> Path:

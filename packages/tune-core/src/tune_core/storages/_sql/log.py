@@ -1,31 +1,34 @@
-"""One study's log: numbered rows, each a JSON list of the events of one transaction."""
+"""One study's log: numbered rows, each a JSON list of the events of one commit."""
 
 import json
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from ...exceptions import StorageInternalError
 from .._events.codec import StoredEvent
 from .database import Database
 
+ApplyRow = Callable[[list[StoredEvent], int], object]
+"""Takes a row's events, and its length in bytes."""
+
 _ROWS_AT_A_TIME = 10_000
 
 
 class Log:
-    """Reads each row once. Its methods are called within `Database.run`."""
+    """Reads each row once."""
 
     def __init__(self, database: Database, key: int) -> None:
         self.database = database
         self.key = key
         self.position = 0
 
-    def lock(self) -> None:
-        """Keep other writers out until the transaction ends."""
+    def verify(self, lock: bool = False) -> None:
+        """Check that what was read is still there. `lock` keeps other writers out from here on."""
         query = (
             "SELECT (SELECT max(position) FROM tune_log WHERE study = key) "
-            f"FROM tune_studies WHERE key = ?{self.database.for_update}"
+            f"FROM tune_studies WHERE key = ?{self.database.for_update if lock else ''}"
         )
-        found = self.database.execute(query, self.key).fetchall()
+        found = self.database.select(query, self.key)
         if not found:
             raise StorageInternalError(f"{self.database.label}: the study has been deleted.")
         if (found[0][0] or 0) + 1 < self.position:
@@ -33,38 +36,48 @@ class Log:
                 f"{self.database.label} has gone back to an earlier state. Load the study again."
             )
 
-    def rows(self, limit: int) -> list[tuple[int, str, int]]:
-        """The next unread rows."""
-        rows: list[tuple[int, str, int]] = self.database.execute(
-            "SELECT position, events, checksum FROM tune_log "
-            "WHERE study = ? AND position >= ? ORDER BY position LIMIT ?",
-            self.key,
-            self.position,
-            limit,
-        ).fetchall()
-        return rows
+    def rows(self, limit: int, patient: bool = True) -> list[tuple[int, int, str, int]]:
+        """The next unread rows. The formats differ in their names for the columns."""
+        return self.database.select(
+            "SELECT * FROM tune_log WHERE study = ? AND position >= ? ORDER BY position LIMIT ?",
+            *(self.key, self.position, limit),
+            patient=patient,
+        )
 
-    def read(self, apply: Callable[[StoredEvent], object]) -> None:
-        """Pass every unread event to `apply`."""
-        while self.read_rows(apply, _ROWS_AT_A_TIME) == _ROWS_AT_A_TIME:
+    def read(self, apply: ApplyRow, patient: bool = True) -> None:
+        """Pass every unread row to `apply`."""
+        while self.read_rows(apply, _ROWS_AT_A_TIME, patient) == _ROWS_AT_A_TIME:
             pass
 
-    def read_rows(self, apply: Callable[[StoredEvent], object], limit: int) -> int:
-        """Pass the events of the next rows to `apply`. Returns how many rows there were."""
-        rows = self.rows(limit)
-        for position, text, checksum in rows:
+    def read_rows(self, apply: ApplyRow, limit: int, patient: bool = True) -> int:
+        """Pass the next rows to `apply`. Returns how many there were."""
+        rows = self.rows(limit, patient)
+        for _, position, text, checksum in rows:
             try:
                 if position != self.position or zlib.crc32(text.encode()) != checksum:
                     raise ValueError("it is missing or altered")
-                for event in json.loads(text):
-                    apply(event)
+                apply(json.loads(text), len(text))
             except (ValueError, TypeError, LookupError, AttributeError) as error:
                 how = f"row {self.position} of a study cannot be read ({error})"
                 raise self.database.damaged(how) from error
             self.position += 1
         return len(rows)
 
-    def append(self, text: str) -> None:
-        """Write a row at `position`, which the caller advances once it has applied the row."""
-        row = self.key, self.position, text, zlib.crc32(text.encode())
-        self.database.execute("INSERT INTO tune_log VALUES (?, ?, ?, ?)", *row)
+    def begins_with(self, text: str, patient: bool = True) -> bool:
+        """Whether that is the next unread row."""
+        return [row[2] for row in self.rows(1, patient)] == [text]
+
+    def append(self, text: str, durable: bool = False, patient: bool = True) -> bool:
+        """Write a row if `position` is the log's end. The caller applies it, and then advances."""
+        statement = (
+            "INSERT INTO tune_log SELECT key, ?, ?, ? FROM tune_studies WHERE key = ? AND "
+            "(? = 0 OR EXISTS (SELECT 1 FROM tune_log WHERE study = ? AND position = ?))"
+            f"{self.database.for_update} ON CONFLICT DO NOTHING"
+        )
+        key, position = self.key, self.position
+        values = position, text, zlib.crc32(text.encode()), key, position, key, position - 1
+        return self.database.change(statement, *values, durable=durable, patient=patient) > 0
+
+    def blank(self, positions: Sequence[int]) -> None:
+        """Empty rows that later ones have made pointless."""
+        self.database.blank(self.key, positions, "[]", zlib.crc32(b"[]"))

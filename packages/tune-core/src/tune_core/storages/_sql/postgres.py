@@ -1,7 +1,9 @@
 """The shared database: PostgreSQL, through psycopg."""
 
 import os
+import re
 import tempfile
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from typing import Any
 
@@ -11,11 +13,20 @@ from .database import Database
 # So that a peer that vanished, on either side, is noticed rather than waited for.
 _CONNECTION_DEFAULTS = {"connect_timeout": 10, "keepalives_idle": 30, "tcp_user_timeout": 60_000}
 _SCHEMA_LOCK = int.from_bytes(b"tune")
+# A refused connection comes with no error code.
+_FULL_OR_STARTING = re.compile(
+    "too many (clients|connections)|connection slots|no more connections|database system is"
+)
 
 
 class Postgres(Database):
-    """Tune's tables may stand beside others, in the connection's current schema."""
+    """Tune's tables may stand beside others, and are found along the `search_path`.
 
+    Nothing is kept in the session, so that a pooler may hand it on after each transaction.
+    """
+
+    shares_files = False
+    can_drop = True
     serial = "INTEGER GENERATED ALWAYS AS IDENTITY PRIMARY KEY"
     for_update = " FOR UPDATE"
     now = "extract(epoch FROM clock_timestamp())::float8"
@@ -28,13 +39,14 @@ class Postgres(Database):
             given = self._psycopg.conninfo.conninfo_to_dict(url)
         except (*self.errors, ValueError):
             given = None
+            self._refuse_unknown_options(url)
         # An unescaped password spills into the parts that messages show.
         if given is None or any("@" in given.get(part, "") for part in ("host", "port", "dbname")):
             raise ValueError(
                 "storage is not a valid postgresql://user:password@host:port/database URL. "
                 "Percent-encode any @, / or % in the password."
             )
-        self._settings = _CONNECTION_DEFAULTS | given
+        self._settings = _CONNECTION_DEFAULTS | given | {"client_encoding": "utf8"}
         host = given.get("host", os.environ.get("PGHOST", ""))
         port = f":{given['port']}" if "port" in given else ""
         self.url = url
@@ -42,27 +54,53 @@ class Postgres(Database):
         self.local = host in ("", "localhost", "::1") or host.startswith(("/", "127."))
         self.lock_prefix = os.path.join(tempfile.gettempdir(), "tune-run-")
 
-    def execute(self, statement: str, *values: Any) -> Any:
-        return self._connection.execute(statement.replace("?", "%s"), values)
+    def _refuse_unknown_options(self, url: str) -> None:
+        known = {option.keyword.decode() for option in self._psycopg.pq.Conninfo.get_defaults()}
+        query = url.rpartition("@")[2].partition("?")[2]
+        for name in re.findall(r"(?:^|&)(\w+)(?==)", query):
+            if name not in known:
+                raise ValueError(
+                    f"PostgreSQL's client has no option {name!r}. Drop it from the URL."
+                )
+
+    def _execute(self, statement: str, values: Iterable[Any] = ()) -> Any:
+        return super()._execute(statement.replace("?", "%s"), values)
 
     def _connect(self, closing: ExitStack) -> Any:
-        connection = self._psycopg.connect(autocommit=True, **self._settings)
+        connection = self._psycopg.connect(
+            autocommit=True, prepare_threshold=None, **self._settings
+        )
         closing.callback(connection.close)
-        # A frozen client must not hold a study's lock for good.
-        connection.execute("SET idle_in_transaction_session_timeout = '60s'")
         return connection
 
-    def _begin(self, durable: bool) -> None:
-        self.execute("BEGIN ISOLATION LEVEL READ COMMITTED")
+    def _begin(self) -> None:
+        # A frozen client must not hold a study's lock for good.
+        self._execute(
+            "BEGIN ISOLATION LEVEL READ COMMITTED; "
+            "SET LOCAL idle_in_transaction_session_timeout = '60s'"
+        )
 
     def _is_transient(self, error: Exception) -> bool:
         timed_out = self._psycopg.errors.IdleInTransactionSessionTimeout
         # A wrong address or password should fail at once.
-        return self._has_connected and isinstance(error, self._psycopg.OperationalError | timed_out)
+        expected = self.has_answered or _FULL_OR_STARTING.search(str(error)) is not None
+        return expected and isinstance(error, self._psycopg.OperationalError | timed_out)
 
-    def _lock_schema(self) -> None:
-        self.execute("SELECT pg_advisory_xact_lock(?)", _SCHEMA_LOCK)
+    def lock_schema(self) -> None:
+        self.select("SELECT pg_advisory_xact_lock(?)", _SCHEMA_LOCK)
+        # Waiting for a table behind a backup, say, would make every worker wait behind us.
+        self.change("SET LOCAL lock_timeout = '2s'")
 
-    def _tables(self) -> set[str]:
-        query = "SELECT tablename FROM pg_tables WHERE schemaname = current_schema()"
-        return {name for (name,) in self.execute(query)}
+    def has_tables(self) -> bool:
+        query = (
+            "SELECT 1 FROM pg_tables "
+            "WHERE tablename = 'tune_schema' AND schemaname = ANY (current_schemas(false))"
+        )
+        return bool(self.select(query))
+
+    def blank(self, key: int, positions: Sequence[int], events: str, checksum: int) -> None:
+        self.change(
+            "UPDATE tune_log SET events = ?, crc32 = ? WHERE study = ? AND position = ANY (?)",
+            *(events, checksum, key, list(positions)),
+            patient=False,
+        )

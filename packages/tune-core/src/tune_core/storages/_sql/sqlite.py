@@ -3,122 +3,161 @@
 import os
 import sqlite3
 import time
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
 from ...exceptions import StorageInternalError
+from . import sqlite_reading
 from .database import Database, databases
 from .file_locks import pin
+from .sqlite_reading import BUSY_SECONDS
 
 # The bytes that an open connection keeps locked, by SQLite's file format. Were they lost, the next
 # process to close the file would think itself the last, and delete the write-ahead log under us.
 _LOCKED_WHILE_OPEN = ("", 0x40000002, 510), ("-shm", 128, 1)
 _SECONDS_BETWEEN_CHECKPOINTS = 0.25
+_COMMITS_BETWEEN_CHECKPOINTS = 500
+_CHECKPOINT_WAIT_MS = 50
 
 
 class SQLite(Database):
-    """The file is only read until it is known to be ours, or empty, and there is work to write."""
+    """No lasting connection is made until there is something to write."""
 
-    local = True
+    local = shares_files = True
+    can_drop = False
     errors = sqlite3.Error, OSError
     serial = "INTEGER PRIMARY KEY"
-    for_update = ""  # a write transaction holds the whole file
+    for_update = ""  # a write holds the whole file
     now = "(julianday('now') * 86400.0)"
 
-    def __init__(self, path: str) -> None:
-        self.path = Path(path).resolve()
-        self.url = self.label = f"sqlite:///{self.path}"
-        self.lock_prefix = f"{self.path}-run-"
-        self._may_write = False
+    def __init__(self, path: Path, url: str, patience: float | None) -> None:
+        self.path = path
+        self.url = url
+        self.label = f"sqlite:///{path}"
+        self.lock_prefix = f"{path}-run-"
+        self._may_create = False
         self._durable: bool | None = None
         self._inode = 0
         self._next_checkpoint = 0.0
-        super().__init__()
+        self._n_commits = 0
+        super().__init__(patience)
 
-    def is_ours(self) -> bool:
-        return self.path.exists() and super().is_ours()
+    def prepare(self, create: bool) -> None:
+        self._may_create |= create and not self.path.exists()
+        # Connections to a deleted file would share its -wal and -shm files with the new one.
+        for other in list(databases):
+            if isinstance(other, SQLite) and other.path == self.path and not other._is_in_place():
+                other.disconnect()
 
-    def make_ours(self) -> None:
+    def _is_in_place(self) -> bool:
+        return self.path.exists() and self.path.stat().st_ino == self._inode
+
+    def has_tables(self) -> bool:
         if not self.path.exists():
-            # Connections to a deleted file would share its -wal and -shm files with the new one.
-            for other in list(databases):
-                if other.url == self.url:
-                    other.disconnect()
-        super().make_ours()
-
-    def _inspect(self) -> bool:
-        if not self._has_schema():
             return False
-        (verdict,) = self.execute("PRAGMA quick_check(1)").fetchone()
-        if verdict != "ok":
-            raise self.damaged(" ".join(verdict.split()))
-        return True
+        tables = {name for (name,) in self.select("SELECT name FROM sqlite_master")}
+        if "tune_schema" in tables or not tables:
+            return bool(tables)
+        if {"studies", "trials", "trial_params"} <= tables:
+            raise StorageInternalError(
+                f"{self.label} is an Optuna database. Load its study with Optuna, and convert it "
+                "with tune_core.interop.from_optuna."
+            )
+        raise StorageInternalError(
+            f"{self.label} is not a tune database: it holds {sorted(tables)[:5]}. "
+            "Give the study a file of its own."
+        )
 
-    def _vetted(self) -> None:
-        self._may_write = True
-        self.disconnect()
+    def blank(self, key: int, positions: Sequence[int], events: str, checksum: int) -> None:
+        # A row that merely shrinks leaves its page half empty for good.
+        self.change(
+            "INSERT OR REPLACE INTO tune_log SELECT study, position, ?, ? FROM tune_log "
+            f"WHERE study = ? AND position IN ({', '.join('?' * len(positions))})",
+            *(events, checksum, key, *positions),
+            patient=False,
+        )
+
+    def _select(self, query: str, values: Iterable[Any]) -> list[Any]:
+        if self._connection is None:
+            return sqlite_reading.select(self.path, query, values)
+        return super()._select(query, values)
 
     def _connect(self, closing: ExitStack) -> Any:
         self._durable = None
-        mode = "ro" if not self._may_write else "rw" if self._known_ours else "rwc"
-        if not os.access(self.path.parent, os.W_OK) and not Path(f"{self.path}-wal").exists():
-            mode = "ro&immutable=1"  # or SQLite would need to make its -shm file, even to read
-        # A short wait here keeps Ctrl-C working; `run` does the long waiting.
+        self._check_rights()
         connection = sqlite3.connect(
-            f"{self.path.as_uri()}?mode={mode}",
-            timeout=0.5,
+            f"{self.path.as_uri()}?mode={'rwc' if self._may_create else 'rw'}",
+            timeout=BUSY_SECONDS,
             isolation_level=None,
             check_same_thread=False,
             uri=True,
         )
+        self._may_create = False
         afterwards = closing.enter_context(ExitStack())
         closing.callback(connection.close)
         self._inode = self.path.stat().st_ino
-        if mode.startswith("rw") and os.access(self.path, os.W_OK):
-            connection.execute("PRAGMA journal_mode = WAL")
-            connection.execute("PRAGMA schema_version").fetchall()  # takes the locks
-            for suffix, start, length in _LOCKED_WHILE_OPEN:
-                closing.callback(pin(f"{self.path}{suffix}", start, length, afterwards))
+        # On macOS, a plain fsync leaves the data in the drive's cache.
+        for setting in "fullfsync = ON", "journal_mode = WAL", "wal_autocheckpoint = 0":
+            connection.execute(f"PRAGMA {setting}").fetchall()
+        connection.execute("PRAGMA schema_version").fetchall()  # takes the locks
+        for suffix, start, length in _LOCKED_WHILE_OPEN:
+            closing.callback(pin(f"{self.path}{suffix}", start, length, afterwards))
         return connection
 
-    def _begin(self, durable: bool) -> None:
+    def _check_rights(self) -> None:
+        """SQLite would fall back to reading, and leave files behind."""
+        for place in self.path, f"{self.path}-wal", f"{self.path}-shm", self.path.parent:
+            if not os.access(place, os.W_OK) and os.access(place, os.F_OK):
+                raise StorageInternalError(
+                    f"{self.label} is read-only for this user, who may not write {place}. "
+                    "Change its permissions or its owner."
+                )
+
+    def _before_writing(self, durable: bool) -> None:
+        if self._connection is None or durable is not self._durable:
+            # Either setting survives a killed process. FULL also waits for the disk.
+            self._execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+            self._durable = durable
         if durable and self.path.stat().st_ino != self._inode:
             raise StorageInternalError(f"{self.label} was replaced while it was open.")
-        if durable is not self._durable:
-            # Either setting survives a killed process. FULL also waits for the disk.
-            self.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
-            self._durable = durable
-        self.execute("BEGIN IMMEDIATE")
 
-    def _commit(self, durable: bool) -> None:
-        super()._commit(durable)
-        if durable and time.monotonic() >= self._next_checkpoint:
+    def _begin(self) -> None:
+        self._execute("BEGIN IMMEDIATE")
+
+    def _after_writing(self, durable: bool) -> None:
+        self._n_commits += 1
+        due = durable and time.monotonic() >= self._next_checkpoint
+        if due or self._n_commits >= _COMMITS_BETWEEN_CHECKPOINTS:
             self.rest()
 
     def rest(self) -> None:
         # Bring the file itself up to date, for whoever copies it alone. The log has it all anyway.
+        # FULL keeps writers out meanwhile: see sqlite.org/wal.html#walresetbug.
         with self._lock, suppress(sqlite3.Error):
             if self._connection is not None:
-                self.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
+                self._execute(f"PRAGMA busy_timeout = {_CHECKPOINT_WAIT_MS}")
+                try:
+                    self._execute("PRAGMA wal_checkpoint(FULL)").fetchall()
+                finally:
+                    self._execute(f"PRAGMA busy_timeout = {BUSY_SECONDS * 1000:.0f}")
         self._next_checkpoint = time.monotonic() + _SECONDS_BETWEEN_CHECKPOINTS
+        self._n_commits = 0
 
     def _is_transient(self, error: Exception) -> bool:
-        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-        return code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_PROTOCOL)
+        return _code(error) in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_PROTOCOL)
 
     def _explain(self, error: Exception) -> str:
-        if getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_CORRUPT:
+        if _code(error) == sqlite3.SQLITE_CORRUPT:
             return f"the file is damaged ({error}). Restore it from a copy."
+        if self._is_transient(error):
+            return (
+                f"{error}. Another process may be paused inside a write, by Ctrl-Z or a debugger: "
+                "resume or end it."
+            )
         return f"{error}."
 
-    def _tables(self) -> set[str]:
-        return {name for (name,) in self.execute("SELECT name FROM sqlite_master")}
 
-    def _refuse_foreign(self, tables: set[str]) -> None:
-        super()._refuse_foreign(tables)
-        if tables:
-            raise StorageInternalError(
-                f"{self.label} is not a tune database: it holds {sorted(tables)[:5]}. "
-                "Give the study a file of its own."
-            )
+def _code(error: Exception) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF

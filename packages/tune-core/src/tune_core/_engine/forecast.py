@@ -1,0 +1,72 @@
+"""Guesses what an objective will ask next, from what it asked of the finished trials."""
+
+from typing import Any
+
+from .._model.history import History
+from .._model.record import TrialRecord, TrialState
+from ..distributions import BaseDistribution, Categorical
+
+Question = tuple[str, BaseDistribution]
+Context = tuple[int, int, int]
+"""The answers so far, hashed at three levels of detail: countable values, choices, names only."""
+START: Context = 0, 1, 2
+
+
+class Forecast:
+    """Learns which question follows which answers.
+
+    Attributes:
+        varying: The names that have had more than one distribution.
+        unsteady: Those whose distribution was new the last time.
+    """
+
+    def __init__(self, history: History, n_recent: int | None = None) -> None:
+        self._cursor = history.cursor()
+        self._n_recent = n_recent
+        self._latest: dict[str, BaseDistribution] = {}
+        self._next: dict[int, Question | None] = {}
+        self.varying: set[str] = set()
+        self.unsteady: set[str] = set()
+
+    def question(self, context: Context) -> Question | None:
+        """What is expected next. None if that is the end, or unknown."""
+        for key in context:
+            if key in self._next:
+                return self._next[key]
+        return None
+
+    def catch_up(self) -> None:
+        """Take in the trials that have finished."""
+        for trial in self._cursor.read()[-(self._n_recent or 0) :]:
+            context = START
+            for name, code in trial.codes.items():
+                distribution = trial.distributions[name]
+                before = self._latest.get(name, distribution)
+                self._latest[name] = distribution
+                if before is distribution or before == distribution:
+                    self.unsteady.discard(name)
+                else:
+                    self.varying.add(name)
+                    self.unsteady.add(name)
+                self._next.update(dict.fromkeys(context, (name, distribution)))
+                context = after(context, name, distribution, code)
+            if trial.state is TrialState.COMPLETE:  # any other may have stopped short
+                self._next.update(dict.fromkeys(context))
+
+
+def after(context: Context, name: str, distribution: BaseDistribution, code: Any) -> Context:
+    """The context once a question is answered."""
+    exact, by_choices, by_names = context
+    return (
+        hash((exact, name, None if distribution.size is None else code)),
+        hash((by_choices, name, code if isinstance(distribution, Categorical) else None)),
+        hash((by_names, name)),
+    )
+
+
+def context_of(trial: TrialRecord) -> Context:
+    """The context after all of a trial's parameters."""
+    context = START
+    for name, code in trial.codes.items():
+        context = after(context, name, trial.distributions[name], code)
+    return context

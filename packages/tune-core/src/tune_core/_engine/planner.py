@@ -1,0 +1,202 @@
+"""Settles many parameters of a trial in one commit, by a dry run of the questions to come."""
+
+import math
+from collections import deque
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from .._model.record import Proposal, TrialRecord
+from ..distributions import BaseDistribution
+from ..samplers import Search
+from .choosing import NO_PROPOSAL, confirmed, drawn, proposed
+from .enqueued import enqueued_code
+from .forecast import Forecast, after, context_of
+from .writer import HistoryWriter
+
+_Step = tuple[str, BaseDistribution, Any]
+"""A parameter's name, distribution and code."""
+
+_RECENT_TRIALS = 1000
+# Random draws from this many configurations do not collide.
+_AMPLE_ROOM = 2**32
+
+
+@dataclass
+class _Plan:
+    steps: deque[_Step]
+    joint: Proposal | None
+    """The sampler's own proposal. Meanwhile the trial shows the steps over it, as its claim."""
+
+
+class Planner:
+    """Draws what a trial would draw anyway, only sooner. Callers hold the lock.
+
+    Args:
+        search: Gives the sampler at work.
+        forget_search: Drops it, after an exception.
+    """
+
+    def __init__(
+        self, writer: HistoryWriter, search: Callable[[], Search], forget_search: Callable[[], None]
+    ) -> None:
+        self._writer = writer
+        self._search = search
+        self._forget_search = forget_search
+        self._forecast = Forecast(writer.history, _RECENT_TRIALS)
+        self._plans: dict[TrialRecord, _Plan] = {}
+
+    def follow(
+        self, trial: TrialRecord, name: str, distribution: BaseDistribution, wanted: Any = None
+    ) -> Any:
+        """Record and return the planned code, if this question is next and its code is `wanted`."""
+        plan = self._plans.get(trial)
+        if plan is None:
+            return None
+        if plan.steps and self._writer.has_plan(trial):
+            next_name, expected, code = plan.steps[0]
+            same = next_name == name and (expected is distribution or expected == distribution)
+            if same and wanted in (None, code):
+                plan.steps.popleft()
+                self._writer.defer(trial, name, distribution, code)
+                return code
+        trial.proposal = plan.joint
+        return None
+
+    def record(
+        self,
+        trial: TrialRecord,
+        name: str,
+        distribution: BaseDistribution,
+        code: Any,
+        is_final: bool,
+        draws_ahead: bool,
+    ) -> Any:
+        """Record a parameter that was not planned, and return its code.
+
+        Args:
+            is_final: Whether the code stands without the sampler's confirmation.
+            draws_ahead: Whether a draw that goes unused leaves the sampler's later ones alone.
+        """
+        writer, search = self._writer, self._search()
+
+        def settle() -> Any:
+            return code if is_final else confirmed(search, trial, name, distribution, code)
+
+        spooled = writer.has_spools and writer.has_plan(trial)
+        if spooled and (is_final or not self._may_collide(trial, distribution)):
+            settled = settle()
+            self._plans[trial] = _Plan(deque(), trial.proposal)
+            writer.defer(trial, name, distribution, settled)
+            return settled
+
+        draws: dict[Any, Any] = {}
+        joint = trial.proposal
+
+        def commit() -> list[_Step]:
+            nonlocal joint
+            steps = [(name, distribution, settle())]
+            try:
+                _dry_run(trial, partial(self._walk, trial, steps, draws, draws_ahead))
+            except Exception:  # the objective meets it again, if it does ask
+                self._forget_search()
+            joint = trial.proposal
+            writer.set_param(trial, *steps[0])
+            writer.plan(trial, _as_proposal(steps[1:]))
+            return steps
+
+        first, *coming = writer.atomically(commit)
+        for over in [each for each in self._plans if each.state.is_finished()]:
+            del self._plans[over]
+        self._plans[trial] = _Plan(deque(coming), joint)
+        (space, codes), expected = joint or NO_PROPOSAL, _as_proposal(coming)
+        trial.proposal = Proposal({**space, **expected.space}, {**codes, **expected.codes})
+        return first[2]
+
+    def _may_collide(self, trial: TrialRecord, distribution: BaseDistribution) -> bool:
+        """Whether another worker could take this configuration at the same moment."""
+        if distribution.size is None or type(self._search()).confirm is Search.confirm:
+            return False
+        sizes = [each.size or 0 for each in trial.distributions.values()]
+        room = math.prod(sizes)  # 0 after a continuous parameter
+        return room > 0 and (room < _AMPLE_ROOM or bool(self._writer.history.finished))
+
+    def _walk(
+        self, trial: TrialRecord, steps: list[_Step], draws: dict[Any, Any], draws_ahead: bool
+    ) -> None:
+        """Add the steps that are expected after the first."""
+        forecast, (name, distribution, code) = self._forecast, steps[0]
+        forecast.catch_up()
+        context = context_of(trial)
+        while True:
+            trial.distributions[name], trial.codes[name] = distribution, code
+            context = after(context, name, distribution, code)
+            question = forecast.question(context)
+            if question is None or question[0] in trial.codes or question[0] in forecast.unsteady:
+                return
+            name, distribution = question
+            if not draws_ahead and self._needs_a_draw(trial, name, distribution):
+                return
+            if (code := self._code(trial, name, distribution, draws, context)) is None:
+                return
+            steps.append((name, distribution, code))
+
+    def _needs_a_draw(self, trial: TrialRecord, name: str, distribution: BaseDistribution) -> bool:
+        given = name in trial.fixed_params or distribution.size == 1
+        return not given and proposed(trial.proposal or NO_PROPOSAL, name, distribution) is None
+
+    def _code(
+        self,
+        trial: TrialRecord,
+        name: str,
+        distribution: BaseDistribution,
+        draws: dict[Any, Any],
+        context: Any,
+    ) -> Any:
+        """The code that the trial would get. Draws are kept for the commit's next attempt."""
+        if name in trial.fixed_params:
+            return enqueued_code(self._writer.history, trial, name, distribution)
+        if distribution.size == 1:
+            return distribution.code_at_rank(0)
+        search = self._search()
+        known = draws.get((name, context))
+        if known is None or known[0] is not distribution:
+            known = draws[name, context] = distribution, drawn(search, trial, name, distribution)
+        return confirmed(search, trial, name, distribution, known[1])
+
+    def record_all(self, trial: TrialRecord, space: Mapping[str, BaseDistribution]) -> None:
+        """Record a new trial's parameters in one commit, up to an enqueued one that is outside."""
+        draws: dict[Any, Any] = {}
+        steps: list[_Step] = []
+
+        def walk() -> None:
+            steps.clear()
+            for name, distribution in space.items():
+                if (code := self._code(trial, name, distribution, draws, None)) is None:
+                    break
+                trial.distributions[name], trial.codes[name] = distribution, code
+                steps.append((name, distribution, code))
+
+        def commit() -> None:
+            _dry_run(trial, walk)
+            for step in steps:
+                self._writer.set_param(trial, *step)
+
+        self._writer.atomically(commit)
+
+
+def _dry_run(trial: TrialRecord, work: Callable[[], None]) -> None:
+    """Call `work`, which adds parameters to the trial for the sampler alone to see."""
+    real = trial.codes, trial.distributions
+    try:
+        trial.codes, trial.distributions = map(dict, real)
+        work()
+        trial.codes, trial.distributions = real
+    except BaseException:  # not `finally`, whose own line Ctrl-C could skip
+        trial.codes, trial.distributions = real
+        raise
+
+
+def _as_proposal(steps: list[_Step]) -> Proposal:
+    return Proposal({name: d for name, d, _ in steps}, {name: code for name, _, code in steps})

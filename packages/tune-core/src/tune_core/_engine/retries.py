@@ -1,0 +1,48 @@
+"""Another try for a trial whose process has died."""
+
+import warnings
+from collections.abc import Sequence
+
+from .._model.history import History
+from .._model.record import TrialRecord, TrialState
+
+MAX_RETRIES_KEY = "max_retries"
+DEFAULT_MAX_RETRIES = 1
+_MAX_NAMED = 10
+
+
+def max_retries(history: History) -> int | None:
+    """How often the study tries a configuration again. None is without limit."""
+    limit: int | None = history.system_attrs.get(MAX_RETRIES_KEY, DEFAULT_MAX_RETRIES)
+    return limit
+
+
+def retry_for(trial: TrialRecord, history: History) -> TrialRecord | None:
+    """A waiting trial with the parameters and attributes of `trial`, if it may have one."""
+    limit = max_retries(history)
+    if limit is not None and len(history.tries(trial)) > limit:
+        return None
+    notes = {"fixed_params": {**trial.fixed_params, **trial.params}, "retry_of": trial.number}
+    return TrialRecord(
+        -1, TrialState.WAITING, user_attrs=dict(trial.user_attrs), system_attrs=notes
+    )
+
+
+def never_retried(history: History) -> list[TrialRecord]:
+    """The trials that died with their process, and that no later trial stands in for."""
+    notes = [trial.system_attrs for trial in history.trials]
+    replaced = {each.get(key) for each in notes for key in ("retry_of", "late_result_of")}
+    return [t for t in history.finished if t.given_up and t.number not in replaced]
+
+
+def warn_of_giving_up(trials: Sequence[TrialRecord]) -> None:
+    """Name the configurations that the study will have no result for."""
+    if trials:
+        named = [f"trial {t.number} with {dict(t.fixed_params) | t.params}" for t in trials]
+        more = f", and {len(named) - _MAX_NAMED} more" if len(named) > _MAX_NAMED else ""
+        warnings.warn(
+            f"Given up, because the process died on every try: {', '.join(named[:_MAX_NAMED])}"
+            f"{more}. Enqueue a configuration to try it again, and raise max_retries in "
+            "create_study to allow more tries.",
+            stacklevel=2,
+        )

@@ -1,0 +1,186 @@
+"""Lets a trial's parameters wait for its next commit, without losing them if it is killed.
+
+The trial first commits a *plan*: the parameters that it expects to be asked for, with their values.
+Other workers steer clear of those. What it is then really given is known from its spool. Where
+others cannot see a spool, only planned parameters wait, and not for long: a trial that dies
+meanwhile is taken to have had them all.
+"""
+
+import os
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from ..._engine.writer import Event
+from ..._model.history import History
+from ..._model.record import Proposal, TrialRecord
+from ...distributions import BaseDistribution
+from ...exceptions import StorageInternalError
+from .._events.codec import StoredEvent, decode_event, encode_event
+from .._protocol import BaseStorage
+from .database import forking
+from .log import Log
+from .spools import Spools
+from .writer import Commit, StoredWriter
+
+SECONDS_WITHOUT_A_SPOOL = 0.25
+
+
+@dataclass
+class _Backlog:
+    """Events of a running trial that are applied in memory, and not yet in the log."""
+
+    since: float = field(default_factory=time.monotonic)
+    events: list[Event] = field(default_factory=list)
+
+
+class DeferringWriter(StoredWriter):
+    """Defers only for the trials that this very process is running for an `optimize`."""
+
+    def __init__(self, history: History, log: Log, storage: BaseStorage) -> None:
+        super().__init__(history, log, storage)
+        self.has_spools = log.database.shares_files
+        self.runners: dict[str | int, int] = {}
+        self._spools = Spools(log.database.lock_prefix, log.key)
+        self._backlogs: dict[TrialRecord, _Backlog] = {}
+        self._plans: dict[TrialRecord, Proposal] = {}  # of every process
+        self._flusher: threading.Thread | None = None
+
+    @contextmanager
+    def running(self, subject: str | int) -> Iterator[None]:
+        if self._database.version >= 2:
+            self.runners[subject] = os.getpid()
+        try:
+            yield
+        finally:
+            self.runners.pop(subject, None)
+
+    def plan(self, trial: TrialRecord, expected: Proposal) -> None:
+        if self.has_spools:
+            self._spools.append(trial.number, [])
+        self.write(("plan", trial, expected))
+
+    def has_plan(self, trial: TrialRecord) -> bool:
+        return trial in self._backlogs
+
+    def defer(
+        self, trial: TrialRecord, name: str, distribution: BaseDistribution, code: Any
+    ) -> None:
+        events = [*self._new_notes(trial), ("param", trial, name, distribution, code)]
+        self._backlogs[trial].events += events
+        for event in events:
+            self.apply(event)
+        if self.has_spools:
+            definitions: dict[str, StoredEvent] = {}
+            stored = [encode_event(event, partial(self._refer, definitions)) for event in events]
+            self._spools.append(trial.number, [*definitions.values(), *stored])
+
+    def flush(self, trial: TrialRecord) -> None:
+        self.atomically(lambda: self._withdraw_plans([trial]))
+
+    def _withdraw_plans(self, trials: list[TrialRecord]) -> None:
+        for trial in filter(self.has_plan, trials):
+            self.write(("plan", trial, None))
+
+    def restart(
+        self, trial: TrialRecord, user_attrs: dict[str, Any], system_attrs: dict[str, Any]
+    ) -> None:
+        if self._database.version >= 2:
+            self._spools.remove(trial.number)
+            self.write(("restart", trial, user_attrs, system_attrs))
+
+    def _prepare(self, trial: TrialRecord, kind: str) -> None:
+        assert self._open is not None
+        if (backlog := self._backlogs.get(trial)) and trial not in self._open.trials:
+            self._emit(backlog.events)
+        super()._prepare(trial, kind)
+        if backlog is None and kind == "finish":
+            self._emit(self.left_behind(trial))
+
+    def left_behind(self, trial: TrialRecord) -> list[Event]:
+        """What another process has deferred for a trial, as far as that can be known."""
+        if trial not in self._plans:
+            return []
+        if self.has_spools and (spooled := self._spools.read(trial.number)) is not None:
+            return self._decode_spool(spooled)
+        space, codes = self._plans[trial]
+        return [("param", trial, name, space[name], code) for name, code in codes.items()]
+
+    def _decode_spool(self, spooled: list[StoredEvent]) -> list[Event]:
+        events = []
+        # It may refer to a row that is not yet read, if its trial has just moved on.
+        with suppress(ValueError, TypeError, LookupError):
+            for data in spooled:
+                if data[0] == "define":
+                    self._table.define(*data[1:], in_log=False)
+                else:
+                    events.append(decode_event(data, self.history.trials, self._table.defined))
+        return events
+
+    def survey(self) -> None:
+        self.refresh()
+        if not self.has_spools or self._open is not None:
+            return
+        others = {t: self._plans[t] for t in self._plans if t not in self._backlogs}
+        spooled = [(trial, self._spools.read(trial.number)) for trial in others]
+        if spooled:
+            self.refresh()  # what was committed before those were written comes before them
+        for trial, data in spooled:
+            for event in self._decode_spool(data or []):
+                if event[0] == "param" and self._plans.get(trial) is others[trial]:
+                    self.apply(event)
+
+    def _take_in(self, commit: Commit, n_bytes: int) -> None:
+        ending = [e[1] for e in commit.events if e[0] == "finish" and e[1] not in self._backlogs]
+        abandoned = [trial for trial in ending if trial in self._plans]
+        for event in commit.events:
+            if event[0] == "plan" and event[2] is not None:
+                self._backlogs.setdefault(event[1], _Backlog())
+                self._flush_later()
+        super()._take_in(commit, n_bytes)
+        for trial in commit.trials:
+            if (backlog := self._backlogs.get(trial)) and backlog.events:
+                backlog.events = []
+                if self.has_spools:
+                    self._spools.clear(trial.number)
+        for trial in abandoned if self.has_spools else ():
+            self._spools.remove(trial.number)
+
+    def apply(self, event: Event) -> None:
+        super().apply(event)
+        kind, trial = event[:2]
+        if kind == "plan" and event[2] is not None:
+            self._plans[trial] = trial.proposal = event[2]
+        elif kind in ("plan", "finish", "restart"):
+            self._plans.pop(trial, None)
+            if self._backlogs.pop(trial, None) is None:
+                trial.proposal = None
+            elif self.has_spools:
+                self._spools.remove(trial.number)
+
+    def _flush_later(self) -> None:
+        if not self.has_spools and (self._flusher is None or not self._flusher.is_alive()):
+            self._flusher = threading.Thread(target=self._keep_flushing, name="tune-flush")
+            self._flusher.daemon = True
+            self._flusher.start()
+
+    def _keep_flushing(self) -> None:
+        while True:
+            time.sleep(SECONDS_WITHOUT_A_SPOOL / 2)
+            with forking:  # a child would find the lock held for good
+                if not self.lock.acquire(blocking=False):
+                    continue
+                try:
+                    if not self._backlogs:
+                        self._flusher = None
+                        return
+                    oldest = time.monotonic() - SECONDS_WITHOUT_A_SPOOL
+                    if due := [t for t, b in self._backlogs.items() if b.since <= oldest]:
+                        with suppress(StorageInternalError):  # the trial's next write reports it
+                            self.atomically(partial(self._withdraw_plans, due), patient=False)
+                finally:
+                    self.lock.release()

@@ -1,0 +1,76 @@
+"""The writer of a database's study, which also looks after the trials of dead workers."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+from ..._engine.retries import retry_for, warn_of_giving_up
+from ..._engine.writer import HistoryWriter
+from ..._model.record import GIVEN_UP, TrialRecord, TrialState
+from ...exceptions import StorageInternalError
+from . import liveness, schema
+from .deferring import DeferringWriter
+
+_SECONDS_BETWEEN_PATROLS = 1.0
+
+
+class PatrollingWriter(DeferringWriter):
+    """Fails the trials whose `optimize` has died, and enqueues each for another try."""
+
+    _next_patrol = 0.0
+    _has_swept = False
+
+    def take_up(self) -> None:
+        schema.upgrade(self._database)
+        with suppress(StorageInternalError):  # a reader may have no right to write
+            self._patrol()
+
+    def begin(self, owner: str | None, unless: Callable[[], bool] | None) -> int | None:
+        if time.monotonic() >= self._next_patrol:
+            self._patrol()
+        return super().begin(owner, unless)
+
+    @contextmanager
+    def attend(self, owner: str) -> Iterator[None]:
+        schema.upgrade(self._database)
+        self._database.connect()  # no file is made beside a database that cannot be written
+        with liveness.alive(self._database, owner), self.running(owner):
+            with self.lock:
+                self._patrol()
+                if not self._has_swept:
+                    self._sweep()
+            yield
+        self._database.rest()
+
+    def _patrol(self) -> None:
+        self.survey()
+        owners = {t.owner for t in self.history.running.values() if t.owner is not None}
+        dead = {owner for owner in owners if liveness.is_dead(self._database, owner)}
+        self._next_patrol = time.monotonic() + _SECONDS_BETWEEN_PATROLS
+        if dead:
+            given_up = self.atomically(lambda: self._bury(dead), durable=True)
+            self._sweep()
+            warn_of_giving_up(given_up)
+
+    def _bury(self, dead: set[str]) -> list[TrialRecord]:
+        """Returns the trials that get no further try."""
+        given_up = []
+        for trial in [t for t in self.history.running.values() if t.owner in dead]:
+            whole = trial.copy()
+            for kind, _, *details in self.left_behind(trial):
+                HistoryWriter.apply(self, (kind, whole, *details))
+            self.write(("finish", trial, TrialState.FAIL, None, GIVEN_UP, time.time(), "given_up"))
+            if (retry := retry_for(whole, self.history)) is None:
+                given_up.append(trial)
+            else:
+                self.add(retry)
+        return given_up
+
+    def _sweep(self) -> None:
+        """Clear away the files of killed workers."""
+        liveness.sweep(self._database)
+        trials = self.history.trials
+        for number in self._spools.numbers() if self.has_spools else ():
+            if number < len(trials) and trials[number].state.is_finished():
+                self._spools.remove(number)
+        self._has_swept = True

@@ -1,0 +1,73 @@
+"""Tune's tables: finding them, making them, and bringing an earlier format up to date."""
+
+from contextlib import suppress
+
+from ...exceptions import StorageInternalError
+from . import liveness
+from .database import Database
+
+VERSION = 2
+
+
+def find(database: Database, create: bool = False) -> bool:
+    """Whether the tables are there, or are now. A newer, foreign or damaged database is refused."""
+
+    def make() -> None:
+        database.lock_schema()
+        if not _read_version(database):
+            _create(database)
+
+    database.prepare(create)
+    if not _read_version(database) and create:
+        database.transaction(make)
+        _read_version(database)
+    return database.version > 0
+
+
+def upgrade(database: Database) -> None:
+    """Migrate in one transaction, unless that is not allowed or would stop a running `optimize`.
+
+    Until then only events of format 1 are written, which costs more commits and changes no result.
+    """
+
+    def migrate() -> None:
+        database.lock_schema()
+        if _read_version(database) == 1 and not liveness.anyone_lives(database):
+            # A process of the first release that is still attached reads this column by name. So
+            # it stops here, and does not take the new events for damage.
+            database.change("ALTER TABLE tune_log RENAME COLUMN checksum TO crc32")
+            database.change("UPDATE tune_schema SET version = 2")
+
+    if database.version < VERSION:
+        with suppress(StorageInternalError):
+            if not liveness.anyone_lives(database):
+                database.transaction(migrate, patient=False)
+        _read_version(database)
+
+
+def _read_version(database: Database) -> int:
+    version = 0
+    if database.has_tables():
+        versions = [version for (version,) in database.select("SELECT version FROM tune_schema")]
+        if len(versions) != 1 or type(version := versions[0]) is not int or version < 1:
+            raise database.damaged("it has no format version")
+        if version > VERSION:
+            raise StorageInternalError(
+                f"{database.label} has format version {version}, from a newer tune-core; "
+                f"this one reads up to {VERSION}. Upgrade tune-core."
+            )
+    database.version = version
+    return version
+
+
+def _create(database: Database) -> None:
+    for table in (
+        "tune_schema (version INTEGER NOT NULL)",
+        f"tune_studies (ordinal {database.serial}, key BIGINT NOT NULL UNIQUE, "
+        "name TEXT NOT NULL UNIQUE)",
+        "tune_log (study BIGINT NOT NULL, position BIGINT NOT NULL, events TEXT NOT NULL, "
+        "crc32 BIGINT NOT NULL, PRIMARY KEY (study, position))",
+        "tune_heartbeats (owner TEXT PRIMARY KEY, beat DOUBLE PRECISION NOT NULL)",
+    ):
+        database.change(f"CREATE TABLE {table}")
+    database.change("INSERT INTO tune_schema VALUES (?)", VERSION)

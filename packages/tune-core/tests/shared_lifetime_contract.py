@@ -1,0 +1,167 @@
+"""Studies over many processes and releases: readers, retries, late results and migration."""
+
+import pickle
+import time
+import warnings
+from itertools import count
+
+import pytest
+from shared_commit_contract import die
+from storage_cases import FIXTURES, connected, everything_in, exit_code_of, n_rows, restore, select
+
+import tune_core as tune
+from tune_core import Float, create_trial
+from tune_core.exceptions import StorageInternalError
+from tune_core.pruners import NopPruner
+from tune_core.samplers import GridSampler
+from tune_core.storages import RDBStorage
+from tune_core.storages._sql import liveness
+from tune_core.storages._sql.database import Database
+from tune_core.testing._storages import bowl, content, open_study
+from tune_core.trial import TrialState
+
+
+def watch(storage):
+    return tune.load_study(study_name="s", storage=storage, sampler="random", read_only=True)
+
+
+def version_of(storage):
+    return select(storage, "SELECT version FROM tune_schema")[0][0]
+
+
+def recorded(version):
+    return (FIXTURES / f"format-{version}.txt").read_text(encoding="utf-8").strip()
+
+
+def evicted(trial):
+    trial.set_user_attr("tries", trial.user_attrs.get("tries", 0) + 1)
+    bowl(trial)
+    die()
+
+
+class LifetimeContract:
+    """`storage` is a URL."""
+
+    def test_a_read_only_study_writes_nothing_and_stays_current(self, storage):
+        owner = open_study(storage)
+        owner.ask()
+        exit_code_of(lambda: owner.optimize(evicted))
+        before, reader = everything_in(storage), watch(storage)
+        assert [trial.state for trial in reader.trials] == [TrialState.RUNNING] * 2
+        for study in reader, pickle.loads(pickle.dumps(reader)):
+            for write in (
+                study.ask,
+                lambda s=study: s.tell(0, 1.0),
+                lambda s=study: s.optimize(bowl, 0),
+                lambda s=study: s.enqueue_trial({}),
+                lambda s=study: s.add_trial(create_trial(value=0)),
+                lambda s=study: s.set_user_attr("a", 1),
+                lambda s=study: s.set_metric_names(["a"]),
+            ):
+                with pytest.raises(StorageInternalError, match="read_only=True"):
+                    write()
+        assert everything_in(storage) == before
+        owner.optimize(bowl, 3)
+        assert reader.trials == owner.trials
+        tune.delete_study(study_name="s", storage=storage)
+        with pytest.raises(StorageInternalError, match="deleted"):
+            reader.get_trials()
+
+    def test_constraints_and_attributes_are_told_in_one_step(self, storage):
+        open_study(storage).ask_batch(2, {"x": Float(0, 1)})
+        study, before = open_study(storage), n_rows(storage)
+        study.tell(0, -5, constraints={"mass": 0.2}, user_attrs={"job": 17})
+        assert n_rows(storage) == before + 1
+        study.tell(1, 5, constraints={"mass": -0.2})
+        study = watch(storage)
+        assert (study.best_value, study.trials[0].user_attrs) == (5, {"job": 17})
+
+    @pytest.mark.parametrize(("limit", "n_tries"), [(0, 1), (2, 3), (None, 5)])
+    def test_max_retries_is_kept_with_the_study(self, storage, limit, n_tries):
+        open_study(storage, max_retries=7)
+        open_study(storage, max_retries=limit)
+        for _ in range(n_tries):
+            exit_code_of(lambda: open_study(storage).optimize(evicted))
+        with warnings.catch_warnings(record=True) as said:
+            warnings.simplefilter("always")
+            trials = open_study(storage).trials
+        assert [trial.retry_of for trial in trials[:n_tries]] == [None, *range(n_tries - 1)]
+        assert trials[n_tries - 1].params == trials[0].params
+        assert trials[-1].user_attrs == {"tries": n_tries}
+        assert len(trials) == n_tries + (limit is None)
+        assert [repr(trials[0].params) in str(w.message) for w in said] == [True] * (
+            limit is not None
+        )
+
+    @pytest.mark.parametrize("in_batches", [False, True])
+    def test_a_trial_that_kills_its_process_loses_only_itself(self, storage, in_batches):
+        def objective(trial):
+            x = trial.suggest_int("x", 0, 19)
+            time.sleep(0.01)
+            return die() if x == 7 else time.sleep(0.02) or x
+
+        def work():
+            study = open_study(storage, sampler=GridSampler({"x": range(20)}))
+            if in_batches:
+                study.optimize_batches(lambda trials: list(map(objective, list(trials))), 4)
+            else:
+                study.optimize(objective, n_jobs=4)
+            return study
+
+        assert [exit_code_of(work) for _ in range(3)] == [-9, -9, 0]
+        with pytest.warns(UserWarning, match=r"Given up.*try: trial \d+ with {'x': 7}\. "):
+            complete = work().get_trials(states=[TrialState.COMPLETE])
+        assert sorted(trial.value for trial in complete) == [x for x in range(20) if x != 7]
+
+    def test_a_forgotten_sampler_or_pruner_is_warned_of_when_first_used(self, storage):
+        open_study(storage, pruner=NopPruner())
+        study = open_study(storage)
+        trial = study.ask()
+        with pytest.warns(UserWarning, match="NopPruner.*MedianPruner"):
+            trial.should_prune()
+        trial.should_prune()
+
+    @pytest.mark.parametrize("version", [1, 2])
+    def test_each_format_opens_whole_and_goes_on(self, storage, version):
+        restore(storage, version)
+        assert repr(content(watch(storage))) == recorded(version)
+        assert version_of(storage) == version
+        study = open_study(storage)
+        assert (version_of(storage), repr(content(study))) == (2, recorded(version))
+        assert study.trials[0].datetime_complete.year == 2026
+        study.optimize(bowl, 1)
+        assert open_study(storage).trials[-1].params["x"] == 0.25
+
+    def test_a_migration_that_is_killed_at_any_statement_is_whole_or_undone(self, storage):
+        def killed_at(limit):
+            def execute(*given, real=Database._execute, calls=count()):  # noqa: B008
+                result = real(*given)
+                return die() if next(calls) == limit else result
+
+            Database._execute = execute
+            open_study(storage)
+
+        restore(storage, 1)
+        for limit in count():
+            assert exit_code_of(lambda limit=limit: killed_at(limit)) == -9
+            assert repr(content(watch(storage))) == recorded(1)
+            with connected(storage) as connection:
+                last_column = connection.execute("SELECT * FROM tune_log").description[-1][0]
+            # The first release reads that column by name, so its processes stop once it is gone.
+            assert (version_of(storage), last_column) in [(1, "checksum"), (2, "crc32")]
+            if version_of(storage) == 2:
+                break
+        assert limit > 3
+
+    def test_the_format_stays_while_an_earlier_worker_is_running(self, storage):
+        restore(storage, 1)
+        handle = RDBStorage(storage)
+        with liveness.alive(handle._database, "0" * 32):
+            study = open_study(storage)
+            study.optimize(lambda trial: bowl(trial) / (trial.number % 2), 4, catch=Exception)
+            rows = [events for (events,) in select(storage, "SELECT events FROM tune_log")]
+            assert version_of(storage) == 1
+            assert not any('"plan"' in row or '"error"]' in row for row in rows)
+        study.optimize(bowl, 2)
+        assert version_of(storage) == 2
+        assert watch(storage).trials == study.trials
