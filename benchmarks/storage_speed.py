@@ -47,7 +47,9 @@ def new_file(home: str) -> str:
 
 def throughput(home: str, n_trials: int = 200) -> None:
     def ours() -> None:
-        tune.create_study(storage=f"sqlite:///{new_file(home)}").optimize(sphere, n_trials)
+        tune.create_study(storage=f"sqlite:///{new_file(home)}", sampler="tpe").optimize(
+            sphere, n_trials
+        )
 
     def rust() -> None:
         storage = rustuna.storages.SQLite3Storage(new_file(home), create_database=True)
@@ -77,7 +79,7 @@ def loading(home: str) -> None:
 
 
 def work(storage: str, name: str, objective: Any, n_trials: int) -> None:
-    tune.load_study(study_name=name, storage=storage).optimize(objective, n_trials)
+    tune.load_study(study_name=name, storage=storage, sampler="tpe").optimize(objective, n_trials)
 
 
 def as_workers(storage: str, objective: Any, n_trials: int, n_workers: int) -> None:
@@ -95,7 +97,9 @@ def as_workers(storage: str, objective: Any, n_trials: int, n_workers: int) -> N
 
 def on_a_pool(storage: str | None, n_trials: int, n_jobs: int) -> None:
     with ProcessPoolExecutor(2, mp_context=fork) as pool:
-        tune.create_study(storage=storage).optimize(busy, n_trials, n_jobs=n_jobs, executor=pool)
+        tune.create_study(storage=storage, sampler="tpe").optimize(
+            busy, n_trials, n_jobs=n_jobs, executor=pool
+        )
 
 
 def without_a_study(n_trials: int) -> None:
@@ -106,7 +110,7 @@ def without_a_study(n_trials: int) -> None:
 
 def scaling_row(label: str, storage: str | None, n_trials: int = 80) -> list[str]:
     ways = {
-        "one": lambda: tune.create_study(storage=storage).optimize(busy, n_trials),
+        "one": lambda: tune.create_study(storage=storage, sampler="tpe").optimize(busy, n_trials),
         "workers": partial(as_workers, storage, busy, n_trials, 2),
         "pool": partial(on_a_pool, storage, n_trials, 2),
         "one queued": partial(on_a_pool, storage, n_trials, 3),
@@ -125,21 +129,6 @@ def scaling(storages: dict[str, str]) -> None:
     )
 
 
-def saturation(storages: dict[str, str], n_trials: int = 800) -> None:
-    counts = 1, 2, 8
-    print_table(
-        ["trivial objective, trials/s in all", *(f"{count} worker(s)" for count in counts)],
-        (
-            [label]
-            + [
-                f"{n_trials / seconds(partial(as_workers, url, sphere, n_trials, n), wall):.0f}"
-                for n in counts
-            ]
-            for label, url in storages.items()
-        ),
-    )
-
-
 def main() -> None:
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     with tempfile.TemporaryDirectory() as home:
@@ -148,7 +137,6 @@ def main() -> None:
             storages["PostgreSQL"] = sys.argv[1]
         throughput(home)
         scaling(storages)
-        saturation(storages)
         loading(home)
 
 

@@ -1,6 +1,7 @@
 """Readers who may not write: they never block the owner, and never fall behind."""
 
 import os
+import shutil
 import sqlite3
 import tempfile
 from contextlib import closing
@@ -50,7 +51,7 @@ def test_a_file_that_was_read_while_protected_can_be_written_again(path, read_on
         path.chmod(0o444)
         reader = load(path, read_only=read_only)
         for write in reader.ask, lambda: reader.optimize(bowl, 1):
-            with pytest.raises(StorageInternalError, match="read[-_]only"):
+            with pytest.raises(StorageInternalError, match=r"read[-_]only"):
                 write()
         assert os.listdir(path.parent) == ["s.db"]
         path.chmod(0o644)
@@ -83,19 +84,17 @@ def test_another_user_follows_a_study_whose_owner_comes_and_goes(path, folder_mo
     assert NOBODY not in {each.stat().st_uid for each in path.parent.iterdir()}
 
 
-def test_a_reader_removes_what_it_made_as_the_last_writer_left(path, monkeypatch):
+def test_a_protected_copy_with_its_log_is_read_whole_and_left_as_it_was(path, monkeypatch):
     def run():
-        owner = grow(path, 2)._engine.writer._database
-        path.chmod(0o444)
-        connect = sqlite3.connect
-        monkeypatch.setattr(
-            sqlite3, "connect", lambda *a, **k: owner.disconnect() or connect(*a, **k)
-        )
-        # Held open, their inodes cannot be given to the new files.
-        with open(f"{path}-wal"), open(f"{path}-shm"):
-            assert sqlite_reading.select(path, "SELECT name FROM tune_studies", ()) == [("s",)]
-        assert os.listdir(path.parent) == ["s.db"]
+        study, copy = grow(path, 2), path.parent / "copy"
+        study.ask()
+        copy.mkdir()
+        for name in "s.db", "s.db-wal":
+            Path(shutil.copy(path.parent / name, copy)).chmod(0o444)
+        assert load(copy / "s.db").trials == study.trials
+        assert sorted(os.listdir(copy)) == ["s.db", "s.db-wal"]
 
+    monkeypatch.setattr(sqlite_reading, "BUSY_SECONDS", 0.01)
     assert exit_code_of(without_privileges(run)) == 0
 
 

@@ -12,11 +12,8 @@ from ...exceptions import StorageInternalError
 from . import sqlite_reading
 from .database import Database, databases
 from .file_locks import pin
-from .sqlite_reading import BUSY_SECONDS
+from .sqlite_reading import BUSY_SECONDS, LOCKED_WHILE_OPEN, error_code
 
-# The bytes that an open connection keeps locked, by SQLite's file format. Were they lost, the next
-# process to close the file would think itself the last, and delete the write-ahead log under us.
-_LOCKED_WHILE_OPEN = ("", 0x40000002, 510), ("-shm", 128, 1)
 _SECONDS_BETWEEN_CHECKPOINTS = 0.25
 _COMMITS_BETWEEN_CHECKPOINTS = 500
 _CHECKPOINT_WAIT_MS = 50
@@ -102,7 +99,7 @@ class SQLite(Database):
         for setting in "fullfsync = ON", "journal_mode = WAL", "wal_autocheckpoint = 0":
             connection.execute(f"PRAGMA {setting}").fetchall()
         connection.execute("PRAGMA schema_version").fetchall()  # takes the locks
-        for suffix, start, length in _LOCKED_WHILE_OPEN:
+        for suffix, (start, length) in LOCKED_WHILE_OPEN.items():
             closing.callback(pin(f"{self.path}{suffix}", start, length, afterwards))
         return connection
 
@@ -146,10 +143,10 @@ class SQLite(Database):
         self._n_commits = 0
 
     def _is_transient(self, error: Exception) -> bool:
-        return _code(error) in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_PROTOCOL)
+        return error_code(error) in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_PROTOCOL)
 
     def _explain(self, error: Exception) -> str:
-        if _code(error) == sqlite3.SQLITE_CORRUPT:
+        if error_code(error) == sqlite3.SQLITE_CORRUPT:
             return f"the file is damaged ({error}). Restore it from a copy."
         if self._is_transient(error):
             return (
@@ -157,7 +154,3 @@ class SQLite(Database):
                 "resume or end it."
             )
         return f"{error}."
-
-
-def _code(error: Exception) -> int:
-    return getattr(error, "sqlite_errorcode", 0) & 0xFF

@@ -6,35 +6,57 @@ the database would outlast the connection and lock its owner out.
 
 import os
 import sqlite3
+import time
 from collections.abc import Iterable
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import Any
 
+from .file_locks import pin
+
 BUSY_SECONDS = 0.5
 """A short wait inside SQLite keeps Ctrl-C working. `Database` does the long waiting."""
+# The bytes that an open connection keeps locked, by SQLite's file format. Without such a lock, the
+# next process to close the file thinks itself the last, and deletes the write-ahead log.
+LOCKED_WHILE_OPEN = {"": (0x40000002, 510), "-shm": (128, 1)}
 _COMPANIONS = "-wal", "-shm", "-journal"
+# What a reader meets while a writer is setting up its files.
+_NOT_READY = sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY
 
 
 def select(path: Path, query: str, values: Iterable[Any]) -> list[Any]:
     """The current rows of a query, through a connection that lasts just as long."""
+    deadline = time.monotonic() + BUSY_SECONDS
     while True:
-        before = _state(path)
-        # With no log beside it, the file alone is the database. Nothing locks it then, so the
-        # answer counts only if no writer has come by meanwhile.
-        alone = "-wal" not in before and "-journal" not in before
-        address = f"{path.as_uri()}?mode=ro&immutable={alone:d}"
-        try:
-            with closing(sqlite3.connect(address, timeout=BUSY_SECONDS, uri=True)) as connection:
-                rows = connection.execute(query, tuple(values)).fetchall()
-            if not alone or _state(path) == before:
-                return rows
-        except sqlite3.Error:
-            if _state(path) == before:
-                raise
-        finally:
-            if not alone and not os.access(path, os.W_OK):
-                _remove_own_companions(path, before)
+        with ExitStack() as held:
+            held.callback(pin(str(path), *LOCKED_WHILE_OPEN[""], held.enter_context(ExitStack())))
+            before, may_wait = _state(path), time.monotonic() < deadline
+            # With no log beside it, the file alone is the database. A writer may come by all the
+            # same, so the answer counts only if nothing has changed meanwhile.
+            alone = "-wal" not in before and "-journal" not in before
+            if not (alone or os.access(path, os.W_OK)):
+                held.callback(_remove_own_companions, path, before)
+            if not (may_wait and "-wal" in before and "-shm" not in before):
+                try:
+                    rows = _select_once(path, alone, query, values)
+                    if not alone or _state(path) == before:
+                        return rows
+                except sqlite3.Error as error:
+                    not_ready = may_wait and not alone and error_code(error) in _NOT_READY
+                    if not not_ready and _state(path) == before:
+                        raise
+        time.sleep(0.001)
+
+
+def _select_once(path: Path, alone: bool, query: str, values: Iterable[Any]) -> list[Any]:
+    address = f"{path.as_uri()}?mode=ro&immutable={alone:d}"
+    with closing(sqlite3.connect(address, timeout=BUSY_SECONDS, uri=True)) as connection:
+        return connection.execute(query, tuple(values)).fetchall()
+
+
+def error_code(error: Exception) -> int:
+    """SQLite's primary result code, or 0."""
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
 
 
 def _state(path: Path) -> dict[str, Any]:
@@ -48,7 +70,7 @@ def _state(path: Path) -> dict[str, Any]:
 
 
 def _remove_own_companions(path: Path, before: dict[str, Any]) -> None:
-    """The last writer may have left, with its files, just as the connection was opening."""
+    """A copy may lack its `-shm`, and off Linux the last writer can leave as we arrive."""
     for suffix in _COMPANIONS[:2] if hasattr(os, "geteuid") else ():
         with suppress(OSError):
             status = os.stat(f"{path}{suffix}")
