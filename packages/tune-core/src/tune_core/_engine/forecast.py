@@ -25,6 +25,7 @@ class Forecast:
         self._n_recent = n_recent
         self._latest: dict[str, BaseDistribution] = {}
         self._next: dict[int, Question | None] = {}
+        self._last_continuous: object = None
         self.varying: set[str] = set()
         self.unsteady: set[str] = set()
 
@@ -38,6 +39,12 @@ class Forecast:
     def catch_up(self) -> None:
         """Take in the trials that have finished."""
         for trial in self._cursor.read()[-(self._n_recent or 0) :]:
+            asked = trial.distributions, list(trial.codes), trial.state
+            if asked == self._last_continuous:  # it has nothing new to teach
+                self.unsteady.difference_update(trial.codes)
+                continue
+            is_continuous = all(each.size is None for each in trial.distributions.values())
+            self._last_continuous = asked if is_continuous else None
             context = START
             for name, code in trial.codes.items():
                 distribution = trial.distributions[name]

@@ -59,7 +59,7 @@ class Planner:
             same = next_name == name and (expected is distribution or expected == distribution)
             if same and wanted in (None, code):
                 plan.steps.popleft()
-                self._writer.defer(trial, name, distribution, code)
+                self._writer.take_step(trial, name, distribution, code)
                 return code
         trial.proposal = plan.joint
         return None

@@ -75,6 +75,12 @@ class HistoryWriter:
         """Whether a plan that was made through this writer still stands."""
         return False
 
+    def take_step(
+        self, trial: TrialRecord, name: str, distribution: BaseDistribution, code: Any
+    ) -> None:
+        """Like `defer`, for the parameter that comes next in the plan."""
+        self.set_param(trial, name, distribution, code)
+
     def defer(
         self, trial: TrialRecord, name: str, distribution: BaseDistribution, code: Any
     ) -> None:

@@ -139,6 +139,8 @@ def encode_event(
         case "finish", trial, state, values, fail_reason, ended, failure:
             kind = [failure] if failure is not None and version >= 2 else []
             return ["finish", trial.number, state.name, values, fail_reason, ended, *kind]
+        case "steps", trial, last_name:
+            return ["steps", trial.number, last_name]
         case "plan", trial, None:
             return ["plan", trial.number, None]
         case "plan", trial, (space, codes):
@@ -172,6 +174,8 @@ def decode_event(
                 (kind[0] if kind else failure_behind(fail_reason)) if state == "FAIL" else None
             )
             return "finish", trials[number], *ending, ended, failure
+        case "steps", number, last_name:
+            return "steps", trials[number], last_name
         case "plan", number, None:
             return "plan", trials[number], None
         case "plan", number, steps:

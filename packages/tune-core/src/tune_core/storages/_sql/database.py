@@ -76,6 +76,10 @@ class Database(ABC):
         """Keep others from creating or changing the tables until this transaction ends."""
         return
 
+    def lock_study(self, key: int) -> None:
+        """Keep others from writing to a study until this transaction ends."""
+        return
+
     def prepare(self, create: bool) -> None:
         """Called before a study is looked for, or created."""
         return

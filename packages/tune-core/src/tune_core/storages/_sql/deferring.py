@@ -15,12 +15,13 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from ..._engine.writer import Event
+from ..._engine.choosing import NO_PROPOSAL
+from ..._engine.writer import Event, HistoryWriter
 from ..._model.history import History
 from ..._model.record import Proposal, TrialRecord
-from ...distributions import BaseDistribution
+from ...distributions import BaseDistribution, Categorical
 from ...exceptions import StorageInternalError
-from .._events.codec import StoredEvent, decode_event, encode_event
+from .._events.codec import StoredEvent, as_text, decode_event, encode_event
 from .._protocol import BaseStorage
 from .database import forking
 from .log import Log
@@ -35,6 +36,8 @@ class _Backlog:
     """Events of a running trial that are applied in memory, and not yet in the log."""
 
     since: float = field(default_factory=time.monotonic)
+    last_step: str | None = None
+    """The name up to which the trial has followed its plan since its last commit."""
     events: list[Event] = field(default_factory=list)
 
 
@@ -61,11 +64,21 @@ class DeferringWriter(StoredWriter):
 
     def plan(self, trial: TrialRecord, expected: Proposal) -> None:
         if self.has_spools:
-            self._spools.append(trial.number, [])
+            self._spools.append(trial.number, "")
         self.write(("plan", trial, expected))
 
     def has_plan(self, trial: TrialRecord) -> bool:
         return trial in self._backlogs
+
+    def take_step(
+        self, trial: TrialRecord, name: str, distribution: BaseDistribution, code: Any
+    ) -> None:
+        self._backlogs[trial].last_step = name
+        if type(distribution) is Categorical:
+            self.recognise(name, distribution)
+        HistoryWriter.set_param(self, trial, name, distribution, code)
+        if self.has_spools:
+            self._spools.append(trial.number, f'[["steps",{trial.number},{as_text(name)}]]\n')
 
     def defer(
         self, trial: TrialRecord, name: str, distribution: BaseDistribution, code: Any
@@ -77,7 +90,7 @@ class DeferringWriter(StoredWriter):
         if self.has_spools:
             definitions: dict[str, StoredEvent] = {}
             stored = [encode_event(event, partial(self._refer, definitions)) for event in events]
-            self._spools.append(trial.number, [*definitions.values(), *stored])
+            self._spools.append(trial.number, as_text([*definitions.values(), *stored]) + "\n")
 
     def flush(self, trial: TrialRecord) -> None:
         self.atomically(lambda: self._withdraw_plans([trial]))
@@ -96,7 +109,8 @@ class DeferringWriter(StoredWriter):
     def _prepare(self, trial: TrialRecord, kind: str) -> None:
         assert self._open is not None
         if (backlog := self._backlogs.get(trial)) and trial not in self._open.trials:
-            self._emit(backlog.events)
+            steps = [] if backlog.last_step is None else [("steps", trial, backlog.last_step)]
+            self._emit([*steps, *backlog.events])
         super()._prepare(trial, kind)
         if backlog is None and kind == "finish":
             self._emit(self.left_behind(trial))
@@ -106,20 +120,30 @@ class DeferringWriter(StoredWriter):
         if trial not in self._plans:
             return []
         if self.has_spools and (spooled := self._spools.read(trial.number)) is not None:
-            return self._decode_spool(spooled)
-        space, codes = self._plans[trial]
-        return [("param", trial, name, space[name], code) for name, code in codes.items()]
+            return self._decode_spool(trial, spooled)
+        return self._steps_up_to(trial, next(reversed(self._plans[trial].codes), None))
 
-    def _decode_spool(self, spooled: list[StoredEvent]) -> list[Event]:
-        events = []
+    def _steps_up_to(self, trial: TrialRecord, last: str | None) -> list[Event]:
+        space, codes = self._plans.get(trial, NO_PROPOSAL)
+        steps: list[Event] = []
+        for name, code in codes.items():
+            steps.append(("param", trial, name, space[name], code))
+            if name == last:
+                return steps
+        return []  # the name belongs to an earlier plan
+
+    def _decode_spool(self, trial: TrialRecord, spooled: list[StoredEvent]) -> list[Event]:
+        last_step, events = None, []
         # It may refer to a row that is not yet read, if its trial has just moved on.
         with suppress(ValueError, TypeError, LookupError):
             for data in spooled:
                 if data[0] == "define":
                     self._table.define(*data[1:], in_log=False)
+                elif data[0] == "steps":
+                    last_step = data[2]
                 else:
                     events.append(decode_event(data, self.history.trials, self._table.defined))
-        return events
+        return self._steps_up_to(trial, last_step) + events
 
     def survey(self) -> None:
         self.refresh()
@@ -130,37 +154,43 @@ class DeferringWriter(StoredWriter):
         if spooled:
             self.refresh()  # what was committed before those were written comes before them
         for trial, data in spooled:
-            for event in self._decode_spool(data or []):
-                if event[0] == "param" and self._plans.get(trial) is others[trial]:
-                    self.apply(event)
+            if data and self._plans.get(trial) is others[trial]:
+                for event in self._decode_spool(trial, data):
+                    if event[0] == "param":
+                        self.apply(event)
 
     def _take_in(self, commit: Commit, n_bytes: int) -> None:
-        ending = [e[1] for e in commit.events if e[0] == "finish" and e[1] not in self._backlogs]
-        abandoned = [trial for trial in ending if trial in self._plans]
-        for event in commit.events:
-            if event[0] == "plan" and event[2] is not None:
-                self._backlogs.setdefault(event[1], _Backlog())
-                self._flush_later()
+        abandoned = [t for t in commit.trials if t in self._plans and t not in self._backlogs]
         super()._take_in(commit, n_bytes)
         for trial in commit.trials:
-            if (backlog := self._backlogs.get(trial)) and backlog.events:
-                backlog.events = []
+            if backlog := self._backlogs.get(trial):
+                backlog.events, backlog.last_step = [], None
                 if self.has_spools:
                     self._spools.clear(trial.number)
-        for trial in abandoned if self.has_spools else ():
-            self._spools.remove(trial.number)
+        for event in commit.events:
+            if event[0] == "plan" and event[2] is not None:
+                self._backlogs[event[1]] = _Backlog()
+                self._flush_later()
+        for trial in abandoned:
+            if self.has_spools and trial.state.is_finished():
+                self._spools.remove(trial.number)
 
     def apply(self, event: Event) -> None:
-        super().apply(event)
         kind, trial = event[:2]
-        if kind == "plan" and event[2] is not None:
+        if kind == "steps":
+            for _, _, name, distribution, code in self._steps_up_to(trial, event[2]):
+                if name not in trial.codes:
+                    trial.distributions[name], trial.codes[name] = distribution, code
+        elif kind == "plan" and event[2] is not None:
             self._plans[trial] = trial.proposal = event[2]
-        elif kind in ("plan", "finish", "restart"):
-            self._plans.pop(trial, None)
-            if self._backlogs.pop(trial, None) is None:
-                trial.proposal = None
-            elif self.has_spools:
-                self._spools.remove(trial.number)
+        else:
+            super().apply(event)
+            if kind in ("plan", "finish", "restart"):
+                self._plans.pop(trial, None)
+                if self._backlogs.pop(trial, None) is None:
+                    trial.proposal = None
+                elif self.has_spools:
+                    self._spools.remove(trial.number)
 
     def _flush_later(self) -> None:
         if not self.has_spools and (self._flusher is None or not self._flusher.is_alive()):

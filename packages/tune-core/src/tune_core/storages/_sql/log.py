@@ -22,11 +22,15 @@ class Log:
         self.key = key
         self.position = 0
 
-    def verify(self, lock: bool = False) -> None:
-        """Check that what was read is still there. `lock` keeps other writers out from here on."""
+    def lock(self) -> None:
+        """Keep other writers out until the transaction ends."""
+        self.database.lock_study(self.key)
+
+    def verify(self) -> None:
+        """Check that what was read is still there."""
         query = (
             "SELECT (SELECT max(position) FROM tune_log WHERE study = key) "
-            f"FROM tune_studies WHERE key = ?{self.database.for_update if lock else ''}"
+            "FROM tune_studies WHERE key = ?"
         )
         found = self.database.select(query, self.key)
         if not found:

@@ -32,6 +32,7 @@ class Postgres(Database):
     now = "extract(epoch FROM clock_timestamp())::float8"
 
     def __init__(self, url: str) -> None:
+        self._opening = ""  # the statements that begin a transaction, to be sent together
         super().__init__()
         self._psycopg = import_extra("psycopg", "postgres")
         self.errors = (self._psycopg.Error,)
@@ -64,6 +65,9 @@ class Postgres(Database):
                 )
 
     def _execute(self, statement: str, values: Iterable[Any] = ()) -> Any:
+        if self._opening:
+            opening, self._opening = self._opening, ""
+            super()._execute(opening)
         return super()._execute(statement.replace("?", "%s"), values)
 
     def _connect(self, closing: ExitStack) -> Any:
@@ -75,10 +79,18 @@ class Postgres(Database):
 
     def _begin(self) -> None:
         # A frozen client must not hold a study's lock for good.
-        self._execute(
+        self._opening = (
             "BEGIN ISOLATION LEVEL READ COMMITTED; "
             "SET LOCAL idle_in_transaction_session_timeout = '60s'"
         )
+
+    def lock_study(self, key: int) -> None:
+        self._opening += f"; SELECT FROM tune_studies WHERE key = {key:d} FOR UPDATE"
+
+    def disconnect(self) -> None:
+        with self._lock:
+            self._opening = ""
+            super().disconnect()
 
     def _is_transient(self, error: Exception) -> bool:
         timed_out = self._psycopg.errors.IdleInTransactionSessionTimeout

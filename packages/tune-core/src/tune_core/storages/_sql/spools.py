@@ -11,7 +11,7 @@ from contextlib import suppress
 from io import FileIO
 
 from ...exceptions import StorageInternalError
-from .._events.codec import StoredEvent, as_text
+from .._events.codec import StoredEvent
 
 
 class Spools:
@@ -21,15 +21,15 @@ class Spools:
         self._prefix = f"{prefix}{study_key:x}-"
         self._open: tuple[int, FileIO] | None = None
 
-    def append(self, number: int, events: list[StoredEvent]) -> None:
-        """Add to a trial's spool, which is made if need be."""
+    def append(self, number: int, line: str) -> None:
+        """Add a JSON list of events to a trial's spool, which is made if need be."""
         try:
             if self._open is None or self._open[0] != number:
                 self._close()
                 self._open = number, FileIO(f"{self._prefix}{number}", "a")
-            line = f"{as_text(events)}\n".encode() if events else b""
-            while line:
-                line = line[self._open[1].write(line) :]
+            data = line.encode()
+            while data:
+                data = data[self._open[1].write(data) :]
         except OSError as error:
             raise StorageInternalError(f"{self._prefix}{number}: {error.strerror}.") from None
 

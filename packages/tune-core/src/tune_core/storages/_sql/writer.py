@@ -1,5 +1,6 @@
 """A writer that stores each event in a database before it applies it in memory."""
 
+import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -18,9 +19,11 @@ from .overwrites import Overwrites
 
 T = TypeVar("T")
 
-_RACES_BEFORE_LOCKING = 2
+_COMMITS_LOCKED_AFTER_A_LOST_RACE = 20
+_RACES_BEFORE_LOCKING_AMONG_THREADS = 20
 # An attempt that has waited this long was probably waiting for the GIL.
 _SECONDS_OF_A_STALL = 2.0
+_OWN_THREADS = "tune-heartbeat", "tune-flush"
 _OF_A_TRIAL = frozenset({"param", "entry", "finish", "plan", "restart"})
 
 
@@ -50,6 +53,8 @@ class StoredWriter(HistoryWriter):
         self._overwrites = Overwrites(log)
         self._open: Commit | None = None
         self._saved_notes: dict[int, dict[str, Any]] = {}
+        self._is_alone = False  # whether the last commit followed our own
+        self._n_to_lock = 0
 
     def refresh(self) -> None:
         if self._open is None:
@@ -81,30 +86,41 @@ class StoredWriter(HistoryWriter):
         def attempt(lock: bool) -> bool:
             nonlocal commit
             if lock:
-                log.verify(lock=True)
+                log.lock()
             # The connection may have dropped after the server had committed the last attempt.
             in_doubt = database.n_drops != n_drops
             if in_doubt and commit.text is not None and log.begins_with(commit.text, patient):
                 return True
-            log.read(self._replay, patient)
+            is_blind, position = self._is_alone and not lock, log.position
+            if not is_blind:
+                log.read(self._replay, patient)
+            self._is_alone = False
             commit = self._open = Commit()
             commit.result = work()
-            if not commit.stored:
-                return True
+            if not commit.stored:  # so nothing would show that the history was out of date
+                return not is_blind or attempt(lock)
             commit.text = as_text([*commit.definitions.values(), *commit.stored])
-            return log.append(commit.text, durable, patient)
+            if not log.append(commit.text, durable, patient):
+                return is_blind and attempt(lock)
+            self._is_alone = log.position == position
+            return True
 
+        # A thread that waits for the GIL while it holds the lock stalls every other worker.
+        n_races = 1 if patient and not _has_other_threads() else _RACES_BEFORE_LOCKING_AMONG_THREADS
         n_lost = 0
-        while n_lost < _RACES_BEFORE_LOCKING:
+        if n_races == 1 and self._n_to_lock:
+            n_lost, self._n_to_lock = 1, self._n_to_lock - 1
+        while n_lost < n_races:
             start = time.monotonic() - time.thread_time()
             if attempt(False):
                 return commit
-            # Were it to stall again while it held the lock, every other worker would stall too.
             stalled = time.monotonic() - time.thread_time() - start > _SECONDS_OF_A_STALL
             n_lost = 0 if stalled else n_lost + 1
+            self._n_to_lock = 0 if stalled else _COMMITS_LOCKED_AFTER_A_LOST_RACE
         if not patient:
             return Commit()
         if not database.transaction(partial(attempt, True), durable):
+            log.verify()
             raise database.damaged(f"row {log.position - 1} of a study is missing")
         return commit
 
@@ -200,3 +216,8 @@ class StoredWriter(HistoryWriter):
             else:
                 self.apply(decode_event(data, trials, table.defined))
         self._overwrites.note(row, n_bytes)
+
+
+def _has_other_threads() -> bool:
+    """Whether a thread other than the storage's own could take the GIL and keep it."""
+    return sum(thread.name not in _OWN_THREADS for thread in threading.enumerate()) > 1
