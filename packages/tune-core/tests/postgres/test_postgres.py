@@ -73,7 +73,7 @@ def test_a_connection_lost_at_each_commit_changes_nothing(storage, monkeypatch, 
     def flaky(connection, statement, *values):
         nonlocal drop
         alone = connection.info.transaction_status == psycopg.pq.TransactionStatus.IDLE
-        commits = statement == "COMMIT" or (alone and statement.startswith("INSERT"))
+        commits = statement.endswith("COMMIT") or (alone and statement.startswith("INSERT"))
         if commits and (drop := not drop):
             if committed:
                 execute(connection, statement, *values)

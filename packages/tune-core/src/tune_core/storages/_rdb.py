@@ -89,8 +89,8 @@ class RDBStorage(BaseStorage):
         keys = database.transaction(delete) if schema.find(database) else []
         for key in keys if database.shares_files else ():
             spools = Spools(database.lock_prefix, key)
-            for number in spools.numbers():
-                spools.remove(number)
+            for name in spools.owners():
+                spools.remove(name)
         return bool(keys)
 
     def _names(self) -> list[str]:

@@ -52,6 +52,8 @@ def run_task(task: Task) -> Report | None:
     with engine.writer.running(task.number):
         trial = Trial(study, engine, record)
         outcome = evaluate(task.objective, trial, len(task.heading.directions), task.catch)
+        with engine.lock, suppress(StorageInternalError):  # the driver falls back on the plan
+            engine.writer.flush(record)
     if task.gc_after_trial:
         gc.collect()
     report = Report(outcome._replace(error=None), stopped=control.stopped)
@@ -64,8 +66,6 @@ def run_task(task: Task) -> Report | None:
         engine.writer.keep_notes(record)
         report.events = engine.writer.events
     else:
-        with engine.lock, suppress(StorageInternalError):  # the driver falls back on the plan
-            engine.writer.flush(record)
         choices = {n: d for n, d in record.distributions.items() if isinstance(d, Categorical)}
         report.choices = pack(choices, task.dumps)
         if late := engine.late.pop(task.number, None):

@@ -141,11 +141,11 @@ def encode_event(
             return ["finish", trial.number, state.name, values, fail_reason, ended, *kind]
         case "steps", trial, last_name:
             return ["steps", trial.number, last_name]
-        case "plan", trial, None:
-            return ["plan", trial.number, None]
-        case "plan", trial, (space, codes):
+        case "plan", trial, None, None:
+            return ["plan", trial.number, None, None]
+        case "plan", trial, (space, codes), spool:
             steps = [[name, refer(name, space[name]), code] for name, code in codes.items()]
-            return ["plan", trial.number, steps]
+            return ["plan", trial.number, steps, spool]
         case "restart", trial, user_attrs, system_attrs:
             return ["restart", trial.number, encode(user_attrs), encode(system_attrs)]
         case "entry", trial, field, key, value:
@@ -176,11 +176,12 @@ def decode_event(
             return "finish", trials[number], *ending, ended, failure
         case "steps", number, last_name:
             return "steps", trials[number], last_name
-        case "plan", number, None:
-            return "plan", trials[number], None
-        case "plan", number, steps:
+        case "plan", number, None, None:
+            return "plan", trials[number], None, None
+        case "plan", number, steps, spool if spool is None or spool.isalnum():
             space = {name: defined[reference] for name, reference, _ in steps}
-            return "plan", trials[number], Proposal(space, {name: code for name, _, code in steps})
+            codes = {name: code for name, _, code in steps}
+            return "plan", trials[number], Proposal(space, codes), spool
         case "restart", number, user_attrs, system_attrs:
             return "restart", trials[number], decode(user_attrs), decode(system_attrs)
         case "entry", number, field, key, value if field in _TRIAL_FIELDS:

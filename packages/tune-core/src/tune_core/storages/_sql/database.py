@@ -80,6 +80,10 @@ class Database(ABC):
         """Keep others from writing to a study until this transaction ends."""
         return
 
+    def commit_with_next(self) -> None:
+        """Say that the next statement is the transaction's last, which may save a round trip."""
+        return
+
     def prepare(self, create: bool) -> None:
         """Called before a study is looked for, or created."""
         return
@@ -146,8 +150,9 @@ class Database(ABC):
             self._begin()
             self._in_transaction = True
             result = work()
-            self._in_transaction = False
-            self._execute("COMMIT")
+            if self._in_transaction:
+                self._in_transaction = False
+                self._execute("COMMIT")
             self._after_writing(durable)
             return result
 

@@ -13,10 +13,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..._engine.choosing import NO_PROPOSAL
-from ..._engine.writer import Event, HistoryWriter
+from ..._engine.writer import Event
 from ..._model.history import History
 from ..._model.record import Proposal, TrialRecord
 from ...distributions import BaseDistribution, Categorical
@@ -25,7 +25,7 @@ from .._events.codec import StoredEvent, as_text, decode_event, encode_event
 from .._protocol import BaseStorage
 from .database import forking
 from .log import Log
-from .spools import Spools
+from .spools import Spool, Spools
 from .writer import Commit, StoredWriter
 
 SECONDS_WITHOUT_A_SPOOL = 0.25
@@ -33,12 +33,18 @@ SECONDS_WITHOUT_A_SPOOL = 0.25
 
 @dataclass
 class _Backlog:
-    """Events of a running trial that are applied in memory, and not yet in the log."""
+    """What a running trial has applied in memory, and not yet committed."""
 
+    spool: Spool | None
     since: float = field(default_factory=time.monotonic)
     last_step: str | None = None
-    """The name up to which the trial has followed its plan since its last commit."""
+    """The name up to which the trial has followed its plan."""
     events: list[Event] = field(default_factory=list)
+
+
+class _Plan(NamedTuple):
+    expected: Proposal
+    spool_name: str | None
 
 
 class DeferringWriter(StoredWriter):
@@ -50,7 +56,7 @@ class DeferringWriter(StoredWriter):
         self.runners: dict[str | int, int] = {}
         self._spools = Spools(log.database.lock_prefix, log.key)
         self._backlogs: dict[TrialRecord, _Backlog] = {}
-        self._plans: dict[TrialRecord, Proposal] = {}  # of every process
+        self._plans: dict[TrialRecord, _Plan] = {}  # of every process
         self._flusher: threading.Thread | None = None
 
     @contextmanager
@@ -60,57 +66,65 @@ class DeferringWriter(StoredWriter):
         try:
             yield
         finally:
-            self.runners.pop(subject, None)
+            with self.lock:
+                self.runners.pop(subject, None)
+                self._spools.remove_free()
 
     def plan(self, trial: TrialRecord, expected: Proposal) -> None:
-        if self.has_spools:
-            self._spools.append(trial.number, "")
-        self.write(("plan", trial, expected))
+        if trial not in self._backlogs:
+            spool = self._spools.take(str(trial.owner)) if self.has_spools else None
+            self._backlogs[trial] = _Backlog(spool)
+            self._flush_later()
+        backlog = self._backlogs[trial]
+        backlog.since = time.monotonic()
+        self.write(("plan", trial, expected, backlog.spool and backlog.spool.name))
 
     def has_plan(self, trial: TrialRecord) -> bool:
-        return trial in self._backlogs
+        return trial in self._backlogs and trial in self._plans
 
     def take_step(
         self, trial: TrialRecord, name: str, distribution: BaseDistribution, code: Any
     ) -> None:
-        self._backlogs[trial].last_step = name
+        backlog, number = self._backlogs[trial], trial.number
+        backlog.last_step = name
+        trial.distributions[name], trial.codes[name] = distribution, code
         if type(distribution) is Categorical:
             self.recognise(name, distribution)
-        HistoryWriter.set_param(self, trial, name, distribution, code)
-        if self.has_spools:
-            self._spools.append(trial.number, f'[["steps",{trial.number},{as_text(name)}]]\n')
+        if backlog.spool is not None:
+            self._spools.append(backlog.spool, number, f'[["steps",{number},{as_text(name)}]]')
 
     def defer(
         self, trial: TrialRecord, name: str, distribution: BaseDistribution, code: Any
     ) -> None:
+        backlog = self._backlogs[trial]
+        assert backlog.spool is not None
         events = [*self._new_notes(trial), ("param", trial, name, distribution, code)]
-        self._backlogs[trial].events += events
+        backlog.events += events
         for event in events:
             self.apply(event)
-        if self.has_spools:
-            definitions: dict[str, StoredEvent] = {}
-            stored = [encode_event(event, partial(self._refer, definitions)) for event in events]
-            self._spools.append(trial.number, as_text([*definitions.values(), *stored]) + "\n")
+        definitions: dict[str, StoredEvent] = {}
+        stored = [encode_event(event, partial(self._refer, definitions)) for event in events]
+        self._spools.append(backlog.spool, trial.number, as_text([*definitions.values(), *stored]))
 
     def flush(self, trial: TrialRecord) -> None:
         self.atomically(lambda: self._withdraw_plans([trial]))
 
     def _withdraw_plans(self, trials: list[TrialRecord]) -> None:
         for trial in filter(self.has_plan, trials):
-            self.write(("plan", trial, None))
+            self.write(("plan", trial, None, None))
 
     def restart(
         self, trial: TrialRecord, user_attrs: dict[str, Any], system_attrs: dict[str, Any]
     ) -> None:
         if self._database.version >= 2:
-            self._spools.remove(trial.number)
-            self.write(("restart", trial, user_attrs, system_attrs))
+            super().restart(trial, user_attrs, system_attrs)
 
     def _prepare(self, trial: TrialRecord, kind: str) -> None:
         assert self._open is not None
         if (backlog := self._backlogs.get(trial)) and trial not in self._open.trials:
-            steps = [] if backlog.last_step is None else [("steps", trial, backlog.last_step)]
-            self._emit([*steps, *backlog.events])
+            if backlog.last_step is not None:
+                self._emit([("steps", trial, backlog.last_step)])
+            self._emit(backlog.events)
         super()._prepare(trial, kind)
         if backlog is None and kind == "finish":
             self._emit(self.left_behind(trial))
@@ -119,18 +133,22 @@ class DeferringWriter(StoredWriter):
         """What another process has deferred for a trial, as far as that can be known."""
         if trial not in self._plans:
             return []
-        if self.has_spools and (spooled := self._spools.read(trial.number)) is not None:
+        if (spooled := self._read_spool(trial)) is not None:
             return self._decode_spool(trial, spooled)
-        return self._steps_up_to(trial, next(reversed(self._plans[trial].codes), None))
+        return self._steps_up_to(trial, [None, *self._plans[trial].expected.codes][-1])
 
     def _steps_up_to(self, trial: TrialRecord, last: str | None) -> list[Event]:
-        space, codes = self._plans.get(trial, NO_PROPOSAL)
+        space, codes = self._plans[trial].expected if trial in self._plans else NO_PROPOSAL
         steps: list[Event] = []
         for name, code in codes.items():
             steps.append(("param", trial, name, space[name], code))
             if name == last:
                 return steps
         return []  # the name belongs to an earlier plan
+
+    def _read_spool(self, trial: TrialRecord) -> list[StoredEvent] | None:
+        name = self._plans[trial].spool_name
+        return self._spools.read(name, trial.number) if name and self.has_spools else None
 
     def _decode_spool(self, trial: TrialRecord, spooled: list[StoredEvent]) -> list[Event]:
         last_step, events = None, []
@@ -149,48 +167,45 @@ class DeferringWriter(StoredWriter):
         self.refresh()
         if not self.has_spools or self._open is not None:
             return
-        others = {t: self._plans[t] for t in self._plans if t not in self._backlogs}
-        spooled = [(trial, self._spools.read(trial.number)) for trial in others]
+        others = [(t, plan) for t, plan in self._plans.items() if t not in self._backlogs]
+        spooled = [(trial, plan, self._read_spool(trial)) for trial, plan in others]
         if spooled:
             self.refresh()  # what was committed before those were written comes before them
-        for trial, data in spooled:
-            if data and self._plans.get(trial) is others[trial]:
+        for trial, plan, data in spooled:
+            if data and self._plans.get(trial) is plan:
                 for event in self._decode_spool(trial, data):
                     if event[0] == "param":
                         self.apply(event)
 
     def _take_in(self, commit: Commit, n_bytes: int) -> None:
-        abandoned = [t for t in commit.trials if t in self._plans and t not in self._backlogs]
+        before = [(t, self._backlogs.get(t), self._plans.get(t)) for t in commit.trials]
         super()._take_in(commit, n_bytes)
-        for trial in commit.trials:
-            if backlog := self._backlogs.get(trial):
+        for trial, backlog, plan in before:
+            if backlog is None:
+                if plan and plan.spool_name and trial not in self._plans:
+                    self._spools.remove(plan.spool_name)  # its process has gone
+            elif trial in self._plans:
                 backlog.events, backlog.last_step = [], None
-                if self.has_spools:
-                    self._spools.clear(trial.number)
-        for event in commit.events:
-            if event[0] == "plan" and event[2] is not None:
-                self._backlogs[event[1]] = _Backlog()
-                self._flush_later()
-        for trial in abandoned:
-            if self.has_spools and trial.state.is_finished():
-                self._spools.remove(trial.number)
+                if backlog.spool is not None and backlog.spool.length:
+                    self._spools.clear(backlog.spool)
+            elif backlog.spool is not None:
+                self._spools.give_back(backlog.spool)
 
     def apply(self, event: Event) -> None:
         kind, trial = event[:2]
         if kind == "steps":
-            for _, _, name, distribution, code in self._steps_up_to(trial, event[2]):
-                if name not in trial.codes:
-                    trial.distributions[name], trial.codes[name] = distribution, code
+            if event[2] not in trial.codes:
+                for _, _, name, distribution, code in self._steps_up_to(trial, event[2]):
+                    if name not in trial.codes:
+                        trial.distributions[name], trial.codes[name] = distribution, code
         elif kind == "plan" and event[2] is not None:
-            self._plans[trial] = trial.proposal = event[2]
+            self._plans[trial], trial.proposal = _Plan(*event[2:]), event[2]
         else:
             super().apply(event)
             if kind in ("plan", "finish", "restart"):
                 self._plans.pop(trial, None)
                 if self._backlogs.pop(trial, None) is None:
                     trial.proposal = None
-                elif self.has_spools:
-                    self._spools.remove(trial.number)
 
     def _flush_later(self) -> None:
         if not self.has_spools and (self._flusher is None or not self._flusher.is_alive()):

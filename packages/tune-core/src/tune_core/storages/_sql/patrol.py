@@ -69,8 +69,11 @@ class PatrollingWriter(DeferringWriter):
     def _sweep(self) -> None:
         """Clear away the files of killed workers."""
         liveness.sweep(self._database)
-        trials = self.history.trials
-        for number in self._spools.numbers() if self.has_spools else ():
-            if number < len(trials) and trials[number].state.is_finished():
-                self._spools.remove(number)
+        owners = self._spools.owners() if self.has_spools else {}
+        gone = {owner for owner in set(owners.values()) if liveness.is_dead(self._database, owner)}
+        self.refresh()
+        gone -= {trial.owner for trial in self.history.running.values()}
+        for name, owner in owners.items():
+            if owner in gone:
+                self._spools.remove(name)
         self._has_swept = True

@@ -32,7 +32,8 @@ class Postgres(Database):
     now = "extract(epoch FROM clock_timestamp())::float8"
 
     def __init__(self, url: str) -> None:
-        self._opening = ""  # the statements that begin a transaction, to be sent together
+        self._opening: list[str] = []  # statements that go with the next one
+        self._commits_next = False
         super().__init__()
         self._psycopg = import_extra("psycopg", "postgres")
         self.errors = (self._psycopg.Error,)
@@ -65,31 +66,40 @@ class Postgres(Database):
                 )
 
     def _execute(self, statement: str, values: Iterable[Any] = ()) -> Any:
-        if self._opening:
-            opening, self._opening = self._opening, ""
-            super()._execute(opening)
-        return super()._execute(statement.replace("?", "%s"), values)
+        # While a study is locked, each round trip holds up every worker.
+        before, self._opening = self._opening, []
+        after = ["COMMIT"] if self._commits_next else []
+        text = "; ".join([*before, statement.replace("?", "%s"), *after])
+        self._commits_next = False
+        self._in_transaction &= not after
+        cursor = super()._execute(text, values)
+        for _ in before:
+            cursor.nextset()
+        return cursor
+
+    def commit_with_next(self) -> None:
+        self._commits_next = self._in_transaction
 
     def _connect(self, closing: ExitStack) -> Any:
-        connection = self._psycopg.connect(
-            autocommit=True, prepare_threshold=None, **self._settings
-        )
+        # This cursor prepares nothing on the server, and can send several statements at once.
+        cursors = {"cursor_factory": self._psycopg.ClientCursor, "prepare_threshold": None}
+        connection = self._psycopg.connect(autocommit=True, **cursors, **self._settings)
         closing.callback(connection.close)
         return connection
 
     def _begin(self) -> None:
         # A frozen client must not hold a study's lock for good.
-        self._opening = (
-            "BEGIN ISOLATION LEVEL READ COMMITTED; "
-            "SET LOCAL idle_in_transaction_session_timeout = '60s'"
-        )
+        self._opening = [
+            "BEGIN ISOLATION LEVEL READ COMMITTED",
+            "SET LOCAL idle_in_transaction_session_timeout = '60s'",
+        ]
 
     def lock_study(self, key: int) -> None:
-        self._opening += f"; SELECT FROM tune_studies WHERE key = {key:d} FOR UPDATE"
+        self._opening.append(f"SELECT FROM tune_studies WHERE key = {key:d} FOR UPDATE")
 
     def disconnect(self) -> None:
         with self._lock:
-            self._opening = ""
+            self._opening, self._commits_next = [], False
             super().disconnect()
 
     def _is_transient(self, error: Exception) -> bool:

@@ -15,7 +15,7 @@ from .file_locks import pin
 from .sqlite_reading import BUSY_SECONDS, LOCKED_WHILE_OPEN, error_code
 
 _SECONDS_BETWEEN_CHECKPOINTS = 0.25
-_COMMITS_BETWEEN_CHECKPOINTS = 500
+_COMMITS_BETWEEN_CHECKPOINTS = 100  # a log that is written over syncs faster than one that grows
 _CHECKPOINT_WAIT_MS = 50
 
 

@@ -19,7 +19,7 @@ from .overwrites import Overwrites
 
 T = TypeVar("T")
 
-_COMMITS_LOCKED_AFTER_A_LOST_RACE = 20
+_COMMITS_LOCKED_AFTER_A_LOST_RACE = 100
 _RACES_BEFORE_LOCKING_AMONG_THREADS = 20
 # An attempt that has waited this long was probably waiting for the GIL.
 _SECONDS_OF_A_STALL = 2.0
@@ -100,17 +100,21 @@ class StoredWriter(HistoryWriter):
             if not commit.stored:  # so nothing would show that the history was out of date
                 return not is_blind or attempt(lock)
             commit.text = as_text([*commit.definitions.values(), *commit.stored])
+            if lock:
+                database.commit_with_next()
             if not log.append(commit.text, durable, patient):
                 return is_blind and attempt(lock)
             self._is_alone = log.position == position
             return True
 
         # A thread that waits for the GIL while it holds the lock stalls every other worker.
-        n_races = 1 if patient and not _has_other_threads() else _RACES_BEFORE_LOCKING_AMONG_THREADS
+        def may_lock(n_lost: int) -> bool:
+            return n_lost >= _RACES_BEFORE_LOCKING_AMONG_THREADS or (
+                patient and self._n_to_lock > 0 and not _has_other_threads()
+            )
+
         n_lost = 0
-        if n_races == 1 and self._n_to_lock:
-            n_lost, self._n_to_lock = 1, self._n_to_lock - 1
-        while n_lost < n_races:
+        while not may_lock(n_lost):
             start = time.monotonic() - time.thread_time()
             if attempt(False):
                 return commit
@@ -119,6 +123,7 @@ class StoredWriter(HistoryWriter):
             self._n_to_lock = 0 if stalled else _COMMITS_LOCKED_AFTER_A_LOST_RACE
         if not patient:
             return Commit()
+        self._n_to_lock = max(self._n_to_lock - 1, 0)
         if not database.transaction(partial(attempt, True), durable):
             log.verify()
             raise database.damaged(f"row {log.position - 1} of a study is missing")
