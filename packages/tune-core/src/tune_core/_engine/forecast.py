@@ -64,8 +64,10 @@ class Forecast:
 def after(context: Context, name: str, distribution: BaseDistribution, code: Any) -> Context:
     """The context once a question is answered."""
     exact, by_choices, by_names = context
+    if distribution.size is None:
+        return hash((exact, name)), hash((by_choices, name)), hash((by_names, name))
     return (
-        hash((exact, name, None if distribution.size is None else code)),
+        hash((exact, name, code)),
         hash((by_choices, name, code if isinstance(distribution, Categorical) else None)),
         hash((by_names, name)),
     )

@@ -201,4 +201,4 @@ def _warn_of_loss(value: Any) -> None:
     )
 
 
-as_text = json.JSONEncoder(separators=(",", ":")).encode
+as_text = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode

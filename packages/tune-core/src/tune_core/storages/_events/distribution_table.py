@@ -17,6 +17,7 @@ class DistributionTable:
     def __init__(self) -> None:
         self.defined: dict[str, BaseDistribution] = {}
         self._in_log: set[str] = set()
+        self._latest: dict[str, tuple[BaseDistribution, str]] = {}  # spares the hashing
         self._references: dict[tuple[str, BaseDistribution], str] = {}
         self._described: defaultdict[str, list[Categorical]] = defaultdict(list)
         self._offered: dict[str, Categorical] = {}
@@ -25,6 +26,9 @@ class DistributionTable:
         self, name: str, distribution: BaseDistribution, definitions: dict[str, StoredEvent]
     ) -> str:
         """The reference. If the log lacks it, its defining event is put in `definitions`."""
+        latest = self._latest.get(name)
+        if latest is not None and latest[0] is distribution:
+            return latest[1]
         reference = self._references.get((name, distribution))
         if reference is None:
             if len(self._references) > _MAX_REMEMBERED:
@@ -32,7 +36,9 @@ class DistributionTable:
             text = as_text([name, encode_distribution(distribution)])
             reference = hashlib.sha256(text.encode()).hexdigest()[:16]
             self._references[name, distribution] = reference
-        if reference not in self._in_log and reference not in definitions:
+        if reference in self._in_log:
+            self._latest[name] = distribution, reference
+        elif reference not in definitions:
             definitions[reference] = ["define", reference, name, encode_distribution(distribution)]
         return reference
 

@@ -88,7 +88,7 @@ class DeferringWriter(StoredWriter):
         backlog, number = self._backlogs[trial], trial.number
         backlog.last_step = name
         trial.distributions[name], trial.codes[name] = distribution, code
-        if type(distribution) is Categorical:
+        if distribution.size is not None and isinstance(distribution, Categorical):
             self.recognise(name, distribution)
         if backlog.spool is not None:
             self._spools.append(backlog.spool, number, f'[["steps",{number},{as_text(name)}]]')

@@ -117,7 +117,7 @@ class SQLite(Database):
             # Either setting survives a killed process. FULL also waits for the disk.
             self._execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
             self._durable = durable
-        if durable and self.path.stat().st_ino != self._inode:
+        if durable and os.stat(self.path).st_ino != self._inode:
             raise StorageInternalError(f"{self.label} was replaced while it was open.")
 
     def _begin(self) -> None:

@@ -152,6 +152,8 @@ class StoredWriter(HistoryWriter):
 
     def _emit(self, events: list[Event]) -> None:
         assert self._open is not None
+        if not events:
+            return
         refer, version = partial(self._refer, self._open.definitions), self._database.version
         self._open.stored += [encode_event(event, refer, version) for event in events]
         self._open.events += events
@@ -159,7 +161,7 @@ class StoredWriter(HistoryWriter):
     def _refer(
         self, definitions: dict[str, StoredEvent], name: str, distribution: BaseDistribution
     ) -> str:
-        if isinstance(distribution, Categorical):
+        if distribution.size is not None and isinstance(distribution, Categorical):
             self.recognise(name, distribution)
         return self._table.refer(name, distribution, definitions)
 
