@@ -1,10 +1,13 @@
 //! The Python module: checks arguments, converts them and releases the GIL.
 
+use std::time::{Duration, Instant};
+
 use numpy::PyReadonlyArray1;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use crate::dimension::Dimension;
+use crate::interrupt::{Interrupted, Poll};
 use crate::model::{self, Stream};
 use crate::random::Random;
 use crate::ranking::{self, Ending};
@@ -15,6 +18,30 @@ fn check(holds: bool, problem: &'static str) -> PyResult<()> {
         .ok_or_else(|| PyValueError::new_err(problem))
 }
 
+/// Does `work` without the GIL. Its polls let Python handle signals, whose exception ends it.
+fn interruptibly<T: Send>(
+    py: Python,
+    work: impl FnOnce(Poll) -> Result<T, Interrupted> + Send,
+) -> PyResult<T> {
+    // A poll can come every few nanoseconds, and taking the GIL can take milliseconds.
+    const POLLS_PER_GLANCE: u32 = 16;
+    const PATIENCE: Duration = Duration::from_millis(50);
+    py.detach(|| {
+        let (mut polls, mut since, mut handled) = (0u32, None, Ok(()));
+        let result = work(&mut || {
+            polls = polls.wrapping_add(1);
+            if polls % POLLS_PER_GLANCE == 0
+                && since.get_or_insert_with(Instant::now).elapsed() > PATIENCE
+            {
+                handled = Python::attach(|py| py.check_signals());
+                since = None;
+            }
+            handled.as_ref().map_or(Err(Interrupted), |()| Ok(()))
+        });
+        handled.map(|()| result.expect("only a signal interrupts"))
+    })
+}
+
 /// Orders finished trials, to tell which of them are good.
 #[pyclass]
 struct Ranking(ranking::Ranking);
@@ -22,8 +49,8 @@ struct Ranking(ranking::Ranking);
 #[pymethods]
 impl Ranking {
     #[new]
-    fn new(n_objectives: usize) -> Self {
-        Self(ranking::Ranking::new(n_objectives))
+    fn new(n_objectives: usize, compat: bool) -> Self {
+        Self(ranking::Ranking::new(n_objectives, compat))
     }
 
     fn add_complete(&mut self, number: u64, losses: Vec<f64>) -> PyResult<()> {
@@ -91,6 +118,38 @@ impl Model {
         Ok(())
     }
 
+    /// Takes in many trials of a model with one range.
+    fn observe_column(
+        &mut self,
+        numbers: PyReadonlyArray1<f64>,
+        positions: PyReadonlyArray1<f64>,
+    ) -> PyResult<()> {
+        self.check_point(&[0.0])?;
+        for (&number, &position) in numbers.as_slice()?.iter().zip(positions.as_slice()?) {
+            self.0.observe(number as u64, &[position]);
+        }
+        Ok(())
+    }
+
+    /// Like `observe_column`, but only the good trials and the last `n_others` of the rest.
+    fn observe_excerpt(
+        &mut self,
+        numbers: PyReadonlyArray1<f64>,
+        positions: PyReadonlyArray1<f64>,
+        mut ranking: PyRefMut<Ranking>,
+        n_others: usize,
+    ) -> PyResult<()> {
+        self.check_point(&[0.0])?;
+        let (py, ranking) = (ranking.py(), &mut ranking.0);
+        let trials = numbers.as_slice()?.iter().zip(positions.as_slice()?);
+        interruptibly(py, |poll| {
+            ranking.update(poll)?;
+            let trials = trials.map(|(&number, &position)| (number as u64, position));
+            self.0.observe_excerpt(trials, ranking.good(), n_others);
+            Ok(())
+        })
+    }
+
     fn propose(
         &mut self,
         mut ranking: PyRefMut<Ranking>,
@@ -104,7 +163,10 @@ impl Model {
             .try_for_each(|(_, positions)| self.check_point(positions))?;
         let (py, ranking) = (ranking.py(), &mut ranking.0);
         let stream = Stream::Keyed(Random::new(key, number));
-        Ok(py.detach(|| self.0.propose(ranking, &running, stream, fresh)))
+        interruptibly(py, |poll| {
+            ranking.update(poll)?;
+            Ok(self.0.propose(ranking, &running, stream, fresh))
+        })
     }
 
     fn replay(
@@ -122,10 +184,12 @@ impl Model {
             "expected n_uniforms numbers",
         )?;
         let (py, ranking) = (ranking.py(), &mut ranking.0);
-        Ok(py.detach(|| {
-            self.0
-                .propose(ranking, &running, Stream::Replayed(uniforms), false)
-        }))
+        interruptibly(py, |poll| {
+            ranking.update(poll)?;
+            Ok(self
+                .0
+                .propose(ranking, &running, Stream::Replayed(uniforms), false))
+        })
     }
 }
 

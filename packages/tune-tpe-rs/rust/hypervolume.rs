@@ -3,13 +3,15 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use crate::interrupt::{Interrupted, Poll};
+
 /// The indices of `size` of `points`, each in turn the one that adds the most dominated volume.
 ///
 /// There are more than `size` points. They are distinct, sorted, and do not dominate each other.
-pub fn select(points: &[&[f64]], size: usize) -> Vec<usize> {
+pub fn select(points: &[&[f64]], size: usize, poll: Poll) -> Result<Vec<usize>, Interrupted> {
     let reference = reference_point(points);
     if !reference.iter().all(|x| x.is_finite()) {
-        return (0..size).collect();
+        return Ok((0..size).collect());
     }
     // A gain only shrinks as others are chosen, so an old one is a bound. The bits of a float that
     // is not negative sort as it does.
@@ -35,7 +37,8 @@ pub fn select(points: &[&[f64]], size: usize) -> Vec<usize> {
                 points[index],
                 chosen.iter().map(|&other| points[other]),
                 &reference,
-            )
+                poll,
+            )?
         };
         let current = entry(gain, index);
         if bounds.peek().is_some_and(|bound| *bound > current) {
@@ -44,7 +47,7 @@ pub fn select(points: &[&[f64]], size: usize) -> Vec<usize> {
             chosen.insert(place, index);
         }
     }
-    chosen
+    Ok(chosen)
 }
 
 /// A tenth beyond the worst of each loss, as in Optuna.
@@ -69,14 +72,16 @@ fn volume(point: &[f64], reference: &[f64]) -> f64 {
 
 /// The volume that `point` dominates and `others` do not, by WFG (While, Bradstreet and Barone,
 /// 2012): what they share with it is swept along the last objective, one dimension lower.
-fn exclusive_volume<'a>(
+pub fn exclusive_volume<'a>(
     point: &[f64],
     others: impl Iterator<Item = &'a [f64]>,
     reference: &[f64],
-) -> f64 {
+    poll: Poll,
+) -> Result<f64, Interrupted> {
+    poll()?;
     let (whole, width) = (volume(point, reference), reference.len());
     if whole.is_infinite() {
-        return whole;
+        return Ok(whole);
     }
     let limited: Vec<f64> = others
         .flat_map(|other| other.iter().zip(&point[..width]).map(|(a, b)| a.max(*b)))
@@ -94,13 +99,13 @@ fn exclusive_volume<'a>(
         let section = if last == 1 {
             swept.last().map_or(reference[0], |earlier| earlier[0]) - row[0]
         } else {
-            exclusive_volume(row, swept.iter().copied(), &reference[..last])
+            exclusive_volume(row, swept.iter().copied(), &reference[..last], poll)?
         };
         covered += section * (reference[last] - row[last]);
         swept.retain(|earlier| !covers(row, earlier));
         swept.push(row);
     }
-    whole - covered
+    Ok(whole - covered)
 }
 
 #[cfg(test)]
@@ -124,14 +129,18 @@ mod tests {
             };
             let cells = (0..5u32.pow(width as u32))
                 .filter(|&c| dominates(point, c) && !others.chunks(width).any(|o| dominates(o, c)));
-            let found = exclusive_volume(point, others.chunks(width), &vec![5.0; width]);
-            assert_eq!(found, cells.count() as f64);
+            let found =
+                exclusive_volume(point, others.chunks(width), &vec![5.0; width], &mut || {
+                    Ok(())
+                });
+            assert_eq!(found, Ok(cells.count() as f64));
         }
     }
 
     #[test]
     fn infinite_losses_still_give_a_subset() {
         let low = f64::NEG_INFINITY;
+        let select = |points: &[&[f64]], size| select(points, size, &mut || Ok(())).unwrap();
         assert_eq!(select(&[&[low, 3.0], &[1.0, 2.0], &[2.0, low]], 2), [0, 2]);
         assert_eq!(
             select(&[&[0.0, f64::INFINITY], &[1.0, 2.0], &[2.0, 1.0]], 2),

@@ -57,11 +57,30 @@ impl Model {
         }
     }
 
+    /// Of the (number, position) pairs of one dimension, takes in those of the `good` trials and
+    /// the last `n_others` of the rest.
+    pub fn observe_excerpt(
+        &mut self,
+        trials: impl DoubleEndedIterator<Item = (u64, f64)>,
+        good: &[Good],
+        mut n_others: usize,
+    ) {
+        for (number, position) in trials.rev() {
+            let is_good = good
+                .binary_search_by_key(&number, |good| good.number)
+                .is_ok();
+            if is_good || n_others > 0 {
+                n_others -= usize::from(!is_good);
+                self.observe(number, &[position]);
+            }
+        }
+    }
+
     /// The positions to try next. `running` trials count as bad for now. With `fresh`, candidates
     /// that were observed or are running drop out, unless that would leave none.
     pub fn propose(
         &mut self,
-        ranking: &mut Ranking,
+        ranking: &Ranking,
         running: &[(u64, Vec<f64>)],
         stream: Stream,
         fresh: bool,

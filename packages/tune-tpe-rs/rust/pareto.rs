@@ -2,10 +2,16 @@
 
 use std::cmp::Ordering;
 
-use crate::hypervolume::select;
+use crate::interrupt::{Interrupted, Poll};
+use crate::{hypervolume, rays};
+
+/// The cost of an exact hypervolume grows exponentially with the objectives.
+const MAX_EXACT_OBJECTIVES: usize = 3;
 
 pub struct Fronts {
     n_objectives: usize,
+    /// Whether a front is cut by exact volumes.
+    exact: bool,
     numbers: Vec<u64>,
     /// One row for each of `numbers`.
     losses: Vec<f64>,
@@ -16,9 +22,11 @@ pub struct Fronts {
 }
 
 impl Fronts {
-    pub fn new(n_objectives: usize) -> Self {
+    /// With `compat`, volumes are exact however long that takes, as Optuna's are.
+    pub fn new(n_objectives: usize, compat: bool) -> Self {
         Self {
             n_objectives,
+            exact: compat || n_objectives <= MAX_EXACT_OBJECTIVES,
             numbers: Vec::new(),
             losses: Vec::new(),
             fronts: Vec::new(),
@@ -89,7 +97,7 @@ impl Fronts {
     }
 
     /// The numbers of up to `wanted` trials: whole fronts, and the best part of the next one.
-    pub fn best(&mut self, wanted: usize) -> Vec<u64> {
+    pub fn best(&mut self, wanted: usize, poll: Poll) -> Result<Vec<u64>, Interrupted> {
         let mut best = Vec::with_capacity(wanted);
         for front in &self.fronts {
             let left = wanted - best.len();
@@ -98,33 +106,38 @@ impl Fronts {
                 continue;
             }
             if self.last_cut.0 != *front || self.last_cut.1.len() != left {
-                self.last_cut = (front.clone(), self.cut(front, left));
+                self.last_cut = (front.clone(), self.cut(front, left, poll)?);
             }
             best.extend(&self.last_cut.1);
             break;
         }
-        best
+        Ok(best)
     }
 
     /// `size` trials of `front` that together dominate much. Repeated losses are taken last.
-    fn cut(&self, front: &[usize], size: usize) -> Vec<u64> {
+    fn cut(&self, front: &[usize], size: usize, poll: Poll) -> Result<Vec<u64>, Interrupted> {
         let alike = || front.chunk_by(|&a, &b| self.losses(a) == self.losses(b));
         let distinct: Vec<_> = alike().map(|rows| rows[0]).collect();
         if distinct.len() <= size {
             let mut repeats: Vec<_> = alike().flat_map(|rows| &rows[1..]).collect();
             repeats.sort_unstable_by_key(|&&row| self.numbers[row]);
-            return distinct
+            return Ok(distinct
                 .iter()
                 .chain(repeats)
                 .take(size)
                 .map(|&row| self.numbers[row])
-                .collect();
+                .collect());
         }
         let points: Vec<_> = distinct.iter().map(|&row| self.losses(row)).collect();
-        select(&points, size)
+        let select = if self.exact {
+            hypervolume::select
+        } else {
+            rays::select
+        };
+        Ok(select(&points, size, poll)?
             .into_iter()
             .map(|index| self.numbers[distinct[index]])
-            .collect()
+            .collect())
     }
 }
 
@@ -137,7 +150,7 @@ mod tests {
     fn updated_fronts_equal_fronts_peeled_from_scratch() {
         for n_objectives in 2..=4 {
             let mut random = Random::new(0, n_objectives as u64);
-            let mut fronts = Fronts::new(n_objectives);
+            let mut fronts = Fronts::new(n_objectives, false);
             for number in 0..200 {
                 let losses = (0..n_objectives).map(|_| (random.uniform() * 9.0).floor());
                 fronts.add(number, &losses.collect::<Vec<_>>());

@@ -1,5 +1,6 @@
 //! Which finished trials are the good ones.
 
+use crate::interrupt::{Interrupted, Poll};
 use crate::pareto::Fronts;
 
 /// With one objective, the good set grows no larger than this.
@@ -47,9 +48,9 @@ pub struct Good {
 }
 
 impl Ranking {
-    pub fn new(n_objectives: usize) -> Self {
+    pub fn new(n_objectives: usize, compat: bool) -> Self {
         Self {
-            fronts: (n_objectives > 1).then(|| Fronts::new(n_objectives)),
+            fronts: (n_objectives > 1).then(|| Fronts::new(n_objectives, compat)),
             standings: Vec::new(),
             count: 0,
             good: Vec::new(),
@@ -90,14 +91,20 @@ impl Ranking {
         }
     }
 
-    /// The best tenth of the trials, rounded up, in the order of their numbers.
-    pub fn good(&mut self) -> &[Good] {
-        if !std::mem::replace(&mut self.is_current, true) {
+    /// The best tenth of the trials, rounded up, in the order of their numbers, as of the last
+    /// `update`.
+    pub fn good(&self) -> &[Good] {
+        &self.good
+    }
+
+    /// Brings `good` up to date, which can take long with many objectives.
+    pub fn update(&mut self, poll: Poll) -> Result<(), Interrupted> {
+        if !self.is_current {
             let wanted = (0.1 * self.count as f64).ceil() as usize;
-            let mut numbers = self
-                .fronts
-                .as_mut()
-                .map_or(Vec::new(), |fronts| fronts.best(wanted));
+            let mut numbers = match &mut self.fronts {
+                Some(fronts) => fronts.best(wanted, poll)?,
+                None => Vec::new(),
+            };
             numbers.extend(
                 self.standings
                     .iter()
@@ -111,8 +118,9 @@ impl Ranking {
             };
             self.good = numbers.into_iter().enumerate().map(good).collect();
             self.good.sort_unstable_by_key(|good| good.number);
+            self.is_current = true;
         }
-        &self.good
+        Ok(())
     }
 }
 
@@ -122,7 +130,7 @@ mod tests {
 
     #[test]
     fn complete_trials_come_before_pruned_ones_and_those_before_infeasible_ones() {
-        let mut ranking = Ranking::new(1);
+        let mut ranking = Ranking::new(1, false);
         ranking.add(0, Ending::Infeasible { violation: 2.0 });
         ranking.add(1, Ending::Infeasible { violation: 1.0 });
         ranking.add(
@@ -152,13 +160,14 @@ mod tests {
             },
         );
         (6..100).for_each(|number| ranking.add(number, Ending::Failed));
+        ranking.update(&mut || Ok(())).unwrap();
         let ranks: Vec<_> = ranking.good().iter().map(|good| good.rank).collect();
         assert_eq!(ranks, [5, 4, 3, 2, 0, 1]);
     }
 
     #[test]
     fn the_good_set_is_a_tenth_and_at_most_25() {
-        let mut ranking = Ranking::new(1);
+        let mut ranking = Ranking::new(1, false);
         for number in 0..300usize {
             ranking.add(
                 number as u64,
@@ -166,6 +175,7 @@ mod tests {
                     losses: &[-(number as f64)],
                 },
             );
+            ranking.update(&mut || Ok(())).unwrap();
             assert_eq!(ranking.good().len(), (number + 1).div_ceil(10).min(25));
         }
     }

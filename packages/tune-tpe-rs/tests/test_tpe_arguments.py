@@ -81,9 +81,9 @@ def test_an_option_changes_the_search(option, compat):
         lambda: _native.Model([(1.0, 0.0, 0.0, False)], 24),
         lambda: _native.Model([(0.0, math.nan, 0.0, False)], 24),
         lambda: _native.Model([2], 24).observe(0, [0.0, 1.0]),
-        lambda: _native.Model([2], 24).propose(_native.Ranking(1), [(0, [])], 0, 0, False),
-        lambda: _native.Model([2], 24).replay(_native.Ranking(1), [], np.zeros(3)),
-        lambda: _native.Ranking(2).add_complete(0, [1.0]),
+        lambda: _native.Model([2], 24).propose(_native.Ranking(1, False), [(0, [])], 0, 0, False),
+        lambda: _native.Model([2], 24).replay(_native.Ranking(1, False), [], np.zeros(3)),
+        lambda: _native.Ranking(2, False).add_complete(0, [1.0]),
     ],
 )
 def test_the_extension_refuses_what_it_cannot_use(misuse):

@@ -1,7 +1,7 @@
 """The default search: keyed randomness, a model for each branch, and no repeats."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 from tune_core.distributions import BaseDistribution
@@ -9,13 +9,16 @@ from tune_core.samplers import History, Proposal, TrialRecord
 from tune_core.samplers.toolkit import KeyedStream, NoRepeats
 from tune_core.trial import TrialState
 
+from ._columns import Column, is_ordinary
 from ._coordinates import Coordinates, Space
-from ._groups import Groups
+from ._groups import Groups, RangeCount
 from ._native import Model, Ranking
 from ._search import MAX_CACHED_MODELS, Settings, TPESearch, add_to_ranking
 
 # A branch or a new range has a short start-up of its own.
 _TRIALS_BEFORE_MODELLING = 5
+# How many of the bad trials are read for a parameter whose range keeps changing.
+_EXCERPT = 48
 
 
 class _GroupModel:
@@ -26,7 +29,7 @@ class _GroupModel:
     ) -> None:
         self._history = history
         self._coordinates = Coordinates(space, compat=False)
-        self._ranking = Ranking(len(history.directions))
+        self._ranking = Ranking(len(history.directions), compat=False)
         self._cursor = history.cursor()
         self._trials_lacking = max(1, min(settings.n_startup_trials, _TRIALS_BEFORE_MODELLING))
         n_candidates = settings.n_ei_candidates
@@ -46,11 +49,7 @@ class _GroupModel:
         self._catch_up()
         if self._trials_lacking > 0:
             return None
-        running = [
-            (other.number, point)
-            for other in others
-            if (point := self._coordinates.point(other, whole=False))
-        ]
+        running = _points(others, self._coordinates)
         # A branch's parameters are asked for one by one, and share the answer.
         question = number, self._cursor.position, running, fresh
         if question != self._last_question:
@@ -73,6 +72,40 @@ class _GroupModel:
                     model.observe(trial.number, point[part])
 
 
+class _RestlessModel:
+    """Models a parameter whose range keeps changing, anew for each range.
+
+    It reads only the good trials and the latest others, which keeps that cheap.
+    """
+
+    def __init__(
+        self, name: str, kind: type, history: History, stream: KeyedStream, settings: Settings
+    ) -> None:
+        self._name, self._history = name, history
+        self._column = Column(history, name, kind)
+        self._ranking = Ranking(len(history.directions), compat=False)
+        self._n_candidates = settings.n_ei_candidates
+        self._key = stream.bits(0, f"tpe:{name}")
+
+    def sample(self, number: int, others: Sequence[TrialRecord], wanted: BaseDistribution) -> Any:
+        """The code for trial `number`."""
+        for trial in self._column.catch_up():
+            add_to_ranking(self._ranking, trial, self._history)
+        coordinates = Coordinates({self._name: wanted}, compat=False)
+        model = Model(coordinates.ranges, self._n_candidates)
+        numbers, positions = self._column.positions(wanted, compat=False)
+        model.observe_excerpt(numbers, positions, self._ranking, _EXCERPT)
+        running = _points(others, coordinates)
+        proposed = model.propose(self._ranking, running, self._key, number, False)
+        return coordinates.codes(proposed)[self._name]
+
+
+def _points(
+    trials: Sequence[TrialRecord], coordinates: Coordinates
+) -> list[tuple[int, Sequence[float]]]:
+    return [(t.number, point) for t in trials if (point := coordinates.point(t, whole=False))]
+
+
 class DefaultSearch(TPESearch):
     """Every draw is a function of the seed, the trial's number and the history."""
 
@@ -80,6 +113,7 @@ class DefaultSearch(TPESearch):
         super().__init__(history, seed, settings, None)
         self._no_repeats = None if settings.allow_repeats else NoRepeats(history)
         self._groups = Groups()
+        self._ranges = RangeCount()
         stream, joint = KeyedStream(seed), self._joint
 
         def model(space: Space) -> _GroupModel:
@@ -87,8 +121,12 @@ class DefaultSearch(TPESearch):
 
         self._model_of_group = lru_cache(MAX_CACHED_MODELS)(lambda group: model(group.space))
         self._model_of_newcomer = lru_cache(MAX_CACHED_MODELS)(lambda name, d: model({name: d}))
+        self._restless_model = cache(
+            lambda name, kind: _RestlessModel(name, kind, history, stream, settings)
+        )
 
     def _take_in(self, trial: TrialRecord) -> None:
+        self._ranges.add(trial.distributions)
         if trial.state is TrialState.COMPLETE:
             self._groups.add(trial.distributions)
 
@@ -108,6 +146,9 @@ class DefaultSearch(TPESearch):
 
     def draw(self, trial: TrialRecord, name: str, distribution: BaseDistribution) -> Any:
         if not self._is_starting_up():
+            if self._is_restless(name) and is_ordinary(distribution):
+                restless = self._restless_model(name, type(distribution))
+                return restless.sample(trial.number, self._running_beside(trial), distribution)
             if group := self._groups.of(name, distribution):
                 model = self._model_of_group(group)
             else:
@@ -116,6 +157,9 @@ class DefaultSearch(TPESearch):
             if codes is not None:
                 return codes[name]
         return self._random.draw(trial, name, distribution)
+
+    def _is_restless(self, name: str) -> bool:
+        return name in self._ranges.restless and len(self._history.finished) > _EXCERPT
 
     def confirm(
         self, trial: TrialRecord, name: str, distribution: BaseDistribution, code: Any

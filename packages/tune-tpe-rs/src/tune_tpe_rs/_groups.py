@@ -1,8 +1,12 @@
 """Sorts parameters into groups that always occur together, such as those of one branch."""
 
+from collections import defaultdict
+
 from tune_core.distributions import BaseDistribution
 
 from ._coordinates import Space
+
+MAX_RANGES = 6
 
 
 class Group:
@@ -55,3 +59,22 @@ class Groups:
         group = Group(space)
         self._groups.update(dict.fromkeys(space.items(), group))
         return group
+
+
+class RangeCount:
+    """Finds the `restless` names: those with so many ranges that none deserves a lasting model."""
+
+    def __init__(self) -> None:
+        self.restless: set[str] = set()
+        self._seen: defaultdict[str, set[BaseDistribution]] = defaultdict(set)
+        self._last: Space = {}
+
+    def add(self, offered: Space) -> None:
+        """Note a finished trial's ranges."""
+        if offered is not self._last:
+            for name, distribution in offered.items():
+                if distribution is not self._last.get(name) and name not in self.restless:
+                    self._seen[name].add(distribution)
+                    if len(self._seen[name]) > MAX_RANGES:
+                        self.restless.add(name)
+            self._last = offered

@@ -1,6 +1,6 @@
 """Optuna 5's TPE: its split, its bandwidths and its sequence of random numbers."""
 
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 from typing import Any
 
 from tune_core.distributions import BaseDistribution
@@ -8,6 +8,7 @@ from tune_core.samplers import History, Proposal, TrialRecord
 from tune_core.samplers.toolkit import ReplayStream, SharedSpace
 from tune_core.trial import TrialState
 
+from ._columns import Column, is_ordinary
 from ._coordinates import Coordinates, Space
 from ._native import Model, Ranking
 from ._search import MAX_CACHED_MODELS, Settings, TPESearch, add_to_ranking
@@ -28,12 +29,21 @@ class ReplaySearch(TPESearch):
     def __init__(self, history: History, seed: int, settings: Settings) -> None:
         super().__init__(history, seed, settings, "optuna-5")
         self._stream = ReplayStream(seed, history, "tpe:position:1")
-        self._ranking = Ranking(len(history.directions))
+        self._ranking = Ranking(len(history.directions), compat=True)
         self._shared = SharedSpace()
         self._together: _SpaceModel | None = None
-        self._alone = lru_cache(MAX_CACHED_MODELS)(
-            lambda name, d: _SpaceModel({name: d}, history, settings.n_ei_candidates)
-        )
+        column = cache(partial(Column, history))
+
+        def alone(name: str, distribution: BaseDistribution) -> _SpaceModel:
+            modelled = _SpaceModel({name: distribution}, history, settings.n_ei_candidates)
+            if is_ordinary(distribution):
+                past = column(name, type(distribution))
+                past.catch_up()
+                modelled.model.observe_column(*past.positions(distribution, compat=True))
+                modelled.cursor.position = len(history.finished)
+            return modelled
+
+        self._alone = lru_cache(MAX_CACHED_MODELS)(alone)
 
     def _take_in(self, trial: TrialRecord) -> None:
         add_to_ranking(self._ranking, trial, self._history)
