@@ -19,6 +19,7 @@ jobs:
         with:
           python-version: "3.11"
       - run: pip install "nox[uv]"
+      - run: sudo apt-get update && sudo apt-get install --yes pgbouncer
       - run: nox -s check postgres
       - uses: actions/upload-artifact@v4
         with:
