@@ -232,7 +232,7 @@ class Engine:
                 raise finished_error(trial)
             if state is TrialState.PRUNED and trial.intermediate_values:
                 last = trial.intermediate_values[max(trial.intermediate_values)]
-                values = (last,) if last == last else None
+                values = (last,) if last == last and len(self.history.directions) == 1 else None
             try:
                 # With the default sampler, telling must not need the TPE wheel.
                 if self.strategy.sampler is not None and not writer.read_only:

@@ -5,9 +5,12 @@ import uuid
 from collections.abc import Sequence
 from typing import Any
 
+from .._validation import check_int
 from ..distributions import BaseDistribution
 from .direction import StudyDirection
 from .record import TrialRecord, TrialState
+
+PRUNE_ON_KEY = "prune_on"
 
 
 class Cursor:
@@ -54,6 +57,12 @@ class History:
         self.distributions: dict[str, BaseDistribution] = {}
         self.best: TrialRecord | None = None
         self._signs = tuple(-1.0 if d is StudyDirection.MAXIMIZE else 1.0 for d in directions)
+
+    @property
+    def reported_objective(self) -> int | None:
+        """The index of the objective that reports are about. None if none was stated."""
+        index: int | None = 0 if len(self.directions) == 1 else self.system_attrs.get(PRUNE_ON_KEY)
+        return index
 
     def cursor(self) -> Cursor:
         """A way to read each finished trial once, so that a step's cost does not grow."""
@@ -116,12 +125,16 @@ class History:
                 self.best = trial
 
 
-def new_history(study_name: str | None, directions: Sequence[StudyDirection]) -> History:
+def new_history(
+    study_name: str | None, directions: Sequence[StudyDirection], prune_on: int | None = None
+) -> History:
     """The empty history of a new study."""
     study_id = str(uuid.uuid4())
-    return History(
-        study_id, f"no-name-{study_id}" if study_name is None else study_name, directions
-    )
+    name = f"no-name-{study_id}" if study_name is None else study_name
+    history = History(study_id, name, directions)
+    if prune_on is not None:
+        history.system_attrs[PRUNE_ON_KEY] = check_int("prune_on", prune_on, 0, len(directions) - 1)
+    return history
 
 
 def _same_objects(a: dict[str, BaseDistribution], b: dict[str, BaseDistribution]) -> bool:

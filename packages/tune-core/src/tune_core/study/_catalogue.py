@@ -40,6 +40,7 @@ def create_study(
     directions: Sequence[Direction] | None = None,
     random_state: Any = None,
     max_retries: int | None = _UNLESS_STORED,
+    prune_on: int | None = None,
 ) -> Study:
     """A new study, which minimises unless told otherwise. See `Study` for the other arguments.
 
@@ -54,8 +55,9 @@ def create_study(
     strategy = Strategy(sampler, pruner, random_state)
     stated = direction is not None or directions is not None
     wanted = check_directions(direction if stated else "minimize", directions)
-    history = new_history(None if study_name is None else _check_name(study_name), wanted)
-    settings: dict[str, Any] = {}
+    name = None if study_name is None else _check_name(study_name)
+    history = new_history(name, wanted, prune_on)
+    settings = dict(history.system_attrs)
     if max_retries is not _UNLESS_STORED:
         limit = None if max_retries is None else check_int("max_retries", max_retries, 0)
         settings[MAX_RETRIES_KEY] = limit
@@ -73,6 +75,14 @@ def create_study(
             raise ValueError(
                 f"The stored study {study_name!r} has the directions {stored}, but "
                 f"{direction_names(wanted)} was asked for. Use another study_name."
+            )
+        if (before := writer.history.reported_objective) is not None and prune_on not in (
+            None,
+            before,
+        ):
+            raise ValueError(
+                f"The reports of the stored study {study_name!r} are about objective {before}, but "
+                f"prune_on={prune_on} was asked for. Use another study_name."
             )
         with writer.lock:
             for key, value in settings.items():

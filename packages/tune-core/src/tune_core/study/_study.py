@@ -42,6 +42,7 @@ class Study:
         sampler: "tpe" (the default), "random", or a sampler object.
         pruner: What answers `Trial.should_prune`; by default a `MedianPruner`.
         random_state: Seeds a sampler that has no seed of its own.
+        prune_on: With several objectives, the index of the one that `Trial.report` is about.
 
     >>> study = Study(direction="minimize", sampler="random", random_state=0)
     >>> study.optimize(lambda trial: trial.suggest_int("x", -3, 3) ** 2, n_trials=50)
@@ -57,8 +58,9 @@ class Study:
         sampler: BaseSampler | str | None = None,
         pruner: BasePruner | None = None,
         random_state: Any = None,
+        prune_on: int | None = None,
     ) -> None:
-        history = new_history(None, check_directions(direction, directions))
+        history = new_history(None, check_directions(direction, directions), prune_on)
         self._attach(Engine(HistoryWriter(history), Strategy(sampler, pruner, random_state)))
 
     @classmethod

@@ -84,7 +84,7 @@ class Trial(BaseTrial):
         return detached(value) if type(value) in (dict, list) else value
 
     def report(self, value: float, step: int) -> None:
-        self._check_one_objective("report")
+        self._check_reported_objective("report")
         step, value = report_entry(step, value)
         if step in self._record.intermediate_values:
             warnings.warn(f"step {step} was already reported: {value!r} is ignored.", stacklevel=2)
@@ -92,12 +92,15 @@ class Trial(BaseTrial):
             self._engine.set_entry(self._record, "intermediate_values", step, value)
 
     def should_prune(self) -> bool:
-        self._check_one_objective("should_prune")
+        self._check_reported_objective("should_prune")
         return self._engine.should_prune(self._record)
 
-    def _check_one_objective(self, method: str) -> None:
-        if len(self._engine.history.directions) > 1:
-            raise NotImplementedError(f"Trial.{method} needs a study with one objective.")
+    def _check_reported_objective(self, method: str) -> None:
+        if self._engine.history.reported_objective is None:
+            raise NotImplementedError(
+                f"Trial.{method} needs to know which of the objectives it is about. "
+                "Give create_study its index, as in prune_on=0."
+            )
 
     def set_user_attr(self, key: str, value: Any) -> None:
         self._engine.set_entry(self._record, "user_attrs", check_text("key", key), detached(value))
