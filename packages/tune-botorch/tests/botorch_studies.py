@@ -40,5 +40,22 @@ def constrained_bowls(trial):
     return values
 
 
+def branches(trial):
+    """Zero at the bottom of one of two branches, which share no parameter."""
+    if trial.suggest_categorical("kind", ["slope", "bowl"]) == "slope":
+        return 5 + trial.suggest_float("height", 0, 1)
+    return (trial.suggest_float("a", -3, 3) - 1) ** 2 + (trial.suggest_float("b", -3, 3) + 1) ** 2
+
+
+def triangle(trial):
+    """A bowl in which the range of y depends on x."""
+    x = trial.suggest_float("x", 0, 5)
+    return (x - 3) ** 2 + (trial.suggest_float("y", 0, x) - 1) ** 2
+
+
+def triangle_and_branches(trial):
+    return triangle(trial) + branches(trial)
+
+
 def points_of(trials):
     return np.array([list(trial.params.values()) for trial in trials])

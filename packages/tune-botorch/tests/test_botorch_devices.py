@@ -5,7 +5,14 @@ import sys
 import pytest
 import torch
 from botorch.acquisition.multi_objective import logei
-from botorch_studies import SQUARE, bowls, constrained_bowls, make_study, objectives_of
+from botorch_studies import (
+    SQUARE,
+    bowls,
+    constrained_bowls,
+    make_study,
+    objectives_of,
+    triangle_and_branches,
+)
 from torch.overrides import TorchFunctionMode
 from torch.utils import cpp_extension
 
@@ -42,6 +49,15 @@ def test_every_tensor_is_given_a_device_and_is_float64(name):
     study.optimize(constrained_bowls, 10)
     with Audit() as audit:
         study.ask_batch(2, SQUARE)
+    assert audit.n_calls > 100
+    assert not audit.faults
+
+
+def test_so_is_every_tensor_of_a_conditional_study():
+    study = make_study()
+    study.optimize(triangle_and_branches, 10)
+    with Audit() as audit:
+        study.ask_batch(2)
     assert audit.n_calls > 100
     assert not audit.faults
 

@@ -132,10 +132,10 @@ def test_start_up_counts_complete_and_running_trials_but_no_others(compat):
     assert same.tolist() == [True] * 6 + [False]
 
 
-def test_the_independent_sampler_draws_what_the_trials_do_not_share():
+def test_the_independent_sampler_draws_a_name_that_is_new():
     def objective(trial):
-        if trial.number % 2:
-            trial.suggest_float("sometimes", 0, 1)
+        if trial.number == 3:
+            trial.suggest_float("new", 0, 1)
         return bowls(trial)
 
     ours = make_study(n_startup_trials=3, independent_sampler=RandomSampler(7))
@@ -143,7 +143,7 @@ def test_the_independent_sampler_draws_what_the_trials_do_not_share():
     for study in ours, random:
         study.optimize(objective, 4)
     assert (points_of(ours.trials[:1]) == points_of(random.trials[:1])).all()
-    assert ours.trials[3].params["sometimes"] == random.trials[3].params["sometimes"]
+    assert ours.trials[3].params["new"] == random.trials[3].params["new"]
     assert ours.trials[3].params["x"] != random.trials[3].params["x"]
 
 

@@ -81,7 +81,7 @@ class Proposer:
                 self._fits.append(best)
             self._fits += [fit(x, column) for column in y.T[len(self._fits) :]]
         self._evidence = Evidence(x, y, seen.n_objectives)
-        self._leaders = _leaders(self._evidence).cpu().numpy()
+        self._leaders = _leaders(self._to_beat(self._evidence)).cpu().numpy()
 
     def next_point(self, pending: Array, fixed: Array) -> Array:
         """The best free point, given those `pending` and the columns that are `fixed`."""
@@ -106,8 +106,18 @@ class Proposer:
         x, y = torch.cat([evidence.x, pending]), torch.cat([evidence.y, predicted])
         return replace(evidence, x=x, y=y)
 
+    def _to_beat(self, evidence: Evidence) -> Evidence:
+        """Outdated trials inform the model, but improvement is measured from the others."""
+        outdated = self._seen.outdated
+        if outdated is None or outdated.all():
+            return evidence
+        rows = np.pad(~outdated, (0, len(evidence.x) - len(outdated)), constant_values=True)
+        kept = torch.as_tensor(rows, device=evidence.x.device)
+        return replace(evidence, x=evidence.x[kept], y=evidence.y[kept])
+
     def _score(self, evidence: Evidence) -> Score:
         acquisition, data = self._acquisition, (evidence.x, evidence.y, self._fits)
+        evidence = self._to_beat(evidence)
         if acquisition.direct is not None:
             return acquisition.direct(DirectPosterior(gaussian_process(*data)), evidence)
         if acquisition.looks_ahead:

@@ -16,6 +16,11 @@ Mask = NDArray[np.bool_]
 MAX_COLUMNS = 2000
 
 
+def width_of(distribution: BaseDistribution) -> int:
+    """How many columns a parameter takes."""
+    return distribution.size if isinstance(distribution, Categorical) else 1
+
+
 class Cube:
     """Gives a number one column, and a categorical parameter one column for each choice.
 
@@ -36,7 +41,7 @@ class Cube:
         self.width = 0
         for name, distribution in space.items():
             start = self.width
-            self.width += distribution.size if isinstance(distribution, Categorical) else 1
+            self.width += width_of(distribution)
             self.columns[name] = slice(start, self.width)
         if self.width > MAX_COLUMNS:
             raise ValueError(
@@ -62,16 +67,12 @@ class Cube:
         """The codes nearest to `point`."""
         return {name: self._decode(name, point[columns]) for name, columns in self.columns.items()}
 
-    def snap(self, points: Array) -> Array:
-        """Each of `points` moved to the nearest configuration."""
+    def snap(self, points: Array, fixed: Array | None = None) -> Array:
+        """The nearest configurations, with the values of `fixed` where that is not NaN."""
         snapped = points.clip(0, 1)
         for name, columns in self.columns.items():
-            block = snapped[:, columns]
-            if name not in self._axes:
-                block[:] = np.arange(block.shape[1]) == block.argmax(axis=1, keepdims=True)
-            elif self.space[name].size is not None:
-                block[:, 0] = [self._encode(name, self._decode(name, cell)) for cell in block]
-        return snapped
+            self._snap(name, snapped[:, columns])
+        return snapped if fixed is None else np.where(np.isnan(fixed), snapped, fixed)
 
     def grid(self) -> Array:
         """Every configuration of a space that has no continuous parameter."""
@@ -96,6 +97,14 @@ class Cube:
                         name, distribution.code_at_rank(rank)
                     )
         return np.reshape(found, (-1, self.width))
+
+    def _snap(self, name: str, block: Array) -> Array:
+        """Move one parameter's columns to its nearest values, in place."""
+        if name not in self._axes:
+            block[:] = np.arange(block.shape[1]) == block.argmax(axis=1, keepdims=True)
+        elif self.space[name].size is not None:
+            block[:, 0] = [self._encode(name, self._decode(name, cell)) for cell in block]
+        return block
 
     def _encode(self, name: str, code: Any) -> float | Mask:
         axis = self._axes.get(name)

@@ -10,6 +10,7 @@ from scipy.spatial.distance import cdist
 from torch import Tensor
 from torch.quasirandom import SobolEngine
 
+from ._branches import BranchingCube
 from ._builders import Score
 from ._cube import Array, Cube, Mask
 from ._model import NUMERICAL_ERRORS
@@ -42,7 +43,7 @@ class Region:
 
     def snap(self, points: Array) -> Array:
         """The nearest configurations that have the fixed values."""
-        return np.where(np.isnan(self.fixed), self.cube.snap(points), self.fixed)
+        return self.cube.snap(points, self.fixed)
 
     def objections(self, points: Array) -> Array:
         """How much speaks against each point: a repeat counts for more than being close."""
@@ -126,9 +127,12 @@ class _BestPoint:
         columns = columns & np.isnan(self._region.fixed)
         if not columns.any():
             return
-        free = torch.as_tensor(columns, device=self._device)
+        cube, movable = self._region.cube, torch.as_tensor(columns, device=self._device)
 
         def score(points: Tensor) -> Tensor:
+            free = movable
+            if isinstance(cube, BranchingCube):
+                free = free & self._tensor(cube.asked(points.detach().cpu().numpy()[:, 0]))
             return self._score(torch.where(free, points, points.detach()))
 
         # If the gradient breaks down, the points already entered stand.
@@ -142,5 +146,5 @@ class _BestPoint:
             )
             self.enter(peaks[:, 0].cpu().numpy())
 
-    def _tensor(self, points: Array) -> Tensor:
+    def _tensor(self, points: Array | Mask) -> Tensor:
         return torch.as_tensor(points, device=self._device).unsqueeze(1)

@@ -1,6 +1,7 @@
 """A study's trials as rows of numbers."""
 
 import bisect
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,6 +26,7 @@ class Observations(NamedTuple):
         n_objectives: How many of the outcomes are objectives.
         setbacks: The points of failed and pruned trials.
         spent: The points that leave nothing to try, as their trials had no other parameter.
+        outdated: Marks the `points` that can no longer be tried, as the objective has been edited.
     """
 
     points: Array
@@ -32,6 +34,7 @@ class Observations(NamedTuple):
     n_objectives: int
     setbacks: Array
     spent: Array
+    outdated: Mask | None = None
 
     @property
     def constrained(self) -> bool:
@@ -48,7 +51,7 @@ class _Row(NamedTuple):
 
 
 class Observer:
-    """Follows a history, and encodes each finished trial once for as long as the space holds."""
+    """Follows a history in the space that its complete trials share, and encodes each once."""
 
     def __init__(self, history: History, compat: bool) -> None:
         self._history = history
@@ -57,18 +60,25 @@ class Observer:
         self._cursor = history.cursor()
         self._rows: list[_Row] = []
         self._rows_cursor = history.cursor()
+        self._questions: set[tuple[str, BaseDistribution]] = set()
         self.n_complete = 0
         self.cube = Cube({}, compat)
 
     def catch_up(self) -> None:
         """Bring `n_complete` and `cube` up to date."""
         for trial in self._cursor.read():
+            self._questions.update(_questions_of(trial))
             if trial.state is TrialState.COMPLETE:
                 self._shared.add(trial)
                 self.n_complete += 1
         if self.cube.space is not self._shared.space:
             self.cube = Cube(self._shared.space, self._compat)
             self._rows, self._rows_cursor = [], self._history.cursor()
+
+    def unshared(self, running: Iterable[TrialRecord]) -> set[str]:
+        """The names that these or the finished trials were asked, other than as `cube` has them."""
+        questions = self._questions.union(*map(_questions_of, running))
+        return {name for name, d in questions if self.cube.space.get(name) != d}
 
     def observations(self) -> Observations:
         """The finished trials that have a place in `cube`, by number."""
@@ -77,7 +87,7 @@ class Observer:
         _, points, complete, spent, trials = zip(*self._rows, strict=True)
         all_points, is_complete = np.array(points), np.array(complete)
         placed: Mask = ~np.isnan(all_points).any(axis=1)
-        outcomes = _outcomes([t for t in trials if t.state is TrialState.COMPLETE])
+        outcomes = outcomes_of([t for t in trials if t.state is TrialState.COMPLETE])
         return Observations(
             points=all_points[placed & is_complete],
             outcomes=outcomes[placed[is_complete]],
@@ -88,22 +98,14 @@ class Observer:
 
     def point_of(self, trial: TrialRecord) -> Array:
         """Where `trial` lies or is planned to lie, with NaN in the columns that are unknown."""
-        plan = trial.system_attrs.get(PLAN_KEY, {})
-        if trial.proposal and not self._compat:  # an executor's driver plans start-up trials too
-            space, planned = trial.proposal
-            plan = {n: code for n, code in planned.items() if space[n] == self.cube.space.get(n)}
-        codes = {
-            name: _code_of(trial, name, d)
-            if name in trial.codes
-            else d.checked_code(plan.get(name))
-            for name, d in self.cube.space.items()
-        }
+        space = self.cube.space
+        codes = _noted_plan(trial, space) if self._compat else plan_of(trial, space)
+        codes |= {n: _code_of(trial, n, d) for n, d in space.items() if n in trial.codes}
         return self.cube.encode(codes)
 
     def fixed_point_of(self, trial: TrialRecord) -> Array:
         """What `trial` was enqueued with, with NaN in the other columns."""
-        fixed, space = trial.fixed_params, self.cube.space
-        return self.cube.encode({n: d.encode(fixed[n]) for n, d in space.items() if n in fixed})
+        return fixed_point_of(trial, self.cube)
 
     def _row(self, trial: TrialRecord) -> _Row:
         point = self.point_of(trial)
@@ -113,7 +115,12 @@ class Observer:
         return _Row(trial.number, point, trial.state is TrialState.COMPLETE, spent, trial)
 
 
-def _outcomes(trials: list[TrialRecord]) -> Array:
+def _questions_of(trial: TrialRecord) -> list[tuple[str, BaseDistribution]]:
+    return [(name, d) for name, d in trial.distributions.items() if d.size != 1]
+
+
+def outcomes_of(trials: list[TrialRecord]) -> Array:
+    """The objectives of complete trials, turned so that higher is better, then the constraints."""
     names = trials[0].constraints.keys()
     rows = []
     for trial in trials:
@@ -127,11 +134,36 @@ def _outcomes(trials: list[TrialRecord]) -> Array:
     return np.array(rows)
 
 
+def plan_of(trial: TrialRecord, space: Mapping[str, BaseDistribution]) -> dict[str, Any]:
+    """The codes that were proposed for `trial`, as far as `space` has them."""
+    plan = _noted_plan(trial, space)
+    if trial.proposal:  # an executor's driver plans start-up trials too
+        own, codes = trial.proposal
+        plan |= {n: space[n].recode(code, own[n]) for n, code in codes.items() if n in space}
+    return {name: code for name, code in plan.items() if code is not None}
+
+
+def _noted_plan(trial: TrialRecord, space: Mapping[str, BaseDistribution]) -> dict[str, Any]:
+    noted = trial.system_attrs.get(PLAN_KEY, {})
+    return {name: space[name].checked_code(code) for name, code in noted.items() if name in space}
+
+
+def fixed_point_of(trial: TrialRecord, cube: Cube) -> Array:
+    """What `trial` was enqueued with, with NaN in the other columns."""
+    fixed = trial.fixed_params
+    return cube.encode({n: d.encode(fixed[n]) for n, d in cube.space.items() if n in fixed})
+
+
 def _code_of(trial: TrialRecord, name: str, distribution: BaseDistribution) -> Any:
     """The trial's code, or else a number that was enqueued off the grid or near the range."""
-    code, value = trial.code_in(name, distribution), trial.verbatim.get(name)
-    if code is None and isinstance(distribution, Float | Int) and isinstance(value, int | float):
-        reach = 1e3 * (distribution.high - distribution.low)
-        floor = 0 if distribution.log else distribution.low - reach
-        return value if floor < value < distribution.high + reach else None
-    return code
+    code = trial.code_in(name, distribution)
+    return if_near(trial.verbatim.get(name), distribution) if code is None else code
+
+
+def if_near(value: Any, distribution: BaseDistribution) -> Any:
+    """`value` if it is a number that can be placed on the distribution's axis, or else None."""
+    if not isinstance(distribution, Float | Int) or not isinstance(value, int | float):
+        return None
+    reach = 1e3 * (distribution.high - distribution.low)
+    floor = 0 if distribution.log else distribution.low - reach
+    return value if floor < value < distribution.high + reach else None

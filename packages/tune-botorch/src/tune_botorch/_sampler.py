@@ -30,8 +30,9 @@ class BoTorchSampler(BaseSampler):
             running trials in any case.
         constraints_func: Deprecated in favour of `Trial.set_constraint`. Takes a complete or pruned
             trial and returns its constraints, each met at or below zero.
-        independent_sampler: Draws the first trials, and parameters that not every complete trial
-            shares. By default a `RandomSampler` with the same `seed` and `compat`.
+        independent_sampler: Draws the first trials, and later any parameter that the model has no
+            value for, which is logged once. By default a `RandomSampler` with the same `seed` and
+            `compat`.
         seed: Makes the run repeatable.
         device: Where the tensors live: None or "cpu", "cuda", or "cuda:0" and so on.
         compat: "optuna-5" gives the trials of optuna-integration 5's `BoTorchSampler` with the

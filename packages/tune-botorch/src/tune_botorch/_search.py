@@ -3,26 +3,28 @@
 import dataclasses
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 import torch
 
-from tune_core.distributions import BaseDistribution
-from tune_core.logging import get_logger
+from tune_core.distributions import BaseDistribution, Float, Int
 from tune_core.samplers import History, Proposal, Search, TrialRecord
-from tune_core.samplers.toolkit import NoRepeats
+from tune_core.samplers.toolkit import Axis, NoRepeats
 from tune_core.trial import FrozenTrial, TrialState
 
 from ._acquisitions import Acquisition, CandidatesFunc, choose
 from ._candidates import Proposer, can_replay, replay
-from ._cube import Array
+from ._cube import MAX_COLUMNS, Array
 from ._model import NUMERICAL_ERRORS
-from ._observations import PLAN_KEY, Observations, Observer
+from ._notices import Notices
+from ._observations import PLAN_KEY, Observations, Observer, plan_of
+from ._ranges import ranges_of
+from ._survey import Survey
 from ._torch_state import isolated
 
 _SUGGESTIONS_KEY = "botorch:suggestions:1"
-_logger = get_logger("tune_core.botorch")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -38,7 +40,7 @@ class Settings:
 
 
 class BoTorchSearch(Search):
-    """Proposes the parameters that all complete trials share, and leaves the rest to another."""
+    """Proposes the parameters that it expects a trial to ask for, and has any others drawn."""
 
     def __init__(
         self, settings: Settings, history: History, seed: int, independent: Search
@@ -49,6 +51,7 @@ class BoTorchSearch(Search):
         self._independent = independent
         self._observer = Observer(history, settings.compat)
         self._no_repeats = NoRepeats(history)
+        self._notices = Notices()
 
     def propose(self, trial: TrialRecord) -> Proposal | None:
         return self._propose([trial])[0]
@@ -64,6 +67,10 @@ class BoTorchSearch(Search):
         return [proposal or Proposal({}, {}) for proposal in proposals]
 
     def draw(self, trial: TrialRecord, name: str, distribution: BaseDistribution) -> Any:
+        if not self._settings.compat and name in trial.system_attrs.get(PLAN_KEY, ()):
+            code = self._revise(trial, name, distribution)
+            if code is not None:
+                return code
         return self._independent.draw(trial, name, distribution)
 
     def confirm(
@@ -76,6 +83,7 @@ class BoTorchSearch(Search):
     def after_trial(
         self, trial: TrialRecord, state: TrialState, values: Sequence[float] | None
     ) -> Mapping[str, float] | None:
+        self._report_unplanned(trial)
         added = dict(self._independent.after_trial(trial, state, values) or {})
         function = self._settings.constraints_func
         if function is not None and state is not TrialState.FAIL:
@@ -89,25 +97,91 @@ class BoTorchSearch(Search):
             added |= {str(index): value for index, value in enumerate(returned)}
         return added
 
+    def _report_unplanned(self, trial: TrialRecord) -> None:
+        """Left to a trial's end, as a dry run also draws parameters that the trial never has."""
+        plan = trial.system_attrs.get(PLAN_KEY)
+        if plan is None:
+            return
+        asked = (name for name, d in trial.distributions.items() if d.size != 1)
+        drawn = [name for name in asked if name not in plan and name not in trial.fixed_params]
+        space = ranges_of(self._with_finished([trial])).space if drawn else {}
+        if new := [name for name in drawn if name in space]:
+            cause = "the earlier trials gave no reason to expect that request"
+            self._notices.without_model(trial, cause, new)
+        if left_out := [name for name in drawn if name not in space]:
+            cause = f"the model has no room beyond {MAX_COLUMNS:,} columns"
+            self._notices.without_model(trial, cause, left_out)
+
     def _propose(self, trials: Sequence[TrialRecord]) -> list[Proposal | None]:
         """Proposals for running trials, as if each began when the one before it had its own."""
-        observer = self._observer
-        observer.catch_up()
-        own = {trial.number for trial in trials}
-        others = [t for number, t in sorted(self._history.running.items()) if number not in own]
-        n_early = max(0, self._settings.n_startup_trials - observer.n_complete - len(others))
-        modelled = trials[n_early:] if observer.cube.space else []
+        self._observer.catch_up()
+        others = self._others(trials)
+        n_early = max(0, self._settings.n_startup_trials - self._observer.n_complete - len(others))
+        modelled = trials[n_early:]
         proposals: dict[int, Proposal] = {}
-        for trial, point in zip(modelled, self._points(modelled, others), strict=False):
-            proposals[trial.number] = Proposal(observer.cube.space, observer.cube.decode(point))
-            if not self._settings.compat:
-                trial.system_attrs[PLAN_KEY] = dict(proposals[trial.number].codes)
+        if modelled and not self._observer.n_complete:
+            self._notices.without_model(modelled[0], "no trial is complete yet")
+        elif modelled:
+            view = self._view(modelled[0], others)
+            for trial, point in zip(modelled, self._points(view, modelled, others), strict=False):
+                codes = view.cube.decode(point)
+                proposals[trial.number] = Proposal({n: view.cube.space[n] for n in codes}, codes)
+                if not self._settings.compat:
+                    trial.system_attrs[PLAN_KEY] = dict(codes)
         return [proposals.get(trial.number) for trial in trials]
 
-    def _points(self, trials: Sequence[TrialRecord], others: Sequence[TrialRecord]) -> list[Array]:
+    def _view(self, trial: TrialRecord, others: Sequence[TrialRecord]) -> Observer | Survey:
+        """The trials as the model is to see them."""
+        if unshared := self._observer.unshared(others):
+            if not self._settings.compat:
+                return self._survey(others)
+            cause = "compat models only what has had one distribution in every complete trial"
+            names = sorted(unshared - self._observer.cube.space.keys())
+            if names:
+                self._notices.without_model(trial, cause, names)
+        return self._observer
+
+    def _revise(self, trial: TrialRecord, name: str, distribution: BaseDistribution) -> Any:
+        """A code in place of a proposed one that `distribution` lacks, or None.
+
+        A moving range gives its nearest value. Any other was edited, so the model chooses anew.
+        """
+        asking = trial.copy()
+        asking.codes[name], asking.distributions[name] = None, distribution
+        others = self._others([trial])
+        survey = self._survey([*others, asking])
+        planned = plan_of(trial, survey.cube.space).get(name)
+        if name in survey.moving and planned is not None and isinstance(distribution, Float | Int):
+            axis = Axis.of(distribution)
+            return axis.code(axis.position(min(max(planned, distribution.low), distribution.high)))
+        if points := self._points(survey, [asking], others):
+            code = survey.cube.decode(points[0]).get(name)
+            if code is not None:
+                code = distribution.recode(code, survey.cube.space[name])
+            if code is None:
+                self._notices.without_model(trial, "the model found no value on offer", [name])
+            return code
+        return None
+
+    def _others(self, trials: Sequence[TrialRecord]) -> list[TrialRecord]:
+        own = {trial.number for trial in trials}
+        return [t for number, t in sorted(self._history.running.items()) if number not in own]
+
+    def _with_finished(self, running: Sequence[TrialRecord]) -> list[TrialRecord]:
+        return sorted([*self._history.finished, *running], key=attrgetter("number"))
+
+    def _survey(self, running: Sequence[TrialRecord]) -> Survey:
+        return Survey(self._with_finished(running), len(self._history.directions))
+
+    def _points(
+        self, view: Observer | Survey, trials: Sequence[TrialRecord], others: Sequence[TrialRecord]
+    ) -> list[Array]:
         """A point for each of `trials`, or none at all if the model has nothing to offer."""
-        settings, observer = self._settings, self._observer
-        if not trials or not len((seen := observer.observations()).points):
+        settings = self._settings
+        if not view.cube.space:
+            return [] if settings.compat else [np.empty(0)] * len(trials)
+        if not len((seen := view.observations()).points):
+            self._notices.without_model(trials[0], "no complete trial lies in or near the ranges")
             return []
         if settings.constraints_func is not None and not seen.constrained:
             warnings.warn("constraints_func has given no constraints yet.", stacklevel=2)
@@ -117,17 +191,20 @@ class BoTorchSearch(Search):
             seen.constrained,
             settings.consider_running_trials,
         )
-        pending = np.reshape([observer.point_of(t) for t in others], (-1, observer.cube.width))
+        pending = np.reshape([view.point_of(t) for t in others], (-1, view.cube.width))
         pending = pending[~np.isnan(pending).any(axis=1)]
         if settings.compat and can_replay(acquisition, seen):
             try:
                 return [self._replay(trials[0], acquisition, seen, pending)]
             except (*NUMERICAL_ERRORS, RuntimeError, ValueError) as error:
-                _logger.warning("Trial %d cannot be replayed: %r", trials[0].number, error)
+                self._notices.not_replayed(trials[0], "Optuna's fit or search has failed", error)
+        elif settings.compat:
+            cause = "Optuna has no sound answer to huge values, or to constraints with qkg or qhvkg"
+            self._notices.not_replayed(trials[0], cause)
         try:
-            return self._plan(trials, acquisition, seen, pending)
+            return self._plan(view, trials, acquisition, seen, pending)
         except NUMERICAL_ERRORS as error:
-            _logger.warning("Trial %d is drawn without the model: %r", trials[0].number, error)
+            self._notices.without_model(trials[0], "the model has broken down", error=error)
             return []
 
     def _replay(
@@ -143,17 +220,18 @@ class BoTorchSearch(Search):
 
     def _plan(
         self,
+        view: Observer | Survey,
         trials: Sequence[TrialRecord],
         acquisition: Acquisition,
         seen: Observations,
         pending: Array,
     ) -> list[Array]:
-        settings, observer = self._settings, self._observer
+        settings = self._settings
         with isolated(self._seed + trials[0].number, settings.device):
             proposer = Proposer(
-                acquisition, observer.cube, seen, settings.consider_running_trials, settings.device
+                acquisition, view.cube, seen, settings.consider_running_trials, settings.device
             )
             for trial in trials:
-                point = proposer.next_point(pending, observer.fixed_point_of(trial))
+                point = proposer.next_point(pending, view.fixed_point_of(trial))
                 pending = np.vstack([pending, point])
         return list(pending[-len(trials) :])
