@@ -38,7 +38,7 @@ def ranges_of(trials: Iterable[TrialRecord]) -> Ranges:
     space: dict[str, BaseDistribution] = {}
     moving, room = set(), MAX_COLUMNS
     for name in sorted(offers, key=lambda name: (-len(offers[name]), name)):
-        merged = offers[name][-1]
+        merged = next((each for each in reversed(offers[name]) if each.size != 1), offers[name][-1])
         alike = [each for each in offers[name] if same_kind(each, merged)]
         if isinstance(merged, Categorical):
             merged = _all_choices(alike)

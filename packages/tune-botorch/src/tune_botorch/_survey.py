@@ -51,9 +51,8 @@ class Survey:
     def observations(self) -> Observations:
         """The finished trials that have a place in `cube`, by number."""
         trials, points, complete = self._trials, self._points, self._complete
-        placed = ~np.isnan(points).any(axis=1) & [
-            trial.state.is_finished() and not trial.interrupted for trial in trials
-        ]
+        ended = np.array([trial.state.is_finished() and not trial.interrupted for trial in trials])
+        placed = ended & ~np.isnan(points).any(axis=1)
         spent = [
             all(name in names or d.size == 1 for name, d in trial.distributions.items())
             for trial, names in zip(trials, self._names, strict=True)
@@ -127,12 +126,13 @@ class Survey:
         if not isinstance(merged, Categorical):
             return {}
         offered = np.zeros((merged.size, len(has)), bool)
-        for row in np.flatnonzero(has):
+        for row in np.flatnonzero(has).tolist():
             own: Any = self._trials[row].distributions[name]
-            codes = (
-                slice(None) if own == merged else [merged.recode(c, own) for c in range(own.size)]
-            )
-            offered[codes, row] = True
+            if own == merged:
+                offered[:, row] = True
+            else:
+                codes: list[Any] = [merged.recode(code, own) for code in range(own.size)]
+                offered[codes, row] = True
         return {
             code: self._infer(parents, yes, has & ~yes)
             for code, yes in enumerate(offered)
@@ -167,6 +167,7 @@ class Survey:
             if planned:
                 point = plain.encode(planned)
                 points[row] = np.where(np.isnan(point), points[row], point)
-        points, has = (np.hstack([each, self._edits]) for each in (points, has))
+        points = np.hstack([points, self._edits], dtype=np.float64)
+        has = np.hstack([has, self._edits])
         expected = self.cube.asked(points) & ~(self._complete[:, None] & np.isnan(points))
         return self.cube.filled(points, has | expected)
