@@ -276,7 +276,7 @@ def test_the_model_allows_for_enqueued_values(x):
 
 
 @pytest.mark.parametrize("value", [-0.5, 1e300, math.inf, math.nan, "auto"])
-def test_values_enqueued_outside_the_range_do_no_harm(value):
+def test_values_enqueued_outside_the_range_do_no_harm(value, caplog):
     space = {"x": Float(0, 1), "rate": Float(0.1, 1, log=True), "n": Int(0, 9)}
     study = make_study(n_startup_trials=1)
     study.enqueue_trial(dict.fromkeys(space, value))
@@ -285,6 +285,10 @@ def test_values_enqueued_outside_the_range_do_no_harm(value):
     for number in range(3):
         study.tell(study.ask(space), number)
     assert all(space[n].contains(v) for t in study.trials[1:] for n, v in t.params.items())
+    # The first trial has no place on a log scale, which leaves the second nothing to learn from.
+    (fallback,) = [each for each in caplog.messages if "without the model" in each]
+    assert fallback.startswith("Trial 1 ")
+    caplog.clear()
 
 
 @pytest.mark.parametrize("executor", [None, ThreadPoolExecutor])
@@ -312,7 +316,9 @@ for compat in {modes}:
     study = tune_core.load_study(study_name=str(compat), storage={storage!r}, sampler=sampler)
     study.optimize(bowls, 1)
 """
-    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parent)}
+    environment = os.environ | {
+        "PYTHONPATH": os.pathsep.join([str(Path(__file__).parent), *sys.path])
+    }
     subprocess.run([sys.executable, "-c", script], env=environment, check=True)
     for compat in modes:
         unbroken = make_study(n_startup_trials=4, compat=compat)
