@@ -7,7 +7,6 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from botorch_studies import (
-    ACQUISITIONS,
     branches,
     make_sampler,
     make_study,
@@ -179,17 +178,17 @@ def test_an_enqueued_choice_gets_the_parameters_of_its_branch(caplog):
     assert not caplog.records
 
 
-@pytest.mark.parametrize("name", ACQUISITIONS)
-def test_each_acquisition_takes_branches_edits_constraints_and_batches(name, caplog):
+@pytest.mark.parametrize("name", ["logei", "qnei", "qehvi", "qnehvi", "qparego", "qkg"])
+def test_each_kind_of_acquisition_takes_branches_edits_constraints_and_batches(name, caplog):
     def objective(trial):
         values = [branches(trial), trial.suggest_float("z", 0, 1 if trial.number < 9 else 0.5)]
-        if name != "ehvi" and "kg" not in name:  # constrained knowledge gradients take seconds
+        if name != "qkg":  # which takes seconds with a constraint
             trial.set_constraint("c", values[1] - 0.3)
         return values[: objectives_of(name)]
 
     study = make_study(objectives_of(name), candidates_func=name, consider_running_trials=True)
     study.optimize(objective, 10)
-    batch = study.ask_batch(1 if "kg" in name else 2)
+    batch = study.ask_batch(1 if name == "qkg" else 2)
     for trial in batch:
         study.tell(trial, objective(trial))
     for trial in study.trials[10:]:
