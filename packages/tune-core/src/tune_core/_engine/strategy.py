@@ -9,11 +9,12 @@ from ..pruners import BasePruner, MedianPruner
 from ..samplers import BaseSampler, RandomSampler
 from .writer import HistoryWriter
 
+_OF_THE_RUST_WHEEL = {"auto": "AutoSampler", "tpe": "TPESampler"}
 _Part = Literal["sampler", "pruner"]
 
 
 def check_sampler(sampler: Any, random_state: int | None) -> BaseSampler | None:
-    """`sampler` as an object; None stands for TPE, whose wheel is imported only when needed."""
+    """`sampler` as an object, or None for one of the Rust wheel's, imported only when needed."""
     if isinstance(sampler, BaseSampler):
         if None not in (sampler.seed, random_state) and sampler.seed != random_state:
             raise ValueError(
@@ -21,12 +22,12 @@ def check_sampler(sampler: Any, random_state: int | None) -> BaseSampler | None:
                 "Give one of them."
             )
         return sampler
-    if sampler is None or sampler == "tpe":
+    if sampler is None or sampler in tuple(_OF_THE_RUST_WHEEL):
         return None
     if sampler == "random":
         return RandomSampler()
     raise (ValueError if isinstance(sampler, str) else TypeError)(
-        f"sampler must be 'tpe', 'random' or a tune sampler, got {sampler!r}. "
+        f"sampler must be 'auto', 'tpe', 'random' or a tune sampler, got {sampler!r}. "
         "Wrap one of Optuna's in tune_core.interop.from_optuna_sampler."
     )
 
@@ -45,6 +46,8 @@ class Strategy:
 
     left_out: frozenset[_Part] = frozenset()
     """The parts that the user has not chosen."""
+    unbuilt = "tpe"
+    """What a `sampler` of None stands for. In the first release's pickles it is always this."""
 
     def __init__(self, sampler: Any, pruner: Any, random_state: Any) -> None:
         self.seed = check_seed("random_state", random_state)
@@ -54,6 +57,7 @@ class Strategy:
     def set_sampler(self, sampler: Any, random_state: int | None = None) -> None:
         """Choose the sampler. None is the default."""
         self.sampler = check_sampler(sampler, random_state)
+        self.unbuilt = sampler if isinstance(sampler, str) else "auto"
         self._mark("sampler", sampler)
 
     def set_pruner(self, pruner: Any) -> None:
@@ -67,7 +71,7 @@ class Strategy:
     def built_sampler(self) -> BaseSampler:
         """The sampler as an object."""
         if self.sampler is None:
-            self.sampler = samplers.TPESampler()
+            self.sampler = getattr(samplers, _OF_THE_RUST_WHEEL[self.unbuilt])()
         return self.sampler
 
     def names(self) -> dict[str, str]:
@@ -77,7 +81,7 @@ class Strategy:
 
     def _name(self, part: _Part) -> str:
         chosen = getattr(self, part)
-        name = "TPESampler" if chosen is None else type(chosen).__name__
+        name = _OF_THE_RUST_WHEEL[self.unbuilt] if chosen is None else type(chosen).__name__
         compat = getattr(chosen, "compat", None)
         return name if compat is None else f"{name}(compat={compat!r})"
 

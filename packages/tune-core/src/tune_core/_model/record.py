@@ -72,8 +72,13 @@ class TrialRecord:
         if self.state is TrialState.FAIL and self.failure is None:
             self.failure = failure_behind(self.system_attrs.get("fail_reason"))
 
+    def __getstate__(self) -> tuple[None, dict[str, Any]]:
+        return None, {name: getattr(self, name) for name in self.__slots__}
+
     def __setstate__(self, state: tuple[None, dict[str, Any]]) -> None:
-        TrialRecord.__init__(self, **state[1])  # an earlier release's pickle lacks some fields
+        # An earlier release's pickle lacks some fields, and skops keeps an enum as its number.
+        fields: dict[str, Any] = state[1] | {"state": TrialState(state[1]["state"])}
+        TrialRecord.__init__(self, **fields)
 
     def copy(self) -> "TrialRecord":
         """A record that later changes to this one do not reach."""

@@ -181,6 +181,13 @@ class Categorical(BaseDistribution):
         by_key = {key: index for index, key in enumerate(keys)}
         vars(self).update(choices=values, size=len(values), _keys=tuple(keys), _by_key=by_key)
 
+    def __getstate__(self) -> dict[str, Any]:
+        # skops cannot store a dict with tuples for keys.
+        return {name: held for name, held in vars(self).items() if name != "_by_key"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _by_key={key: i for i, key in enumerate(state["_keys"])})
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Categorical) and self._keys == other._keys
 

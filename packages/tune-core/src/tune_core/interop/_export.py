@@ -38,7 +38,7 @@ class Export:
     """
 
     def __init__(self, study: Study) -> None:
-        trials = records(study)
+        trials = [_without_given_values(trial) for trial in records(study)]
         self.problems: dict[str, str] = {}
         names = dict.fromkeys(name for trial in trials for name in trial.codes)
         translators = {
@@ -103,6 +103,18 @@ def export_study(study: Study, storage: Any, study_name: str | None, strict: boo
         advice = "Pass strict=False to convert these to the nearest thing, for viewing."
         raise ValueError("\n".join(["Optuna cannot hold all of this study.", *lines, advice]))
     return export.write(storage, study_name)
+
+
+def _without_given_values(trial: TrialRecord) -> TrialRecord:
+    """AutoTune's first trial has the estimator's own values, such as None for a number.
+
+    Those were never parameters of the space, and they stay in the trial's "fixed_params".
+    """
+    if trial.user_attrs.get("as_given") is not True:
+        return trial
+    trial = trial.copy()
+    trial.codes = {name: code for name, code in trial.codes.items() if code is not None}
+    return trial
 
 
 def _obstacle(name: str, trials: Sequence[TrialRecord]) -> str | None:

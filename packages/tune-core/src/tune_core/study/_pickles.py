@@ -26,29 +26,46 @@ def unpickle(version: int, data: dict[str, Any]) -> Any:
         )
     if "trials" in data:
         return HistoryWriter(_history_from(data))
+    return data["class"]._over(engine_from(data))
+
+
+def engine_from(data: dict[str, Any]) -> Engine:
+    """The inverse of `_engine_data`."""
     strategy = Strategy(None, None, None)
     strategy.sampler, strategy.pruner, strategy.seed = data["strategy"]
     strategy.left_out = frozenset(data.get("left_out", ()))
+    strategy.unbuilt = data.get("unbuilt", "tpe")
     read_only = data.get("read_only", False)
     if (writer := data["history"]) is None:
         storage, study_name, study_id = data["address"]
         writer = reopen(storage, study_name, study_id, read_only)
-    return data["class"]._over(Engine(ReadOnlyWriter(writer) if read_only else writer, strategy))
+    elif isinstance(writer, tuple):
+        writer = unpickle(*writer)
+    return Engine(ReadOnlyWriter(writer) if read_only else writer, strategy)
 
 
 def reduce_study(kind: type, engine: Engine) -> tuple[Any, ...]:
     """A stored study is pickled as its address, and any other with its history."""
+    return unpickle, (_VERSION, {"class": kind, **_engine_data(engine)})
+
+
+def plain_state(engine: Engine) -> dict[str, Any]:
+    """The same, for a library that follows `__getstate__` and calls no loader, as skops does."""
+    data = _engine_data(engine)
+    return data | {"history": data["history"] and _reduce_history(data["history"])[1]}
+
+
+def _engine_data(engine: Engine) -> dict[str, Any]:
     strategy, writer = engine.strategy, engine.writer
     source = writer.source if isinstance(writer, ReadOnlyWriter) else writer
-    data: dict[str, Any] = {
-        "class": kind,
+    return {
         "address": source.address,
         "history": None if source.address else source,
         "read_only": writer.read_only,
         "left_out": sorted(strategy.left_out),
+        "unbuilt": strategy.unbuilt,
+        "strategy": (strategy.sampler, strategy.pruner, strategy.seed),
     }
-    data["strategy"] = strategy.sampler, strategy.pruner, strategy.seed
-    return unpickle, (_VERSION, data)
 
 
 def _reduce_history(writer: HistoryWriter) -> tuple[Any, ...]:

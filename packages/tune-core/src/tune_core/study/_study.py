@@ -28,7 +28,7 @@ from ..samplers import BaseSampler
 from ..trial import FrozenTrial, Trial
 from ..trial._create import checked_record
 from ._dataframe import DEFAULT_ATTRS, trials_dataframe
-from ._pickles import reduce_study
+from ._pickles import engine_from, plain_state, reduce_study
 
 
 class Study:
@@ -39,7 +39,7 @@ class Study:
     Args:
         direction: "minimize" or "maximize". Give this or `directions`.
         directions: One direction for each of several objectives.
-        sampler: "tpe" (the default), "random", or a sampler object.
+        sampler: "auto" (the default), "tpe", "random", or a sampler object.
         pruner: What answers `Trial.should_prune`; by default a `MedianPruner`.
         random_state: Seeds a sampler that has no seed of its own.
         prune_on: With several objectives, the index of the one that `Trial.report` is about.
@@ -74,12 +74,20 @@ class Study:
         self._loops: list[Loop] = []
 
     def __getstate__(self) -> dict[str, Any]:
-        return {
-            name: held for name, held in vars(self).items() if name not in ("_engine", "_loops")
-        }
+        return {**self._own_attributes(), "_engine": plain_state(self._engine)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if isinstance(state.get("_engine"), dict):
+            self._attach(engine_from(state["_engine"]))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return *reduce_study(type(self), self._engine), self.__getstate__()
+        inherited = type(self).__getstate__ is Study.__getstate__
+        state = self._own_attributes() if inherited else self.__getstate__()
+        return *reduce_study(type(self), self._engine), state
+
+    def _own_attributes(self) -> dict[str, Any]:
+        return {n: held for n, held in vars(self).items() if n not in ("_engine", "_loops")}
 
     def _history(self) -> History:
         """The history, with what other processes have done since it was last read."""

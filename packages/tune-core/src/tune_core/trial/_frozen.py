@@ -28,6 +28,9 @@ class FrozenTrial(BaseTrial):
         self.number = record.number
         self.state = self._record.state
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, state=TrialState(state["state"]))
+
     @cached_property
     def values(self) -> list[float] | None:
         """One result for each objective. A pruned trial has its last reported value."""

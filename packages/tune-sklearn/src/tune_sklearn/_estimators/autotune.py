@@ -1,39 +1,52 @@
 """The search that finds its own space."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import time
+import warnings
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from functools import partial
+from itertools import chain, zip_longest
 from numbers import Integral
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from sklearn.utils import get_tags
 
-from tune_core import Study, samplers, search_space
+from tune_core import Study, samplers
+from tune_core.pruners import MedianPruner
 from tune_core.samplers import BaseSampler
-from tune_core.samplers.toolkit import check_int
+from tune_core.samplers.toolkit import check_int, check_seconds
 from tune_core.storages import BaseStorage
 from tune_core.trial import FrozenTrial
 
+from .._evaluation.automatic import is_auto, warn_of_rare_classes, warn_of_sorted_rows
+from .._evaluation.budget import AgainstTheClock
+from .._evaluation.early_stopping import Stopping, rounds_name
 from .._evaluation.evaluators import AllFolds, Evaluator, FoldByFold
-from .._evaluation.fit_callbacks import FitCallbacks
-from .._evaluation.problem import Problem
+from .._evaluation.objective import leading_metric
+from .._evaluation.problem import WHOLE, Problem, configured
 from .._evaluation.recommenders import recommender_cv, recommender_scoring
 from .._results.studies import SearchStudy
-from .._spaces.builtin import builtin_ranges
-from .._spaces.space import Space, branches_of
+from .._results.verdict import judge
+from .._spaces.found import Branch, find_branches
+from .._spaces.space import Space
 from .base import BaseSearchEstimator, Callback
+from .defaults import DefaultCount
 
-_DEFAULT_STARTUP_TRIALS = 10
+_N_TRIALS, _N_STARTUP_TRIALS = DefaultCount(50), DefaultCount(10)
+_MAX_ROUNDS, _MAX_ROUNDS_IN_A_BUDGET = 1000, 5000
+_LEEWAY = 1.2
 
 
 class AutoTune(BaseSearchEstimator):
     """An estimator that tunes itself when it is fitted.
 
     It searches the ranges that `estimator` declares (see `search_space`), or built-in ones for
-    scikit-learn's common estimators and tune's forests. The first trial is the estimator as given,
-    so the result never scores below that in cross-validation.
+    scikit-learn's common estimators, tune's forests, LightGBM, XGBoost and CatBoost.
+    The first trial is the estimator as given, so the result never scores below that in
+    cross-validation.
 
     Args:
-        estimator: What to tune. It is cloned, and never changed.
+        estimator: What to tune, or a list to choose from. It is cloned, and never changed.
         search_space: Ranges that replace or add to those found, in any form that `OptunaSearchCV`
             takes. Nested parameters go by their `set_params` names.
         freeze: Parameters to hold at the estimator's values.
@@ -43,15 +56,19 @@ class AutoTune(BaseSearchEstimator):
             folds, and a number is that many of them.
         n_trials: The most candidates to try; None for no limit. The search also ends once it has
             tried all of a finite space.
-        sampler: "tpe", "random" or a sampler object.
-        n_startup_trials: How many trials "tpe" samples at random.
+        time_budget: Seconds for all of `fit`. They are spent, unless `n_trials` is given too.
+        sampler: "auto", "tpe", "random" or a sampler object.
+        n_startup_trials: How many trials "auto" or "tpe" takes before it models them.
         random_state: Seeds the sampler, the subsample and a recommender's folds.
         enable_pruning: Stop unpromising trials between folds.
+        early_stopping: Let each fold find a booster's number of rounds, and refit with their mean.
+            "auto" does so wherever it is possible, unless the rounds are searched or frozen.
         error_score, n_jobs, refit, return_train_score, subsample, timeout, verbose, callbacks,
             catch, storage: As in `OptunaSearchCV`.
 
     Attributes:
-        search_space_: The space that was searched. The rest are those of `OptunaSearchCV`.
+        search_space_: The space that was searched.
+        verdict_: What the search is worth. The rest are those of `OptunaSearchCV`.
 
     >>> from sklearn.datasets import load_iris
     >>> from sklearn.svm import SVC
@@ -59,6 +76,8 @@ class AutoTune(BaseSearchEstimator):
     >>> sorted(tuned.best_params_)
     ['C', 'gamma']
     """
+
+    time_budget: float | None = None  # for a search that was pickled before there was one
 
     def __init__(
         self,
@@ -68,9 +87,9 @@ class AutoTune(BaseSearchEstimator):
         freeze: Sequence[str] | None = None,
         scoring: Any = None,
         cv: Any = None,
-        n_trials: int | None = 50,
-        sampler: BaseSampler | str = "tpe",
-        n_startup_trials: int = _DEFAULT_STARTUP_TRIALS,
+        n_trials: int | None = _N_TRIALS,
+        sampler: BaseSampler | str = "auto",
+        n_startup_trials: int = _N_STARTUP_TRIALS,
         random_state: Any = None,
         enable_pruning: bool = False,
         error_score: float | str = np.nan,
@@ -83,6 +102,8 @@ class AutoTune(BaseSearchEstimator):
         callbacks: Sequence[Callback] | None = None,
         catch: Iterable[type[Exception]] | type[Exception] = (),
         storage: str | BaseStorage | None = None,
+        time_budget: float | None = None,
+        early_stopping: bool | Literal["auto"] = "auto",
     ) -> None:
         self.estimator = estimator
         self.search_space = search_space
@@ -104,24 +125,94 @@ class AutoTune(BaseSearchEstimator):
         self.callbacks = callbacks
         self.catch = catch
         self.storage = storage
+        self.time_budget = time_budget
+        self.early_stopping = early_stopping
 
-    def _space(self) -> Space:
-        return Space("search_space", self._branches(), self.estimator.get_params(deep=True))
+    def _given(self) -> Any:
+        listed = isinstance(self.estimator, list | tuple) and self.estimator
+        return self.estimator[0] if listed else self.estimator
 
-    def _branches(self) -> list[dict[str, Any]]:
-        found = search_space(self.estimator, default=builtin_ranges)
-        if not hasattr(self.estimator, "get_params"):
-            raise TypeError(f"estimator must be a scikit-learn estimator, got {self.estimator!r}.")
-        overrides = branches_of(
-            "search_space", {} if self.search_space is None else self.search_space
+    def _prefix(self) -> str:
+        return "" if self._given() is self.estimator else f"{WHOLE}__"
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        if (
+            self.time_budget is not None
+            and not 0 < check_seconds("time_budget", self.time_budget) < np.inf
+        ):
+            raise ValueError(f"time_budget must be above 0 and finite, got {self.time_budget!r}.")
+        estimators = self.estimator if self._prefix() else [self.estimator]
+        for estimator in estimators:
+            if isinstance(estimator, type):
+                raise TypeError(
+                    f"Expected an instance, got the class {estimator.__name__}. Call it first."
+                )
+            if not hasattr(estimator, "get_params"):
+                raise TypeError(f"estimator must be a scikit-learn estimator, got {estimator!r}.")
+        if self._prefix() and len(kinds := {get_tags(e).estimator_type for e in estimators}) > 1:
+            raise ValueError(f"The estimators must be of one type, got {sorted(map(str, kinds))}.")
+
+    def _fit(self, method: str, X: Any, y: Any, params: dict[str, Any]) -> Any:
+        start = time.perf_counter()
+        output = super()._fit(method, X, y, params)
+        taken = time.perf_counter() - start
+        if self.time_budget is not None and taken > _LEEWAY * self.time_budget:
+            longest = max(
+                np.nanmax(self.cv_results_["mean_fit_time"]), vars(self).get("refit_time_", 0)
+            )
+            warnings.warn(
+                f"fit took {taken:.3g} seconds, over time_budget={self.time_budget:g}. One fit "
+                f"of the estimator, which cannot be cut short, took {longest:.3g}.",
+                stacklevel=3,
+            )
+        return output
+
+    def _space(self, stopping: Stopping | None = None) -> Space:
+        branches, prefix = self._branches(stopping), self._prefix()
+        given = {prefix + name: v for name, v in self._given().get_params(deep=True).items()}
+        space = Space(
+            "search_space",
+            [b.ranges for b in branches],
+            given | ({WHOLE: self._given()} if prefix else {}),
         )
-        branches = [_without_replaced(found, o) | dict(o) for o in overrides]
-        kind, known = type(self.estimator).__name__, self.estimator.get_params(deep=True)
-        # What belongs to a member that is itself chosen can be checked only once it is chosen.
-        unknown = {n for b in branches for n in _without_replaced(b, b) if n not in known}
-        if unknown:
-            raise ValueError(f"search_space names {sorted(unknown)}, which {kind} does not have.")
-        tunable = {name for branch in branches for name in branch}
+        if is_auto(self.sampler):
+            # Each estimator has its first turn before any has its second.
+            queues = [[space.enqueued(i, s) for s in b.starts] for i, b in enumerate(branches)]
+            space.starts = [start for start in chain(*zip_longest(*queues)) if start]
+        return space
+
+    def _prepare(self, problem: Problem, start: float) -> tuple[Space, Evaluator]:
+        if not self._is_recommender():
+            warn_of_sorted_rows(problem, self.cv)
+            if self.scoring is None:
+                warn_of_rare_classes(problem)
+        evaluator, max_rounds = self._evaluator(problem), _MAX_ROUNDS
+        if self.time_budget is not None:
+            seconds, max_rounds = float(self.time_budget), _MAX_ROUNDS_IN_A_BUDGET
+            clock = seconds, start + seconds, bool(self.refit), is_auto(self.cv)
+            evaluator = AgainstTheClock(problem, bool(self.return_train_score), *clock)
+        models: list[Any] = []
+        self._find(lambda model, _: models.append(model))
+        stopping = self._stop_early(evaluator, problem, models, max_rounds, self._frozen())
+        return self._space(stopping), evaluator
+
+    def _identity(self, problem: Problem, evaluator: Evaluator) -> tuple[Any, ...]:
+        marks = [] if self.time_budget is None else ["time budget"]
+        return *super()._identity(problem, evaluator), *marks
+
+    def _find(self, stopped: Callable[[Any, Collection[str]], str | None]) -> list[Branch]:
+        prefix = self._prefix()
+        choices = {WHOLE: list(self.estimator)} if prefix else {}
+        configure = partial(configured, self._given(), prefix=prefix)
+        return find_branches(self.search_space, choices, configure, prefix, stopped)
+
+    def _branches(self, stopping: Stopping | None) -> list[Branch]:
+        def stopped(model: Any, searched: Collection[str]) -> str | None:
+            return rounds_name(model) if stopping and stopping.applies(model, searched) else None
+
+        branches, prefix, kind = self._find(stopped), self._prefix(), type(self._given()).__name__
+        tunable = {name.removeprefix(prefix) for branch in branches for name in branch.ranges}
         if not tunable:
             raise ValueError(
                 f"{kind} has nothing to tune. Declare a range in its constructor, as in "
@@ -136,7 +227,12 @@ class AutoTune(BaseSearchEstimator):
             )
         if frozen == tunable:
             raise ValueError(f"freeze={self.freeze!r} leaves nothing to tune.")
-        return [{n: values for n, values in b.items() if n not in frozen} for b in branches]
+        return [
+            b._replace(
+                ranges={n: v for n, v in b.ranges.items() if n.removeprefix(prefix) not in frozen}
+            )
+            for b in branches
+        ]
 
     def _frozen(self) -> set[str]:
         names: Any = () if self.freeze is None else self.freeze
@@ -148,9 +244,13 @@ class AutoTune(BaseSearchEstimator):
 
     def _sampler(self) -> BaseSampler | str:
         n_startup_trials = check_int("n_startup_trials", self.n_startup_trials, 0)
-        if self.sampler is None or self.sampler == "tpe":
+        if self.sampler == "tpe":
             return samplers.TPESampler(n_startup_trials=n_startup_trials)  # type: ignore[no-any-return]
-        if isinstance(self.sampler, BaseSampler) and n_startup_trials != _DEFAULT_STARTUP_TRIALS:
+        if self.sampler is None or is_auto(self.sampler):
+            if isinstance(self.n_startup_trials, DefaultCount):
+                return "auto"
+            return samplers.AutoSampler(n_startup_trials=n_startup_trials)  # type: ignore[no-any-return]
+        if isinstance(self.sampler, BaseSampler) and n_startup_trials != _N_STARTUP_TRIALS:
             raise ValueError("With a sampler object, give n_startup_trials to the sampler itself.")
         return self.sampler
 
@@ -164,17 +264,29 @@ class AutoTune(BaseSearchEstimator):
         return bool(get_tags(self).estimator_type == "recommender")
 
     def _cv(self) -> Any:
-        if self._is_recommender() and (self.cv is None or isinstance(self.cv, Integral)):
-            return recommender_cv(self.cv, self.random_state)
+        if self._is_recommender() and (is_auto(self.cv) or isinstance(self.cv, Integral | None)):
+            return recommender_cv(None if is_auto(self.cv) else self.cv, self.random_state)
         return self.cv
 
-    def _scoring(self) -> Any:
-        return recommender_scoring(self.scoring) if self._is_recommender() else self.scoring
+    def _scoring(self, y: Any = None) -> Any:
+        if self._is_recommender():
+            return recommender_scoring(None if is_auto(self.scoring) else self.scoring)
+        return super()._scoring(y)
 
-    def _start(self, space: Space, search_study: SearchStudy) -> tuple[int | None, list[Callback]]:
-        n_trials, callbacks = super()._start(space, search_study)
-        if not search_study.earlier:
-            search_study.study.enqueue_trial(*space.first_trial())
+    def _n_trials(self) -> int | None:
+        unlimited = self.time_budget is not None and isinstance(self.n_trials, DefaultCount)
+        return None if unlimited else self.n_trials
+
+    def _start(
+        self, space: Space, evaluator: Evaluator, search_study: SearchStudy
+    ) -> dict[str, Any]:
+        run = super()._start(space, evaluator, search_study)
+        openers = [space.first_trial(), *((start, {}) for start in space.starts)]
+        run["openers"] = openers[: self._n_trials()]
+        if isinstance(evaluator, AgainstTheClock):
+            evaluator.resume(search_study.earlier)
+            run["callbacks"].append(evaluator.after_trial)
+            search_study.study.pruner = FoldRace()
         size, tried = (
             space.size(),
             {space.point_of(trial) for trial in search_study.earlier} - {None},
@@ -186,20 +298,21 @@ class AutoTune(BaseSearchEstimator):
             if len(tried) >= size:
                 study.stop()
 
-        return (0 if len(tried) >= size else n_trials), [*callbacks, stop_when_used_up]
+        run["callbacks"].append(stop_when_used_up)
+        return run | {"n_trials": 0} if len(tried) >= size else run
 
-    def _search(
-        self,
-        space: Space,
-        evaluator: Evaluator,
-        search_study: SearchStudy,
-        fit_callbacks: FitCallbacks,
-    ) -> None:
-        super()._search(space, evaluator, search_study, fit_callbacks)
-        branches = self._branches()
+    def _conclude(self, problem: Problem, space: Space) -> None:
+        if isinstance(self.study_.pruner, FoldRace):  # a pickle should not name it
+            self.study_.pruner = MedianPruner()
+        branches = [dict(branch) for branch in space.source]
         self.search_space_ = branches[0] if len(branches) == 1 else branches
-
-
-def _without_replaced(space: Mapping[str, Any], searched: Mapping[str, Any]) -> dict[str, Any]:
-    """`space` without the parameters of members that `searched` swaps for others."""
-    return {n: v for n, v in space.items() if not any(n.startswith(f"{s}__") for s in searched)}
+        results = self.cv_results_
+        prefix = "rank_test_"
+        metrics = [key.removeprefix(prefix) for key in results if key.startswith(prefix)]
+        metric = leading_metric(metrics, self.refit)
+        best = vars(self).get("best_index_", int(results[prefix + metric].argmin()))
+        scores = np.transpose([results[f"split{i}_test_{metric}"] for i in range(self.n_splits_)])
+        share = np.mean([len(test) / max(len(train), 1) for train, test in problem.folds])
+        n_tried = len({space.point_of(trial) for trial in self.trials_} - {None})
+        edges = space.edges(self.trials_[best]) if best else {}
+        self.verdict_ = judge(scores, best, float(share), edges, n_tried >= space.size())

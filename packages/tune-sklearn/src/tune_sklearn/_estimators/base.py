@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from joblib import effective_n_jobs
+from sklearn.model_selection import GroupKFold
 from sklearn.utils import check_random_state
 from sklearn.utils.metadata_routing import UNUSED, process_routing
 from sklearn.utils.metaestimators import available_if
@@ -19,17 +20,20 @@ from tune_core.samplers import BaseSampler, GridSampler
 from tune_core.samplers.toolkit import check_flag, check_int, check_seconds, check_seed
 from tune_core.trial import FrozenTrial
 
-from .._evaluation.evaluators import Evaluator, PassByPass
+from .._evaluation.automatic import automatic_cv, automatic_scoring, is_auto
+from .._evaluation.early_stopping import Stopping, obstacle, stopping_masks
+from .._evaluation.evaluators import AllFolds, Evaluator, PassByPass
 from .._evaluation.fit_callbacks import FitCallbacks, with_callbacks
 from .._evaluation.folds import call
 from .._evaluation.objective import SearchObjective, leading_metric
-from .._evaluation.problem import Problem, router
+from .._evaluation.problem import Problem, count_rows, router
 from .._evaluation.rounds import batch_size, optimize
 from .._evaluation.scoring import SCORE, Scoring, apply, routing_enabled
 from .._results.fingerprint import fingerprint
 from .._results.studies import SearchStudy, StoredSearchStudy, hiding_password
 from .._results.table import Table
 from .._spaces.space import Space
+from .export import with_sklearn_forests
 from .forwarding import Forwarding, offers
 
 Callback = Callable[[Study, FrozenTrial], object]
@@ -57,6 +61,7 @@ class BaseSearchEstimator(Forwarding, ABC):
     callbacks: Iterable[Callback] | None
     catch: Any
     cv: Any
+    early_stopping: Any = False  # for a search that was pickled before there was one
     error_score: Any
     n_jobs: int | None
     n_trials: int | None
@@ -83,8 +88,37 @@ class BaseSearchEstimator(Forwarding, ABC):
     def _cv(self) -> Any:
         return self.cv
 
-    def _scoring(self) -> Any:
-        return self.scoring
+    def _scoring(self, y: Any = None) -> Any:
+        return automatic_scoring(self._given(), y) if is_auto(self.scoring) else self.scoring
+
+    def _splitter(self, X: Any, y: Any, groups: Any) -> Any:
+        if not is_auto(cv := self._cv()):
+            return cv
+        # Without a number for a seed, the folds stay the same, so that a stored search goes on.
+        seed = int(self.random_state) if isinstance(self.random_state, Integral) else 0
+        return automatic_cv(self._given(), count_rows(X) or 2, y, groups, seed)
+
+    def _prepare(self, problem: Problem, start: float) -> tuple[Space, Evaluator]:
+        """The space, and the way to evaluate its candidates. `fit` began at the time `start`."""
+        evaluator = self._evaluator(problem)
+        self._stop_early(evaluator, problem, [problem.estimator])
+        return self._space(), evaluator
+
+    def _stop_early(
+        self, evaluator: Evaluator, problem: Problem, models: list[Any], *rules: Any
+    ) -> Stopping | None:
+        """Turn early stopping on, if it is wanted and one of the models allows it."""
+        if not self.early_stopping:
+            return None
+        obstacles = [obstacle(model, problem.fit_params) for model in models]
+        masks = (obstacles[0] or "") if all(obstacles) else stopping_masks(problem)
+        if isinstance(masks, str):
+            if not is_auto(self.early_stopping):
+                raise ValueError(f"early_stopping=True is not possible here: {masks}.")
+            return None
+        assert isinstance(evaluator, AllFolds)
+        evaluator.stopping = Stopping(masks, list(problem.fit_params), *rules)
+        return evaluator.stopping
 
     def fit(self, X: Any = None, y: Any = None, groups: Any = None, **params: Any) -> Self:
         """Search for the best parameters, and refit them on all the data.
@@ -111,26 +145,30 @@ class BaseSearchEstimator(Forwarding, ABC):
 
     @with_callbacks  # type: ignore[untyped-decorator]
     def _fit(self, method: str, X: Any, y: Any, params: dict[str, Any]) -> Any:
+        start = time.perf_counter()
         self._check_settings()
-        space, rng = self._space(), self._rng()
+        self._space()  # a mistake in it is reported before any in the data
+        rng = self._rng()
         problem = Problem(
-            self.estimator,
+            self._given(),
             X,
             y,
             params,
-            cv=self._cv(),
-            scoring=self._scoring(),
+            cv=self._splitter(X, y, params.get("groups")),
+            scoring=self._scoring(y),
             error_score=self.error_score,
             subsample=self.subsample,
             rng=rng,
             owner=self,
+            is_replaceable=self._given() is not self.estimator,
         )
         leading_metric(list(problem.scoring.named or [SCORE]), self.refit)
-        evaluator = self._evaluator(problem)
+        space, evaluator = self._prepare(problem, start)
         search_study = self._search_study(space, rng, lambda: self._identity(problem, evaluator))
         fit_callbacks = FitCallbacks.of(self, 1 + bool(self.refit))
         with fit_callbacks.task(problem.X, problem.y, params):
             self._search(space, evaluator, search_study, fit_callbacks)
+            self._conclude(problem, space)
             self.sample_indices_ = problem.rows
             self.scorer_ = problem.scoring.named or problem.scoring.scorer
             if not self.refit:
@@ -138,12 +176,18 @@ class BaseSearchEstimator(Forwarding, ABC):
             model, data = problem.configure(self.best_params_), (problem.X, problem.y)
             with fit_callbacks.subtask("refit-with-best-params").task(*data, params, model):
                 start = time.perf_counter()
-                output = call(getattr(model, method), *data, problem.fit_params)
+                output = evaluator.refit(model, method, problem)
                 self.refit_time_ = time.perf_counter() - start
             self.best_estimator_ = model
             return output
 
+    def _conclude(self, problem: Problem, space: Space) -> None:
+        """Called once the results are set."""
+        return
+
     def _check_settings(self) -> None:
+        if not is_auto(self.early_stopping):
+            check_flag("early_stopping", self.early_stopping)
         if self.n_trials is not None:
             check_int("n_trials", self.n_trials, 1)
         if self.timeout is not None:
@@ -172,7 +216,12 @@ class BaseSearchEstimator(Forwarding, ABC):
             (scoring.named or scoring.scorer, scoring.error_score),
             self.refit if isinstance(self.refit, str) else None,
             evaluator.max_iter if isinstance(evaluator, PassByPass) else None,
+            *(["early stopping"] if self._stopping_changes_identity() else []),
         )
+
+    def _stopping_changes_identity(self) -> bool:
+        """Under "auto" a stored search keeps the name that it has had in every release."""
+        return not is_auto(self.early_stopping) and bool(self.early_stopping)
 
     def _search_study(self, space: Space, rng: Any, identity: Callable[[], Any]) -> SearchStudy:
         seed = int(rng.randint(0, 2**31 - 1))
@@ -181,10 +230,18 @@ class BaseSearchEstimator(Forwarding, ABC):
         search_id = fingerprint(identity(), space.identity())
         return StoredSearchStudy(self._sampler(), seed, self.storage, search_id)
 
-    def _start(self, space: Space, search_study: SearchStudy) -> tuple[int | None, list[Callback]]:
-        """Prepare the study. Returns how many trials to run, and what follows each."""
-        left = None if self.n_trials is None else max(0, self.n_trials - len(search_study.earlier))
-        return left, [*search_study.callbacks(), *(self.callbacks or ())]
+    def _start(
+        self, space: Space, evaluator: Evaluator, search_study: SearchStudy
+    ) -> dict[str, Any]:
+        """Prepare the study. Returns the limits, callbacks and first trials of its run."""
+        limit = self._n_trials()
+        return {
+            "n_trials": None if limit is None else max(0, limit - len(search_study.earlier)),
+            "callbacks": [*search_study.callbacks(), *(self.callbacks or ())],
+        }
+
+    def _n_trials(self) -> int | None:
+        return self.n_trials
 
     def _search(
         self,
@@ -200,7 +257,8 @@ class BaseSearchEstimator(Forwarding, ABC):
         # Set first, so that the trials can be read after an error or Ctrl-C.
         self.study_ = search_study.study
         self.n_splits_ = evaluator.n_splits
-        n_trials, callbacks = self._start(space, search_study)
+        run = self._start(space, evaluator, search_study)
+        n_trials = run["n_trials"]
         fit_callbacks = fit_callbacks.subtask("search", n_trials and n_trials * evaluator.n_splits)
         n_workers = effective_n_jobs(self.n_jobs)
         pool = Parallel(self.n_jobs, **evaluator.joblib_options) if n_workers > 1 else nullcontext()
@@ -212,11 +270,11 @@ class BaseSearchEstimator(Forwarding, ABC):
                 batch_size(n_workers, evaluator.jobs_in_a_round),
                 earlier=search_study.earlier,
                 show_progress_bar=bool(self.verbose),
-                n_trials=n_trials,
                 timeout=self.timeout,
                 catch=self.catch,
-                callbacks=callbacks,
+                **run,
             )
+        self.n_splits_ = evaluator.n_splits
         trials = search_study.trials()
         params = [space.params_of(trial) for trial in trials]
         self._set_results(Table(trials, params, evaluator.n_splits, bool(self.return_train_score)))
@@ -252,7 +310,8 @@ class BaseSearchEstimator(Forwarding, ABC):
         scorer = self.scorer_
         if routing_enabled():
             params = process_routing(self, "score", **params)["scorer"]["score"]
-            scorer = Scoring(self.estimator, self._scoring(), "raise").scorer
+            if not is_auto(self.scoring):
+                scorer = Scoring(self._given(), self._scoring(), "raise").scorer
         elif isinstance(scorer, dict):
             scorer = scorer[leading_metric(list(scorer), self.refit)]
         score = apply(scorer, best, X, y, params)
@@ -260,8 +319,13 @@ class BaseSearchEstimator(Forwarding, ABC):
 
     def get_metadata_routing(self) -> Any:
         """Where metadata goes: to the estimator, the scorers and the splitter."""
-        scoring = Scoring(self.estimator, self._scoring(), "raise")
-        return router(self, self.estimator, scoring, self._cv())
+        scoring = Scoring(self._given(), self._scoring(), "raise")
+        cv = self._cv()
+        return router(self, self._given(), scoring, GroupKFold() if is_auto(cv) else cv)
+
+    def to_sklearn(self) -> Any:
+        """A copy of the best estimator, with scikit-learn's forests in the place of tune's."""
+        return with_sklearn_forests(self._best())
 
     @property
     def user_attrs_(self) -> dict[str, Any]:

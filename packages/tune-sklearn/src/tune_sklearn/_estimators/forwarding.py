@@ -9,6 +9,7 @@ from typing import Any
 from sklearn.base import BaseEstimator, MetaEstimatorMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import get_tags
+from sklearn.utils._repr_html.estimator import _VisualBlock
 from sklearn.utils.metaestimators import available_if
 
 from .._evaluation.fit_callbacks import CallbackSupportMixin
@@ -81,7 +82,11 @@ class Forwarding(MetaEstimatorMixin, CallbackSupportMixin, BaseEstimator):  # ty
                 f"This {type(self).__name__} has refit=False, so it has no best estimator to ask "
                 f"for {name!r}. Fit one yourself with best_params_."
             )
-        return vars(self).get("best_estimator_", self.estimator)
+        return vars(self).get("best_estimator_", self._given())
+
+    def _given(self) -> Any:
+        """The estimator that the search starts from."""
+        return self.estimator
 
     def _best(self) -> Any:
         if "best_estimator_" not in vars(self):
@@ -92,12 +97,19 @@ class Forwarding(MetaEstimatorMixin, CallbackSupportMixin, BaseEstimator):  # ty
         name = type(self).__name__
         return NotFittedError(f"This {name} instance is not fitted yet. Call 'fit' first.")
 
+    def _sk_visual_block_(self) -> Any:
+        """The notebook diagram shows the winner, as that of scikit-learn's own searches does."""
+        name = "best_estimator_" if "best_estimator_" in vars(self) else "estimator"
+        shown = vars(self).get("best_estimator_", self._given())
+        label = f"{name}: {type(shown).__name__}"
+        return _VisualBlock("parallel", [shown], names=[label], name_details=[str(shown)])
+
     def __sklearn_is_fitted__(self) -> bool:
         return ("best_estimator_" if self.refit else "cv_results_") in vars(self)
 
     def __sklearn_tags__(self) -> Any:
-        if not hasattr(self.estimator, "__sklearn_tags__"):
+        if not hasattr(self._given(), "__sklearn_tags__"):
             return super().__sklearn_tags__()
-        tags = copy.deepcopy(get_tags(self.estimator))
+        tags = copy.deepcopy(get_tags(self._given()))
         tags.requires_fit = True
         return tags

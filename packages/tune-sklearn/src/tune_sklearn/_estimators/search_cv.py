@@ -1,6 +1,7 @@
 """The search over a space that the caller gives."""
 
 import time
+import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal
 
@@ -35,6 +36,7 @@ class OptunaSearchCV(BaseSearchEstimator):
             distributions, a list, a range, an array or a scipy.stats distribution. A list of such
             dicts gives branches, of which each trial takes one.
         cv: None for five folds, a number of folds, a splitter, or (train, test) pairs of rows.
+            "auto" gives shuffled folds that suit the data.
         enable_pruning: True stops unpromising trials early: between calls of `partial_fit` if the
             estimator or its last step has one, or else between folds. "folds" is always the latter.
         error_score: The score of a fold whose fit or scorer raises, or "raise".
@@ -46,6 +48,7 @@ class OptunaSearchCV(BaseSearchEstimator):
             the one to maximise. A function picks `best_index_` from `cv_results_`.
         return_train_score: Score the training rows too.
         scoring: A scorer or its name, a list or dict of them, or None for the estimator's `score`.
+            "auto" is log loss for a classifier and squared error for a regressor.
         study: A study to run in, with its own sampler and pruner. It must maximise.
         subsample: The fraction or number of rows to search on. The refit uses them all.
         timeout: Start no trial after this many seconds.
@@ -56,6 +59,8 @@ class OptunaSearchCV(BaseSearchEstimator):
             "random" or a sampler object.
         storage: A database URL. Each trial is stored as it ends, and the same search, fitted
             again, continues up to `n_trials`.
+        early_stopping: Let each fold find a booster's number of rounds, up to the estimator's own,
+            and refit with their mean. "auto" does so wherever it is possible.
 
     Attributes:
         best_estimator_, best_index_, best_params_, best_score_, cv_results_, multimetric_,
@@ -96,6 +101,7 @@ class OptunaSearchCV(BaseSearchEstimator):
         catch: Iterable[type[Exception]] | type[Exception] = (),
         sampler: BaseSampler | str | None = None,
         storage: str | BaseStorage | None = None,
+        early_stopping: bool | Literal["auto"] = False,
     ) -> None:
         self.estimator = estimator
         self.param_distributions = param_distributions
@@ -117,6 +123,7 @@ class OptunaSearchCV(BaseSearchEstimator):
         self.catch = catch
         self.sampler = sampler
         self.storage = storage
+        self.early_stopping = early_stopping
 
     def _space(self) -> Space:
         return Space("param_distributions", self.param_distributions)
@@ -157,6 +164,8 @@ class OptunaSearchCV(BaseSearchEstimator):
     ) -> None:
         super()._search(space, evaluator, search_study, fit_callbacks)
         self.n_iter_ = evaluator.max_iter if isinstance(evaluator, PassByPass) else 1
+        if self.sampler is None and self.study is None:
+            _warn_of_repeats([space.point_of(trial) for trial in self.trials_], space.size())
 
     def _fit(self, method: str, X: Any, y: Any, params: dict[str, Any]) -> Any:
         if not isinstance(self.estimator, CrossValidationBackend):
@@ -175,9 +184,17 @@ class OptunaSearchCV(BaseSearchEstimator):
             if self.refit:
                 with fit_callbacks.subtask("refit-with-best-params").task():
                     start = time.perf_counter()
-                    backend.refit(dict(self.best_params_))
+                    self._refit_backend(backend, evaluator)
                     self.refit_time_ = time.perf_counter() - start
                 self.best_estimator_ = backend
+
+    def _refit_backend(self, backend: CrossValidationBackend, evaluator: Evaluator) -> None:
+        if isinstance(evaluator, PassByPass) and type(backend).refit is SklearnBackend.refit:
+            assert isinstance(backend, SklearnBackend)
+            model = evaluator.problem.configure(self.best_params_)
+            backend.estimator_ = evaluator.refit(model, "fit", evaluator.problem)
+        else:
+            backend.refit(dict(self.best_params_))
 
     def _evaluator_for_backend(self, backend: CrossValidationBackend) -> tuple[Evaluator, Any]:
         """The evaluator, and all that the backend's scores depend on."""
@@ -202,8 +219,20 @@ class OptunaSearchCV(BaseSearchEstimator):
             given.append("error_score")
         if not (isinstance(self.subsample, float) and self.subsample == 1):
             given.append("subsample")
+        if self._stopping_changes_identity():
+            given.append("early_stopping")
         if given:
             raise ValueError(
                 f"A backend owns its data, folds, metric and error policy, so the search takes no "
                 f"{', '.join(given)}. Set that on the backend, and call fit() with no arguments."
             )
+
+
+def _warn_of_repeats(points: list[Any], n_candidates: float) -> None:
+    n_tried = len(set(points))
+    if n_tried < min(len(points), n_candidates):
+        warnings.warn(
+            f"The {len(points)} trials tried only {n_tried} different candidates, as Optuna's "
+            'search does. Pass sampler="auto", which repeats none while others are untried.',
+            stacklevel=2,
+        )

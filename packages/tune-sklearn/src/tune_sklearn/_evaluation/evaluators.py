@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar
 
@@ -11,10 +12,20 @@ from sklearn.multioutput import MultiOutputClassifier
 
 from tune_core.samplers.toolkit import check_float, check_int
 
-from .._spaces.space import Params
+from .._spaces.space import AsGiven, Params
 from .backend import CrossValidationBackend
+from .early_stopping import Stopping, with_rounds
 from .fit_callbacks import FitCallbacks
-from .folds import Learner, Measurement, fit_and_score, folds_of, last_step
+from .folds import (
+    Fold,
+    Learner,
+    Measurement,
+    call,
+    fit_and_score,
+    fit_in_passes,
+    folds_of,
+    last_step,
+)
 from .preprocessing import Preprocessing
 from .problem import Problem
 from .rounds import Job, Rounds
@@ -43,6 +54,14 @@ class Evaluator(ABC):
     ) -> Rounds[list[Measurement]]:
         """Give one measurement for each fold."""
 
+    def found_params(self, params: Params, measured: list[Measurement]) -> Params:
+        """What the evaluation has itself settled about a candidate."""
+        return {}
+
+    def refit(self, model: Any, method: str, problem: Problem) -> Any:
+        """Train the winner on all the rows, as it was trained on each fold."""
+        return call(getattr(model, method), problem.X, problem.y, problem.fit_params)
+
 
 class AllFolds(Evaluator):
     """Every fold at once."""
@@ -51,23 +70,44 @@ class AllFolds(Evaluator):
         self.problem = problem
         self.folds = folds_of(problem, score_train)
         self.n_splits = self.jobs_in_a_round = len(self.folds)
-        self.preprocessing = Preprocessing(problem, self.folds)
+        self.preprocessing = Preprocessing(problem)
+        self.stopping: Stopping | None = None
+
+    def found_params(self, params: Params, measured: list[Measurement]) -> Params:
+        rounds = [m.n_rounds for m in measured if m.n_rounds is not None]
+        if not rounds:
+            return {}
+        found = with_rounds(self.problem.configure(params), round(sum(rounds) / len(rounds)))
+        return {self.problem.prefix + name: value for name, value in found.items()}
 
     def evaluate(
         self, params: Params, checkpoint: Checkpoint, fit_callbacks: FitCallbacks
     ) -> Rounds[list[Measurement]]:
-        model = self.problem.configure(params)
-        return (
-            yield [self._job(model, params, index, fit_callbacks) for index in range(self.n_splits)]
-        )
+        model, folds = self._candidate(params)
+        return (yield [self._job(model, params, *each, fit_callbacks) for each in enumerate(folds)])
 
-    def _job(self, model: Any, params: Params, index: int, fit_callbacks: FitCallbacks) -> Job:
+    def _candidate(self, params: Params) -> tuple[Any, list[Fold]]:
+        """The model, and the folds as it is to use them."""
+        model, stopping = self.problem.configure(params), self.stopping
+        names = [name.removeprefix(self.problem.prefix) for name in params]
+        if stopping is None or isinstance(params, AsGiven) or not stopping.applies(model, names):
+            return model, self.folds
+        folds = [
+            replace(fold, train=fold.train[~mask], held_back=fold.train[mask])
+            for fold, mask in zip(self.folds, stopping.masks, strict=False)
+        ]
+        return stopping.with_room(model), folds
+
+    def _job(
+        self, model: Any, params: Params, index: int, fold: Fold, fit_callbacks: FitCallbacks
+    ) -> Job:
         # Fit callbacks are told of every transformer's fit.
-        if fit_callbacks.context is None and (job := self.preprocessing.job(model, params, index)):
-            return job
+        if fit_callbacks.context is None:
+            key = index, len(fold.train), fold.held_back is None
+            if job := self.preprocessing.job(model, params, fold, key):
+                return job
         subtask = fit_callbacks.subtask("candidate-split-evaluation")
-        X, y = self.problem.X, self.problem.y
-        return partial(fit_and_score, model, X, y, self.folds[index], subtask)
+        return partial(fit_and_score, model, self.problem.X, self.problem.y, fold, subtask)
 
 
 class FoldByFold(AllFolds):
@@ -80,10 +120,10 @@ class FoldByFold(AllFolds):
     def evaluate(
         self, params: Params, checkpoint: Checkpoint, fit_callbacks: FitCallbacks
     ) -> Rounds[list[Measurement]]:
-        model = self.problem.configure(params)
+        model, folds = self._candidate(params)
         measured: list[Measurement] = []
-        for index in range(self.n_splits):
-            measured += yield [self._job(model, params, index, fit_callbacks)]
+        for index, fold in enumerate(folds):
+            measured += yield [self._job(model, params, index, fold, fit_callbacks)]
             checkpoint(index, measured)
         return measured
 
@@ -115,6 +155,10 @@ class PassByPass(AllFolds):
                 break
             checkpoint(step, measured)
         return measured
+
+    def refit(self, model: Any, method: str, problem: Problem) -> Any:
+        fit_in_passes(model, problem.X, problem.y, problem.fit_params, self.classes, self.max_iter)
+        return model if method == "fit" else getattr(model, method.removeprefix("fit_"))(problem.X)
 
 
 class ThroughBackend(Evaluator):

@@ -1,5 +1,6 @@
 """The work on one fold. It may run in another process."""
 
+import math
 import time
 import traceback
 from collections.abc import Callable, Mapping
@@ -12,8 +13,9 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.metadata_routing import process_routing
 
+from .boosting import HeldBack, fit_until_stale
 from .fit_callbacks import FitCallbacks
-from .problem import Problem, Rows, take, take_kernel, take_params
+from .problem import Problem, Rows, own_copy, take, take_kernel, take_params
 from .scoring import Scores, Scoring, routing_enabled
 
 
@@ -26,6 +28,7 @@ class Measurement(NamedTuple):
     score_time: float
     fit_error: str | None = None
     score_error: str | None = None
+    n_rounds: int | None = None
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,14 @@ class Fold:
     fit_params: Mapping[str, Any]
     score_params: Mapping[str, Any]
     score_train: bool
+    held_back: Rows | None = None
+    """Further training rows, which are not learnt but decide when a booster stops."""
+    seconds: float = math.inf
+    """How long such a booster may go on."""
+
+    def training(self, model: Any, X: Any, y: Any) -> tuple[Any, Any]:
+        """The rows to fit on."""
+        return self.cut(model, X, y, self.train)
 
     def cut(self, model: Any, X: Any, y: Any, rows: Rows) -> tuple[Any, Any]:
         """Some rows of the data, as `model` needs them."""
@@ -74,7 +85,7 @@ class Fold:
 
     def training_params(self) -> dict[str, Any]:
         """The arguments of `fit`, for the training rows."""
-        return take_params(self.fit_params, self.train, self.n_rows)
+        return dict(own_copy(take_params(self.fit_params, self.train, self.n_rows)))
 
 
 def folds_of(problem: Problem, score_train: bool) -> list[Fold]:
@@ -92,11 +103,25 @@ def fit_and_score(
     model: Any, X: Any, y: Any, fold: Fold, fit_callbacks: FitCallbacks
 ) -> Measurement:
     """Fit a copy of `model` on the fold and score it."""
-    model = clone(model)
-    X_train, y_train = fold.cut(model, X, y, fold.train)
+    model, n_rounds = clone(model), None
+    X_train, y_train = fold.training(model, X, y)
     params = fold.training_params()
+
+    def fit() -> None:
+        nonlocal n_rounds
+        if fold.held_back is None:
+            call(model.fit, X_train, y_train, params)
+            return
+        deadline = time.perf_counter() + fold.seconds
+        inputs, own = _fit_transformers(model, X_train, y_train, params)
+        held_X, held_y = fold.cut(model, X, y, fold.held_back)
+        held_params = take_params(fold.fit_params, fold.held_back, fold.n_rows)
+        held_X, held_params = _transform(model, held_X, held_params)
+        held = HeldBack(held_X, held_y, held_params.get("sample_weight"), deadline)
+        n_rounds = fit_until_stale(last_step(model), inputs, y_train, own, held)
+
     with fit_callbacks.task(X_train, y_train, params, model):
-        return fold.measure(model, X, y, partial(call, model.fit, X_train, y_train, params))
+        return fold.measure(model, X, y, fit)._replace(n_rounds=n_rounds)
 
 
 def last_step(model: Any) -> Any:
@@ -131,11 +156,28 @@ class Learner:
     def _learn(self, X: Any, y: Any) -> None:
         if self._training is None:
             X, y = self.fold.cut(self.model, X, y, self.fold.train)
-            X, params = _fit_transformers(self.model, X, y, self.fold.training_params())
-            if self.classes is not None:
-                params["classes"] = self.fold.fit_params.get("classes", self.classes)
-            self._training = X, y, params
+            self._training = _for_partial_fit(
+                self.model, X, y, self.fold.training_params(), self.classes
+            )
         call(last_step(self.model).partial_fit, *self._training)
+
+
+def fit_in_passes(
+    model: Any, X: Any, y: Any, params: Mapping[str, Any], classes: Any, n_passes: int
+) -> None:
+    """Train `model` on all the rows as a `Learner` trains it on a fold."""
+    training = _for_partial_fit(model, X, y, dict(params), classes)
+    for _ in range(n_passes):
+        call(last_step(model).partial_fit, *training)
+
+
+def _for_partial_fit(
+    model: Any, X: Any, y: Any, params: dict[str, Any], classes: Any
+) -> tuple[Any, Any, dict[str, Any]]:
+    X, own = _fit_transformers(model, X, y, params)
+    if classes is not None:
+        own["classes"] = params.get("classes", classes)
+    return X, y, own
 
 
 def _fit_transformers(model: Any, X: Any, y: Any, params: dict[str, Any]) -> tuple[Any, Any]:
@@ -143,15 +185,29 @@ def _fit_transformers(model: Any, X: Any, y: Any, params: dict[str, Any]) -> tup
     if not isinstance(model, Pipeline):
         return X, params
     head, (name, last) = model[:-1], model.steps[-1]
-    if routing_enabled():
-        own = dict(process_routing(model, "fit", **params)[name]["fit"])
-        wanted = head.get_metadata_routing().consumes("fit_transform", params) if len(head) else ()
-        earlier = {key: params[key] for key in wanted}
-    else:
-        prefix = f"{name}__"
-        own = {k.removeprefix(prefix): v for k, v in params.items() if k.startswith(prefix)}
-        earlier = {k: v for k, v in params.items() if not k.startswith(prefix) and k != "classes"}
+    earlier, own = _share_out(model, params)
     if len(head):
         X = head.fit_transform(X, y, **earlier)
         model.steps = [*head.steps, (name, last)]  # with `memory`, the fitted steps are copies
     return _fit_transformers(last, X, y, own)
+
+
+def _transform(model: Any, X: Any, params: dict[str, Any]) -> tuple[Any, Any]:
+    """The same for other rows, once the transformers are fitted."""
+    if not isinstance(model, Pipeline):
+        return X, params
+    for _, step in model.steps[:-1]:
+        X = X if step is None or step == "passthrough" else step.transform(X)
+    return _transform(model.steps[-1][1], X, _share_out(model, params)[1])
+
+
+def _share_out(model: Any, params: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """A pipeline's fit arguments, as those of its transformers and those of its last step."""
+    head, name = model[:-1], model.steps[-1][0]
+    if routing_enabled():
+        wanted = head.get_metadata_routing().consumes("fit_transform", params) if len(head) else ()
+        own = dict(process_routing(model, "fit", **params)[name]["fit"])
+        return {key: params[key] for key in wanted}, own
+    prefix = f"{name}__"
+    own = {k.removeprefix(prefix): v for k, v in params.items() if k.startswith(prefix)}
+    return {k: v for k, v in params.items() if not k.startswith(prefix) and k != "classes"}, own

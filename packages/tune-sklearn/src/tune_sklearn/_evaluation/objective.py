@@ -13,7 +13,7 @@ from tune_core.samplers.toolkit import record_of
 from tune_core.terminator import report_cross_validation_scores
 
 from .._results.attributes import SEARCH_ID, mean_and_std, metrics_of, record_scores, scores_of
-from .._spaces.space import Space
+from .._spaces.space import FOUND_PARAMS, Space
 from .evaluators import Evaluator, FoldByFold
 from .fit_callbacks import FitCallbacks
 from .folds import Measurement
@@ -59,6 +59,8 @@ class SearchObjective:
         measured = yield from self.evaluator.evaluate(params, checkpoint, self.fit_callbacks)
         scores = self._scores(measured)
         record_scores(trial, measured)
+        if found := self.evaluator.found_params(params, measured):
+            trial.set_user_attr(FOUND_PARAMS, found)
         mean = mean_and_std(scores)[0]
         if math.isnan(mean):
             error = next(filter(None, (m.fit_error or m.score_error for m in measured)), None)
@@ -80,7 +82,7 @@ class SearchObjective:
         # This pruner compares trials instance by instance; the others follow a running estimate.
         paired = by_fold and isinstance(trial.study.pruner, WilcoxonPruner)
         trial.report(scores[-1] if paired else mean_and_std(scores)[0], step)
-        nothing_to_save = by_fold and len(measured) == self.evaluator.n_splits
+        nothing_to_save = by_fold and len(measured) >= self.evaluator.n_splits
         if not nothing_to_save and trial.should_prune():
             record_scores(trial, measured)
             raise TrialPruned

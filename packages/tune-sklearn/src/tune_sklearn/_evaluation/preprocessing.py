@@ -1,7 +1,7 @@
 """Fits a pipeline's transformers once for each fold, where every trial would get the same."""
 
 import pickle
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -9,7 +9,8 @@ from sklearn.base import clone
 from sklearn.compose import make_column_selector
 from sklearn.pipeline import Pipeline
 
-from .folds import Fold, Measurement, call
+from .fit_callbacks import FitCallbacks
+from .folds import Fold, fit_and_score
 from .problem import Problem, Rows, take
 from .rounds import Job
 from .scoring import routing_enabled
@@ -30,52 +31,51 @@ class _Inputs(NamedTuple):
     to_fit: bytes
     to_score_test: bytes
     to_score_train: bytes
+    to_stop_on: bytes
 
 
 class _PreprocessedFold(Fold):
     """A fold that is scored with its `_Inputs` in the place of `X`."""
 
+    def training(self, model: Any, X: _Inputs, y: Any) -> tuple[Any, Any]:
+        return pickle.loads(X.to_fit), take(y, self.train)
+
     def cut(self, model: Any, X: _Inputs, y: Any, rows: Rows) -> tuple[Any, Any]:
         stored = X.to_score_test if rows is self.test else X.to_score_train
-        return pickle.loads(stored), take(y, rows)
-
-
-def _fit_last_step(pipeline: Any, inputs: _Inputs, y: Any, fold: Fold) -> Measurement:
-    model = clone(pipeline[-1:])
-    training = pickle.loads(inputs.to_fit), take(y, fold.train), fold.training_params()
-    return fold.measure(model, inputs, y, partial(call, model.fit, *training))
+        return pickle.loads(X.to_stop_on if rows is self.held_back else stored), take(y, rows)
 
 
 class Preprocessing:
-    """The folds of one search, as they come out of its pipeline's transformers."""
+    """The folds of one search, as they come out of its pipeline's transformers.
 
-    def __init__(self, problem: Problem, folds: list[Fold]) -> None:
+    Args:
+        any_transformer: Share also what a transformer might give otherwise if it were fitted again.
+    """
+
+    def __init__(self, problem: Problem, any_transformer: bool = False) -> None:
         self._problem = problem
-        self._folds = folds
-        self._can_share = _can_share(problem)
-        self._inputs: dict[int, _Inputs | None] = {}
+        self._can_share = _can_share(problem, any_transformer)
+        self._inputs: dict[Hashable, _Inputs | None] = {}
         self._bytes_left = MAX_BYTES
 
-    def job(self, model: Any, params: Iterable[str], index: int) -> Job | None:
-        """The work that is left on a fold, or None if the whole of `model` must be fitted."""
+    def job(self, model: Any, params: Iterable[str], fold: Fold, key: Hashable) -> Job | None:
+        """What is left to do on the fold with that key, or None if it is the whole of `model`."""
         if not (self._can_share and _are_for_last_step(params, self._problem.estimator)):
             return None
-        fold = self._folds[index]
-        if index not in self._inputs:
-            self._inputs[index] = self._transform(fold) if self._bytes_left > 0 else None
-        if (inputs := self._inputs[index]) is None:
+        if key not in self._inputs:
+            self._inputs[key] = self._transform(fold) if self._bytes_left > 0 else None
+        if (inputs := self._inputs[key]) is None:
             return None
-        return partial(
-            _fit_last_step, model, inputs, self._problem.y, _PreprocessedFold(**vars(fold))
-        )
+        data = inputs, self._problem.y, _PreprocessedFold(**vars(fold))
+        return partial(fit_and_score, model[-1:], *data, FitCallbacks())
 
     def _transform(self, fold: Fold) -> _Inputs | None:
         head, X, y = clone(self._problem.estimator[:-1]), self._problem.X, self._problem.y
+        others = fold.test, fold.train if fold.score_train else None, fold.held_back
         try:
             inputs = _Inputs(
                 pickle.dumps(head.fit_transform(take(X, fold.train), take(y, fold.train))),
-                pickle.dumps(head.transform(take(X, fold.test))),
-                pickle.dumps(head.transform(take(X, fold.train)) if fold.score_train else None),
+                *(pickle.dumps(None if r is None else head.transform(take(X, r))) for r in others),
             )
         except Exception:
             # Each trial then meets the error itself, and `error_score` decides what follows.
@@ -84,13 +84,13 @@ class Preprocessing:
         return inputs if self._bytes_left >= 0 else None
 
 
-def _can_share(problem: Problem) -> bool:
+def _can_share(problem: Problem, any_transformer: bool) -> bool:
     pipeline, scoring = problem.estimator, problem.scoring
     return (
         type(pipeline) is Pipeline
         and len(pipeline) > 1
         and not (pipeline.transform_input or _is_watched(pipeline) or routing_enabled())
-        and _is_repeatable(pipeline.steps[:-1])
+        and (any_transformer or _is_repeatable(pipeline.steps[:-1]))
         and _are_for_last_step(problem.fit_params, pipeline)
         # Any other scorer might look at the transformers, or at X as it came.
         and all(map(_is_from_sklearn, (scoring.named or {"": scoring.scorer}).values()))

@@ -1,6 +1,8 @@
 """What is searched over: an estimator, its data, its folds and its metrics."""
 
+import copy
 import inspect
+import pickle
 from collections.abc import Iterable, Mapping
 from numbers import Integral, Real
 from typing import Any
@@ -16,6 +18,8 @@ from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, proces
 from .scoring import Scoring, routing_enabled
 
 Rows = NDArray[np.intp]
+WHOLE = "estimator"
+"""Where a search chooses among several estimators, the parameter that holds the one chosen."""
 
 
 class Problem:
@@ -24,6 +28,7 @@ class Problem:
     Attributes:
         rows: The rows that the search uses: all of them, unless it subsamples.
         folds: Training and test rows, as positions in the whole of `X`.
+        prefix: What the search's parameter names have before the estimator's own.
     """
 
     def __init__(
@@ -39,7 +44,9 @@ class Problem:
         subsample: Any = 1.0,
         rng: Any = None,
         owner: Any,
+        is_replaceable: bool = False,
     ) -> None:
+        self.prefix = f"{WHOLE}__" if is_replaceable else ""
         if not hasattr(estimator, "fit"):
             raise TypeError(f"estimator must have a fit method, got {estimator!r}.")
         self.estimator = clone(estimator)
@@ -65,13 +72,12 @@ class Problem:
             weights = params.get("sample_weight")
             self.score_params = {} if weights is None else self.scoring.weigh(weights)
         self.rows = _subsample(n_rows, subsample, rng)
+        self.groups = split_params.get("groups")
         self.folds = self._draw_folds(cv, split_params)
 
     def configure(self, params: Mapping[str, Any]) -> Any:
         """A new, unfitted estimator. Values are cloned too, as they may be the caller's models."""
-        model = clone(self.estimator)
-        model.set_params(**clone(dict(params), safe=False))
-        return model
+        return configured(self.estimator, params, self.prefix)
 
     def _draw_folds(self, cv: Any, params: dict[str, Any]) -> list[tuple[Rows, Rows]]:
         X, y, rows = self.X, self.y, self.rows
@@ -101,6 +107,21 @@ class Problem:
         if positions.size and not -self.n_rows <= positions.min() <= positions.max() < self.n_rows:
             raise ValueError(f"cv gave row numbers beyond the {self.n_rows} rows of X: {part!r}.")
         return positions.astype(np.intp) % self.n_rows
+
+
+def configured(estimator: Any, params: Mapping[str, Any], prefix: str) -> Any:
+    """A clone with `params`. If their names have a prefix, one of them may replace `estimator`."""
+    own = clone(
+        {
+            name.removeprefix(prefix): value
+            for name, value in params.items()
+            if not (prefix and name == WHOLE)
+        },
+        safe=False,
+    )
+    model = clone(params.get(WHOLE, estimator) if prefix else estimator)
+    model.set_params(**own)
+    return model
 
 
 def router(owner: Any, estimator: Any, scoring: Scoring, cv: Any) -> Any:
@@ -135,6 +156,20 @@ def take(data: Any, rows: Rows) -> Any:
 def take_params(params: Mapping[str, Any], rows: Rows, n_rows: int) -> dict[str, Any]:
     """`params`, with those that have a value for each sample cut to `rows`."""
     return {k: take(v, rows) if count_rows(v) == n_rows else v for k, v in params.items()}
+
+
+def own_copy(value: Any) -> Any:
+    """Fit arguments with a copy of each object that is not data, as a callback may keep state."""
+    if type(value) is dict:
+        return {key: own_copy(item) for key, item in value.items()}
+    if type(value) in (list, tuple):
+        return value if value and np.isscalar(value[0]) else type(value)(map(own_copy, value))
+    if count_rows(value) is not None or not hasattr(value, "__dict__") or hasattr(value, "predict"):
+        return value
+    try:
+        return copy.deepcopy(value)
+    except (TypeError, RuntimeError, ValueError, pickle.PicklingError):  # it holds a file or a lock
+        return value
 
 
 def take_kernel(X: Any, rows: Rows, columns: Rows) -> Any:

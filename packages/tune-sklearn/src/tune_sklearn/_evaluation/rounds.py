@@ -71,16 +71,20 @@ def optimize(
     size: int,
     *,
     earlier: Sequence[FrozenTrial],
+    openers: Sequence[tuple[dict[str, Any], dict[str, Any]]] = (),
     **options: Any,
 ) -> None:
     """Run the study in batches of `size` on `parallel`, or in this thread if that is None.
 
     `earlier` are the trials of a search that this one continues. If that stopped within a batch,
     the batch is opened again, so that the rest of it is sampled as if there had been no stop.
+    `openers` are the parameters and attributes of the search's first trials.
     """
     n_settled = len(earlier) - len(earlier) % size
     study.add_trials(earlier[:n_settled])
     reopened = [_reopen(study, trial) for trial in earlier[n_settled:]]
+    for opener in openers[len(earlier) :]:
+        study.enqueue_trial(*opener)
 
     def close_reopened() -> None:
         while reopened:

@@ -11,18 +11,25 @@ from scipy import stats
 
 from tune_core import Categorical, Float, Int, Trial
 from tune_core.distributions import BaseDistribution, as_distribution
-from tune_core.samplers.toolkit import plain, record_of
+from tune_core.samplers.toolkit import Axis, plain, record_of
 from tune_core.trial import FrozenTrial
 
 Params = dict[str, Any]
 
 _BRANCH = "(branch)"
 _AS_GIVEN = "as_given"
+FOUND_PARAMS = "found_params"
+"""A trial's attribute, with what its evaluation has settled, such as a number of rounds."""
 # Text lies outside every range, so the sampler learns nothing from it about that dimension.
 _OUTSIDE = "(as given)"
 # The ends of an unbounded distribution are infinite.
 _QUANTILES = Float(1e-9, 1 - 1e-9)
 _SEEDS = Int(0, 2**32 - 1)
+_EDGE = 0.03
+
+
+class AsGiven(dict[str, Any]):
+    """The estimator's own parameters. It is fitted just as it would be without a search."""
 
 
 @dataclass(frozen=True)
@@ -68,13 +75,16 @@ class Space:
     """
 
     def __init__(self, argument: str, space: Any, given: Params | None = None) -> None:
+        self.source = branches_of(argument, space)
         self.branches = _with_distinct_keys(
             [
                 {name: _dimension(argument, name, values) for name, values in branch.items()}
-                for branch in branches_of(argument, space)
+                for branch in self.source
             ]
         )
         self._choice = Categorical(range(len(self.branches)))
+        self.starts: list[Params] = []
+        """What to enqueue after the estimator as given."""
         first = self.branches[0]
         self.given = None if given is None else {n: given[n] for n in first if n in given}
 
@@ -85,7 +95,7 @@ class Space:
                 self._suggest_branch(trial)
                 for dimension in self.branches[0].values():
                     trial.suggest(dimension.key, dimension.distribution)
-            return dict(self.given)
+            return AsGiven(self.given)
         return {n: d.suggest(trial) for n, d in self.branches[self._suggest_branch(trial)].items()}
 
     def _suggest_branch(self, trial: Trial | FrozenTrial) -> Any:
@@ -99,7 +109,7 @@ class Space:
     def params_of(self, trial: FrozenTrial) -> Params:
         """The parameters that a finished trial ran with, as far as it got in drawing them."""
         try:
-            return self.suggest(trial)
+            return {**self.suggest(trial), **trial.user_attrs.get(FOUND_PARAMS, {})}
         except ValueError:
             return trial.params
 
@@ -115,6 +125,17 @@ class Space:
             fixed = {_BRANCH: 0 if inside else _OUTSIDE} | fixed
         return fixed, {_AS_GIVEN: True}
 
+    def enqueued(self, branch: int, params: Params) -> Params | None:
+        """What to enqueue for those of `params` that lie in a branch, if any do."""
+        fixed = {
+            d.key: params[name]
+            for name, d in self.branches[branch].items()
+            if name in params and d.convert is None and d.distribution.contains(params[name])
+        }
+        if params and not fixed:
+            return None
+        return {_BRANCH: branch} | fixed if len(self.branches) > 1 else fixed
+
     def identity(self) -> tuple[Any, ...]:
         """What tells this space from another."""
         return [[d.identity() for d in branch.values()] for branch in self.branches], self.given
@@ -126,10 +147,33 @@ class Space:
             for branch in self.branches
         )
 
+    def edges(self, trial: FrozenTrial) -> dict[str, str]:
+        """The trial's parameters that lie at the "low" or "high" end of a range that could grow."""
+        codes = record_of(trial).codes
+        dimensions = {n: d for branch in self.branches for n, d in branch.items() if d.key in codes}
+        ends = {
+            n: _end_of(d.distribution, codes[d.key]) for n, d in dimensions.items() if not d.convert
+        }
+        return {name: end for name, end in ends.items() if end}
+
     def point_of(self, trial: FrozenTrial) -> tuple[Any, ...] | None:
         """What identifies a trial's configuration, or None if that lies outside the space."""
         codes = record_of(trial).codes
         return None if None in codes.values() else tuple(sorted(codes.items()))
+
+
+def _end_of(distribution: BaseDistribution, code: Any) -> str | None:
+    if code is None or not isinstance(distribution, Float | Int) or (distribution.size or 4) < 4:
+        return None
+    axis = Axis.of(distribution)
+    place = (axis.position(code) - axis.low) / (axis.high - axis.low)
+    is_count = isinstance(distribution, Int)
+    # Counts cannot go below one, nor amounts below zero, nor shares above one.
+    if code == distribution.low or place < _EDGE:
+        return None if 0 <= distribution.low <= is_count else "low"
+    if code == distribution.high or place > 1 - _EDGE:
+        return None if distribution.high == 1 and not distribution.log else "high"
+    return None
 
 
 def _is_number(value: Any) -> bool:

@@ -1,0 +1,94 @@
+"""Fits a booster until its held-back rows stop improving, in each library's own way."""
+
+import inspect
+import time
+from collections.abc import Mapping
+from dataclasses import replace
+from importlib import import_module
+from typing import Any, NamedTuple
+
+from sklearn.utils.class_weight import compute_sample_weight
+
+from .._spaces.boosters import library_of
+
+_PATIENCE = 30
+# It keeps the trees that come after its best round.
+_HISTOGRAM_PATIENCE = 10
+
+
+class HeldBack(NamedTuple):
+    """The rows that decide when to stop, and the reading of the clock at which to stop anyway."""
+
+    X: Any
+    y: Any
+    weights: Any
+    deadline: float
+
+    def is_late(self) -> bool:
+        """Whether the time is up."""
+        return time.perf_counter() > self.deadline
+
+
+def fit_until_stale(booster: Any, X: Any, y: Any, params: Mapping[str, Any], held: HeldBack) -> int:
+    """Returns how many rounds count. HistGradientBoosting has no way to heed the deadline."""
+    fit = _FITS.get(library_of(booster) or "", _fit_histogram_boosting)
+    return int(fit(booster, X, y, params, held))
+
+
+def _fit_lightgbm(booster: Any, X: Any, y: Any, params: Mapping[str, Any], held: HeldBack) -> Any:
+    callback = import_module("lightgbm.callback")
+    stale = callback.early_stopping(_PATIENCE, first_metric_only=True, verbose=False)
+
+    def stop(state: Any) -> None:
+        # Told that this is the last round, the library's callback settles on the best one.
+        stale(replace(state, end_iteration=state.iteration + 1) if held.is_late() else state)
+
+    rows: dict[str, Any] = {"eval_set": [(held.X, held.y)]}
+    if "eval_X" in inspect.signature(booster.fit).parameters:  # its successor, from 4.7
+        rows = {"eval_X": held.X, "eval_y": held.y}
+    weights = held.weights
+    if (by_class := getattr(booster, "class_weight", None)) is not None:
+        if isinstance(by_class, dict):  # the rows may lack a class
+            by_class = {label: by_class.get(label, 1) for label in set(held.y)}
+        weights = compute_sample_weight(by_class, held.y) * (1 if weights is None else weights)
+    listed = None if weights is None else [weights]
+    booster.fit(X, y, **params, **rows, eval_sample_weight=listed, callbacks=[stop])
+    return booster.best_iteration_ or booster.n_iter_
+
+
+def _fit_xgboost(booster: Any, X: Any, y: Any, params: Mapping[str, Any], held: HeldBack) -> Any:
+    class Clock(import_module("xgboost.callback").TrainingCallback):  # type: ignore[misc]
+        def after_iteration(self, model: Any, epoch: int, evals_log: Any) -> bool:
+            return epoch > 0 and held.is_late()
+
+    booster.set_params(early_stopping_rounds=_PATIENCE, callbacks=[Clock()])
+    listed = None if held.weights is None else [held.weights]
+    rows = {"eval_set": [(held.X, held.y)], "sample_weight_eval_set": listed}
+    booster.fit(X, y, **{"verbose": False, **params}, **rows)
+    return booster.best_iteration + 1
+
+
+def _fit_catboost(booster: Any, X: Any, y: Any, params: Mapping[str, Any], held: HeldBack) -> Any:
+    class Clock:
+        def after_iteration(self, info: Any) -> bool:
+            return not held.is_late()
+
+    settings = {**booster.get_params(), **params}
+    kinds = {f"{k}_features": settings.get(f"{k}_features") for k in ("cat", "text", "embedding")}
+    pool = import_module("catboost").Pool(held.X, held.y, weight=held.weights, **kinds)
+    stopping: dict[str, Any] = {"early_stopping_rounds": _PATIENCE, "use_best_model": True}
+    if held.deadline < float("inf") and settings.get("task_type") != "GPU":
+        stopping["callbacks"] = [Clock()]
+    booster.fit(X, y, **params, eval_set=pool, **stopping)
+    return booster.tree_count_
+
+
+def _fit_histogram_boosting(
+    booster: Any, X: Any, y: Any, params: Mapping[str, Any], held: HeldBack
+) -> Any:
+    booster.set_params(early_stopping=True, n_iter_no_change=_HISTOGRAM_PATIENCE)
+    booster.fit(X, y, **params, X_val=held.X, y_val=held.y, sample_weight_val=held.weights)
+    return booster.n_iter_
+
+
+_FITS = {"lightgbm": _fit_lightgbm, "xgboost": _fit_xgboost, "catboost": _fit_catboost}

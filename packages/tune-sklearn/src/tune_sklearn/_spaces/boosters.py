@@ -1,0 +1,97 @@
+"""Ranges for LightGBM, XGBoost and CatBoost, none of which is imported. See docs/autotune.md."""
+
+from collections.abc import Container, Iterator
+from typing import Any
+
+from sklearn.frozen import FrozenEstimator
+
+from tune_core import Float, Int
+from tune_core.distributions import BaseDistribution
+
+_ROUNDS = Int(25, 1000, log=True)
+_RATE = Float(0.02, 0.3, log=True)
+_COLUMNS = Float(0.3, 1.0)
+_RIDGE = Float(1e-3, 100, log=True)
+# Each library's ranges. The first name is used, unless the user sets or searches another.
+_RANGES: dict[str, dict[str, BaseDistribution]] = {
+    "lightgbm": {
+        "n_estimators num_iterations num_iteration n_iter num_tree num_trees num_round num_rounds "
+        "nrounds num_boost_round max_iter": _ROUNDS,
+        "learning_rate shrinkage_rate eta": _RATE,
+        "num_leaves num_leaf max_leaves max_leaf max_leaf_nodes": Int(4, 256, log=True),
+        "min_child_samples min_data_in_leaf min_data_per_leaf min_data min_samples_leaf": Int(
+            2, 128, log=True
+        ),
+        "colsample_bytree feature_fraction sub_feature": _COLUMNS,
+        "reg_lambda lambda_l2 lambda l2_regularization": _RIDGE,
+    },
+    "xgboost": {
+        "n_estimators": _ROUNDS,
+        "learning_rate eta": _RATE,
+        "max_depth": Int(2, 10),
+        "min_child_weight": Float(0.1, 64, log=True),
+        "subsample": Float(0.5, 1.0),
+        "colsample_bytree": _COLUMNS,
+        "reg_lambda lambda": _RIDGE,
+    },
+    "catboost": {
+        "iterations n_estimators num_boost_round num_trees": _ROUNDS,
+        "learning_rate eta": _RATE,
+        "depth max_depth": Int(3, 8),
+        "l2_leaf_reg reg_lambda": Float(0.1, 30, log=True),
+        "random_strength": Float(0.1, 10, log=True),
+    },
+}
+_STEMS = {"lightgbm": "LGBM", "xgboost": "XGB", "catboost": "CatBoost"}
+
+
+def library_of(estimator: Any) -> str | None:
+    """Which of the three the estimator, or a class that it extends, comes from."""
+    modules = (kind.__module__.partition(".")[0] for kind in type(estimator).__mro__)
+    return next((module for module in modules if module in _RANGES), None)
+
+
+def is_tree_booster(estimator: Any) -> bool:
+    """Whether it is one of their classifiers or regressors that adds trees round by round."""
+    if (library := library_of(estimator)) is None:
+        return False
+    names = {kind.__name__ for kind in type(estimator).__mro__}
+    params = estimator.get_params(deep=False)
+    styles = [params.get(name) for name in ("booster", "boosting_type", "boosting", "boost")]
+    return (
+        bool(names & {f"{_STEMS[library]}Classifier", f"{_STEMS[library]}Regressor"})
+        and not names & {"XGBRFClassifier", "XGBRFRegressor"}
+        and not any(style in ("gblinear", "rf", "random_forest") for style in styles)
+    )
+
+
+def booster_ranges(estimator: Any, searched: Container[str] = ()) -> dict[str, BaseDistribution]:
+    """The ranges of a tree booster, the number of rounds first. Empty for anything else."""
+    if not is_tree_booster(estimator):
+        return {}
+    params = estimator.get_params(deep=False)
+    ranges = {}
+    for names, distribution in _RANGES[library_of(estimator) or ""].items():
+        usual, *aliases = names.split()
+        ranges[next((a for a in aliases if a in searched or params.get(a) is not None), usual)] = (
+            distribution
+        )
+    return ranges
+
+
+def names_of_rounds(estimator: Any) -> list[str]:
+    """All the names under which a booster's library takes the number of rounds."""
+    return next(iter(_RANGES[library_of(estimator) or ""])).split()
+
+
+def boosters_in(estimator: Any) -> Iterator[tuple[str, Any]]:
+    """The estimator and its members that come from those libraries, each with its prefix.
+
+    They take more parameters than `get_params` lists.
+    """
+    members = {f"{name}__": value for name, value in estimator.get_params(deep=True).items()}
+    members[""] = estimator
+    frozen = tuple(prefix for prefix, m in members.items() if isinstance(m, FrozenEstimator))
+    for prefix, member in members.items():
+        if library_of(member) and hasattr(member, "get_params") and not prefix.startswith(frozen):
+            yield prefix, member

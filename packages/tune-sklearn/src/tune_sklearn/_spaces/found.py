@@ -1,0 +1,99 @@
+"""The space of `AutoTune`: what is declared, built in or given, for each estimator on offer."""
+
+import math
+from collections.abc import Callable, Collection, Iterator, Mapping
+from itertools import product
+from typing import Any, NamedTuple
+
+from tune_core import search_space
+
+from .boosters import booster_ranges, boosters_in
+from .builtin import builtin_ranges
+from .space import Params, branches_of
+from .starts import starts_of
+
+Configure = Callable[[Params], Any]
+"""Gives the estimator with some of its members chosen."""
+Stopped = Callable[[Any, Collection[str]], str | None]
+"""For an estimator and the names that the user searches, the one that early stopping settles."""
+
+_MAX_BRANCHES = 64
+
+
+class Branch(NamedTuple):
+    """The ranges for one choice of estimators, and strong configurations to begin with."""
+
+    ranges: Params
+    starts: list[Params]
+
+
+def find_branches(
+    overrides: Any, choices: Params, configure: Configure, prefix: str, stopped: Stopped
+) -> list[Branch]:
+    """`choices` hold in every branch. The search's names have `prefix` before the estimator's."""
+    branches = []
+    for given in branches_of("search_space", {} if overrides is None else overrides):
+        offered = choices | {prefix + name: values for name, values in given.items()}
+        misfits = []
+        for chosen in _combinations(offered):
+            model = configure(chosen)
+            rest = {n.removeprefix(prefix): v for n, v in offered.items() if n not in chosen}
+            misfits.append(_unknown_to(model, rest))
+            rest = {name: values for name, values in rest.items() if name not in misfits[-1]}
+            ranges = _without_replaced(_ranges(model, rest), rest)
+            ranges.pop(stopped(model, rest) or "", None)
+            single = {name: [value] for name, value in chosen.items()}
+            branches.append(
+                Branch(
+                    single | {prefix + name: values for name, values in (ranges | rest).items()},
+                    [{prefix + n: v for n, v in start.items()} for start in starts_of(model)],
+                )
+            )
+        if unknown := set.intersection(*misfits):
+            kind = (
+                "no estimator on offer has"
+                if len(misfits) > 1
+                else f"{type(model).__name__} does not have"
+            )
+            raise ValueError(f"search_space names {sorted(unknown)}, which {kind}.")
+    return branches
+
+
+def _combinations(offered: Params) -> Iterator[Params]:
+    """Each way to choose among the estimators that a space lists, unless there are too many."""
+    members = {name: found for name, values in offered.items() if (found := _estimators(values))}
+    count = math.prod(map(len, members.values()))
+    for values in product(*members.values()) if count <= _MAX_BRANCHES else [()]:
+        yield dict(zip(members, values, strict=False))
+
+
+def _estimators(values: Any) -> list[Any]:
+    listed = getattr(values, "choices", values)
+    if not isinstance(listed, list | tuple):
+        return []
+    has_one = any(hasattr(each, "fit") and not isinstance(each, type) for each in listed)
+    return list(listed) if has_one else []
+
+
+def _ranges(model: Any, searched: Collection[str]) -> Params:
+    found: Params = dict(search_space(model, default=builtin_ranges))
+    for prefix, booster in boosters_in(model):
+        if not search_space(booster):
+            named = [name.removeprefix(prefix) for name in searched if name.startswith(prefix)]
+            found |= {prefix + name: each for name, each in booster_ranges(booster, named).items()}
+    return found
+
+
+def _unknown_to(model: Any, space: Params) -> set[str]:
+    known, open_ended = model.get_params(deep=True), dict(boosters_in(model))
+    # What belongs to a member that is itself chosen can be checked only once it is chosen.
+    return {
+        name
+        for name in _without_replaced(space, space)
+        if name not in known and name.removesuffix(name.rpartition("__")[2]) not in open_ended
+    }
+
+
+def _without_replaced(space: Mapping[str, Any], searched: Mapping[str, Any]) -> Params:
+    """`space` without the parameters of members that `searched` swaps for others."""
+    return {n: v for n, v in space.items() if not any(n.startswith(f"{s}__") for s in searched)}

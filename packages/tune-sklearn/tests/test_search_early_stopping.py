@@ -1,0 +1,82 @@
+from typing import ClassVar
+
+import numpy as np
+import pytest
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.model_selection import GroupKFold, StratifiedKFold, TimeSeriesSplit
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+from sklearn.svm import SVC
+
+from tune_sklearn import AutoTune, Float, OptunaSearchCV
+
+RNG = np.random.default_rng(0)
+X = np.column_stack([np.arange(300), RNG.normal(size=300)])
+y = (X[:, 1] + RNG.normal(size=300) > 0).astype(int)
+GROUPS = np.arange(300) // 10
+SPACE = {"watched__learning_rate": Float(0.2, 0.5)}
+
+
+class Watched(HistGradientBoostingClassifier):
+    fits: ClassVar = []
+
+    def fit(self, X, y, sample_weight=None, **held):
+        super().fit(X, y, sample_weight, **held)
+        rows = [set(-part[:, 0].astype(int)) for part in (X, held.get("X_val", X[:0]))]
+        self.fits.append((*rows, self.n_iter_))
+        return self
+
+
+def search(cv, y=y, **arguments):
+    Watched.fits.clear()
+    model = make_pipeline(FunctionTransformer(np.negative), Watched())
+    fitted = OptunaSearchCV(
+        model, SPACE, cv=cv, n_trials=1, early_stopping=True, error_score="raise"
+    )
+    return fitted.fit(X, y, **arguments), Watched.fits
+
+
+@pytest.mark.parametrize("cv", [StratifiedKFold(3), GroupKFold(3), TimeSeriesSplit(3)])
+def test_the_stopping_rows_are_cut_from_the_training_fold(cv):
+    groups = GROUPS if isinstance(cv, GroupKFold) else None
+    fitted, (*folds, refit) = search(cv, groups=groups)
+    for (learnt, held, _), (train, _) in zip(folds, cv.split(X, y, groups), strict=True):
+        assert (learnt | held, learnt & held) == (set(train), set())
+        assert 0.1 < len(held) / len(train) < 0.25
+        if isinstance(cv, GroupKFold):
+            assert not set(GROUPS[list(learnt)]) & set(GROUPS[list(held)])
+        assert (max(learnt) < min(held)) == isinstance(cv, TimeSeriesSplit)
+    n_rounds = round(np.mean([fold[2] for fold in folds]))
+    assert refit == (set(range(300)), set(), n_rounds)
+    assert fitted.best_params_["watched__max_iter"] == n_rounds < 100
+
+
+@pytest.mark.parametrize("cv", [GroupKFold(3), TimeSeriesSplit(2)])
+def test_no_class_is_held_back_whole(cv):
+    rare = y.copy()
+    rare[[99, 199, 299]] = 2, 3, 4
+    _, (*folds, _) = search(cv, rare, groups=GROUPS if isinstance(cv, GroupKFold) else None)
+    assert all(set(rare[list(held)]) <= set(rare[list(learnt)]) for learnt, held, _ in folds)
+
+
+def test_autotune_stops_early_but_scores_the_estimator_as_given():
+    Watched.fits.clear()
+    AutoTune(Watched(max_iter=5), cv=StratifiedKFold(2), n_trials=2, refit=False).fit(X, y)
+    assert [(bool(held), n > 5) for _, held, n in Watched.fits] == [(False, False)] * 2 + [
+        (True, True)
+    ] * 2
+
+
+@pytest.mark.parametrize(
+    ("model", "n_rows", "cause"),
+    [
+        (SVC(), 300, "SVC is no"),
+        (Watched(early_stopping=True), 300, "you have set"),
+        (Watched(), 30, "40 training rows"),
+    ],
+)
+def test_early_stopping_that_is_demanded_and_impossible_is_refused(model, n_rows, cause):
+    fitted = OptunaSearchCV(model, {"tol": [0.1]}, n_trials=1, early_stopping=True)
+    with pytest.raises(ValueError, match=cause):
+        fitted.fit(X[:n_rows], y[:n_rows])
+    assert fitted.set_params(early_stopping="auto").fit(X[:n_rows], y[:n_rows]).n_trials_ == 1
