@@ -1,5 +1,6 @@
 """The pruners, which stop unpromising trials early."""
 
+from ._auto import AutoPruner
 from ._hyperband import HyperbandPruner
 from ._nop import NopPruner
 from ._patient import PatientPruner
@@ -10,6 +11,7 @@ from ._threshold import ThresholdPruner
 from ._wilcoxon import WilcoxonPruner
 
 __all__ = [
+    "AutoPruner",
     "BasePruner",
     "HyperbandPruner",
     "MedianPruner",
