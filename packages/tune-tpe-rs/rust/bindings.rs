@@ -6,7 +6,9 @@ use numpy::PyReadonlyArray1;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
+use crate::curves::Curve;
 use crate::dimension::Dimension;
+use crate::guide::{self, Outcome};
 use crate::interrupt::{Interrupted, Poll};
 use crate::model::{self, Stream};
 use crate::random::Random;
@@ -16,6 +18,13 @@ fn check(holds: bool, problem: &'static str) -> PyResult<()> {
     holds
         .then_some(())
         .ok_or_else(|| PyValueError::new_err(problem))
+}
+
+fn check_point(positions: &[f64], width: usize) -> PyResult<()> {
+    check(
+        positions.len() == width,
+        "expected one position for each range",
+    )
 }
 
 /// Does `work` without the GIL. Its polls let Python handle signals, whose exception ends it.
@@ -66,6 +75,10 @@ impl Ranking {
         self.0.add(number, Ending::Pruned { step, loss });
     }
 
+    fn add_curve(&mut self, number: u64, reports: Vec<(f64, f64)>) {
+        self.0.add_curve(number, Curve::new(reports));
+    }
+
     fn add_infeasible(&mut self, number: u64, violation: f64) {
         self.0.add(number, Ending::Infeasible { violation });
     }
@@ -82,6 +95,16 @@ enum Range {
     Numeric(f64, f64, f64, bool),
 }
 
+impl Range {
+    fn dimension(&self) -> PyResult<Dimension> {
+        match *self {
+            Self::Choices(choices) => (choices > 0).then_some(Dimension::Categorical { choices }),
+            Self::Numeric(low, high, step, log) => Dimension::numeric(low, high, step, log),
+        }
+        .ok_or_else(|| PyValueError::new_err("a range is empty or not finite"))
+    }
+}
+
 /// The good and the bad density of some parameters.
 #[pyclass]
 struct Model(model::Model);
@@ -90,15 +113,10 @@ struct Model(model::Model);
 impl Model {
     #[new]
     fn new(ranges: Vec<Range>, n_candidates: usize) -> PyResult<Self> {
-        let dimension = |range: &Range| match *range {
-            Range::Choices(choices) => (choices > 0).then_some(Dimension::Categorical { choices }),
-            Range::Numeric(low, high, step, log) => Dimension::numeric(low, high, step, log),
-        };
-        let dimensions: Vec<_> = ranges.iter().filter_map(dimension).collect();
-        check(
-            dimensions.len() == ranges.len(),
-            "a range is empty or not finite",
-        )?;
+        let dimensions: Vec<_> = ranges
+            .iter()
+            .map(Range::dimension)
+            .collect::<PyResult<_>>()?;
         check(!ranges.is_empty(), "a model needs a range")?;
         check(
             (1..=1 << 20).contains(&n_candidates),
@@ -195,15 +213,78 @@ impl Model {
 
 impl Model {
     fn check_point(&self, positions: &[f64]) -> PyResult<()> {
+        check_point(positions, self.0.dimensions().len())
+    }
+}
+
+/// Gaussian processes over all of a study's parameters.
+#[pyclass]
+struct Guide(guide::Guide);
+
+#[pymethods]
+impl Guide {
+    #[new]
+    fn new(n_objectives: usize) -> PyResult<Self> {
         check(
-            positions.len() == self.0.dimensions().len(),
-            "expected one position for each range",
-        )
+            (1..=1 << 20).contains(&n_objectives),
+            "n_objectives is out of range",
+        )?;
+        Ok(Self(guide::Guide::new(n_objectives)))
+    }
+
+    fn add_dimension(&mut self, range: Range, frozen: bool) -> PyResult<()> {
+        self.0.add_dimension(range.dimension()?, frozen);
+        Ok(())
+    }
+
+    fn observe(
+        &mut self,
+        positions: Vec<f64>,
+        losses: Vec<f64>,
+        reports: Vec<(f64, f64)>,
+        constraints: Vec<f64>,
+        failed: bool,
+    ) -> PyResult<()> {
+        check_point(&positions, self.0.width())?;
+        check(
+            losses.is_empty() || losses.len() == self.0.n_objectives(),
+            "expected one loss for each objective",
+        )?;
+        let curve = Curve::new(reports);
+        self.0.observe(
+            &positions,
+            Outcome {
+                losses,
+                curve,
+                constraints,
+                failed,
+            },
+        );
+        Ok(())
+    }
+
+    fn propose(
+        &mut self,
+        py: Python,
+        running: Vec<Vec<f64>>,
+        key: u64,
+        number: u64,
+        fresh: bool,
+    ) -> PyResult<Option<Vec<f64>>> {
+        running
+            .iter()
+            .try_for_each(|point| check_point(point, self.0.width()))?;
+        interruptibly(py, |poll| {
+            self.0.calibrate(poll)?;
+            Ok(self
+                .0
+                .propose(&running, fresh, &mut Random::new(key, number)))
+        })
     }
 }
 
 #[pymodule]
 mod _native {
     #[pymodule_export]
-    use super::{Model, Ranking};
+    use super::{Guide, Model, Ranking};
 }

@@ -170,7 +170,13 @@ impl Model {
         let (good, bad) = (&mut self.good, &mut self.bad);
         match &mut stream {
             Stream::Keyed(random) if ranking.n_objectives() == 1 => {
-                rule::fit_default(self.level, (good, bad), ranks, ranking.count(), random);
+                rule::fit_default(
+                    self.level,
+                    (good, bad),
+                    ranks,
+                    (ranking.count(), ranking.n_pruned()),
+                    random,
+                );
             }
             // A Pareto front is wanted whole, so nothing is focused with several objectives.
             _ => {

@@ -9,7 +9,7 @@ pub const LOG_SQRT_2PI: f64 = 0.918_938_533_204_672_7;
 /// Beyond this many sigmas, a tail is lost in the rounding of a mass near one.
 const NEGLIGIBLE_TAIL: f64 = 8.5;
 
-fn cdf(x: f64) -> f64 {
+pub fn cdf(x: f64) -> f64 {
     0.5 * erfc(-x * FRAC_1_SQRT_2)
 }
 

@@ -1,10 +1,16 @@
 //! Which finished trials are the good ones.
 
+use std::collections::HashMap;
+
+use crate::curves::{self, Curve};
 use crate::interrupt::{Interrupted, Poll};
 use crate::pareto::Fronts;
 
 /// With one objective, the good set grows no larger than this.
 const MAX_GOOD: usize = 25;
+/// Nor are more trials than this kept in mind for it.
+const MAX_CONTENDERS: usize = 2 * MAX_GOOD;
+const PRUNED: u8 = 1;
 
 /// How a trial ended. Each kind ranks below all of the kind before it.
 pub enum Ending<'a> {
@@ -35,7 +41,10 @@ pub struct Ranking {
     fronts: Option<Fronts>,
     /// The other trials that may yet be good, best first.
     standings: Vec<Standing>,
+    /// The reports of the trials in `standings`, by number.
+    curves: HashMap<u64, Curve>,
     count: usize,
+    n_pruned: usize,
     good: Vec<Good>,
     is_current: bool,
 }
@@ -52,7 +61,9 @@ impl Ranking {
         Self {
             fronts: (n_objectives > 1).then(|| Fronts::new(n_objectives, compat)),
             standings: Vec::new(),
+            curves: HashMap::new(),
             count: 0,
+            n_pruned: 0,
             good: Vec::new(),
             is_current: true,
         }
@@ -66,13 +77,18 @@ impl Ranking {
         self.count
     }
 
+    pub fn n_pruned(&self) -> usize {
+        self.n_pruned
+    }
+
     pub fn add(&mut self, number: u64, ending: Ending) {
         self.count += 1;
+        self.n_pruned += usize::from(matches!(ending, Ending::Pruned { .. }));
         self.is_current = false;
         let (kind, score) = match (ending, &mut self.fronts) {
             (Ending::Complete { losses }, Some(fronts)) => return fronts.add(number, losses),
             (Ending::Complete { losses }, None) => (0, [losses[0], 0.0]),
-            (Ending::Pruned { step, loss }, _) => (1, [-step, loss]),
+            (Ending::Pruned { step, loss }, _) => (PRUNED, [-step, loss]),
             (Ending::Infeasible { violation }, _) => (2, [violation, 0.0]),
             (Ending::Failed, _) => return,
         };
@@ -86,9 +102,51 @@ impl Ranking {
             self.standings.partition_point(|other| *other < standing),
             standing,
         );
-        if self.fronts.is_none() {
-            self.standings.truncate(MAX_GOOD);
+        if self.fronts.is_none()
+            && self.standings.len() > MAX_CONTENDERS
+            && let Some(last) = self.standings.pop()
+        {
+            self.curves.remove(&last.number);
         }
+    }
+
+    /// Gives a trial that was added its reports, by which pruned trials are placed among the others.
+    pub fn add_curve(&mut self, number: u64, curve: Curve) {
+        if self.fronts.is_none() && self.standings.iter().any(|s| s.number == number) {
+            self.curves.insert(number, curve);
+            self.is_current = false;
+        }
+    }
+
+    /// The numbers of `standings`, with each pruned trial where its curve would have taken it.
+    fn contenders(&self) -> Vec<u64> {
+        let mut numbers: Vec<_> = self.standings.iter().map(|s| s.number).collect();
+        let feasible = &self.standings[..self.standings.partition_point(|s| s.kind <= PRUNED)];
+        if !self.curves.is_empty() && feasible.last().is_some_and(|s| s.kind == PRUNED) {
+            let silent = Curve::default();
+            let curve = |s: &Standing| self.curves.get(&s.number).unwrap_or(&silent);
+            let curves: Vec<_> = feasible.iter().map(curve).collect();
+            let known = |s: &Standing| {
+                if s.kind == PRUNED {
+                    f64::NAN
+                } else {
+                    s.score[0]
+                }
+            };
+            let mut finals: Vec<_> = feasible.iter().map(known).collect();
+            curves::extrapolate(&curves, &mut finals);
+            let last_if_unknown = |loss: f64| if loss.is_nan() { f64::INFINITY } else { loss };
+            let mut ranked: Vec<_> = finals
+                .into_iter()
+                .map(last_if_unknown)
+                .zip(feasible)
+                .collect();
+            ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
+            for (number, (_, standing)) in numbers.iter_mut().zip(ranked) {
+                *number = standing.number;
+            }
+        }
+        numbers
     }
 
     /// The best tenth of the trials, rounded up, in the order of their numbers, as of the last
@@ -105,12 +163,12 @@ impl Ranking {
                 Some(fronts) => fronts.best(wanted, poll)?,
                 None => Vec::new(),
             };
-            numbers.extend(
-                self.standings
-                    .iter()
-                    .take(wanted - numbers.len())
-                    .map(|s| s.number),
-            );
+            let wanted = if self.fronts.is_none() {
+                wanted.min(MAX_GOOD)
+            } else {
+                wanted
+            };
+            numbers.extend(self.contenders().into_iter().take(wanted - numbers.len()));
             let ranked = self.fronts.is_none();
             let good = |(rank, number)| Good {
                 number,

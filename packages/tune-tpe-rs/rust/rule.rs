@@ -28,6 +28,8 @@ const FLOOR: f64 = 0.026;
 const WIDTH_POWER: f64 = 0.35;
 const COUNT_POWER: f64 = -1.35;
 const EARLY: f64 = 60.0;
+/// What a pruned trial counts towards that.
+const PRUNED_AGE: f64 = 0.1;
 const NARROWEST: f64 = 1e-5;
 
 /// Optuna's rule for the bad set: sigma is the gap to the neighbours, with a floor that `widening`
@@ -63,25 +65,27 @@ fn smoothing(count: usize) -> f64 {
     1.0 / (count + 1) as f64
 }
 
-/// The default rule for one objective. `ranks` are those of the good trials among `n_trials`.
+/// The default rule for one objective. `ranks` are those of the good trials among `n_trials`, of
+/// which `n_pruned` were pruned.
 pub fn fit_default(
     level: Level,
     (good, bad): (&mut Parzen, &mut Parzen),
     ranks: &[usize],
-    n_trials: usize,
+    (n_trials, n_pruned): (usize, usize),
     random: &mut Random,
 ) {
     let width = good.dimensions().len() as f64;
     // In many dimensions, narrow bad kernels would not reach any candidate.
     fit_bad(level, bad, (width / 4.0).max(1.0));
-    let broad = BROAD_ODDS / width;
+    // A pruner makes a poor trial cheap, and a near copy of the best one dear.
+    let broad = BROAD_ODDS / width + n_pruned as f64 / n_trials.max(1) as f64;
     let lot = random.uniform() * (broad + FREE_ODDS + 1.0);
     if lot < broad {
         return fit_broadly(level, good);
     }
     let free = (lot < broad + FREE_ODDS).then(|| (random.uniform() * width) as usize);
     // A long study keeps returning to its earlier scales, or it would stall in a curved valley.
-    let age = n_trials as f64 / EARLY;
+    let age = ((n_trials - n_pruned) as f64 + PRUNED_AGE * n_pruned as f64) / EARLY;
     let age = if age > 1.0 {
         pow(age, random.uniform())
     } else {

@@ -22,7 +22,7 @@ def test_it_is_the_default_sampler():
 
 
 def test_the_docstring_example_runs():
-    assert doctest.testmod(tune_tpe_rs) == (0, 4)
+    assert doctest.testmod(tune_tpe_rs) == (0, 8)
 
 
 @pytest.mark.parametrize(
@@ -83,6 +83,11 @@ def test_an_option_changes_the_search(option, compat):
         lambda: _native.Model([2], 24).observe(0, [0.0, 1.0]),
         lambda: _native.Model([2], 24).propose(_native.Ranking(1, False), [(0, [])], 0, 0, False),
         lambda: _native.Model([2], 24).replay(_native.Ranking(1, False), [], np.zeros(3)),
+        lambda: _native.Guide(0),
+        lambda: _native.Guide(1).add_dimension(0, False),
+        lambda: _native.Guide(1).observe([0.0], [1.0], [], [], False),
+        lambda: _native.Guide(2).observe([], [1.0], [], [], False),
+        lambda: _native.Guide(1).propose([[0.0]], 0, 0, False),
         lambda: _native.Ranking(2, False).add_complete(0, [1.0]),
     ],
 )

@@ -1,5 +1,5 @@
 from tune_core.testing import SamplerContract
-from tune_tpe_rs import TPESampler
+from tune_tpe_rs import AutoSampler, TPESampler
 
 
 class TestDefault(SamplerContract):
@@ -15,3 +15,8 @@ class TestUnivariate(SamplerContract):
 class TestCompat(SamplerContract):
     def make_sampler(self, seed):
         return TPESampler(seed=seed, compat="optuna-5")
+
+
+class TestAuto(SamplerContract):
+    def make_sampler(self, seed):
+        return AutoSampler(seed=seed)

@@ -209,3 +209,32 @@ def test_equal_choices_of_different_types_are_told_apart(run):
 
     late = values_of("c", run(lambda t: objective(t) + t.suggest_float("x", 0, 1), 50).trials[20:])
     assert statistics.mode(map(type, late)) is bool
+
+
+def test_a_pruned_trial_can_outrank_a_poor_complete_one():
+    study, space = create_study(sampler=TPESampler(seed=0)), {"x": Float(0, 1)}
+
+    def add(x, early, final=None):
+        state = TrialState.PRUNED if final is None else TrialState.COMPLETE
+        reports = {0: early} if final is None else {0: early, 1: final}
+        study.add_trial(
+            create_trial(
+                state=state,
+                params={"x": x},
+                distributions=space,
+                value=final,
+                intermediate_values=reports,
+            )
+        )
+
+    add(0.9, 1.0, 0.5)
+    for k in range(1, 11):
+        add(0.1 + k / 1000, 9.0 + k, 8.0 + k)
+        add(0.9 + k / 1000, 1.0 + k / 10)
+    for k in range(40):
+        add(k / 40, 30.0)
+    proposed = []
+    for _ in range(20):
+        proposed.append((trial := study.ask(space)).params["x"])
+        study.tell(trial, state=TrialState.FAIL)
+    assert sum(x < 0.3 for x in proposed) <= 1

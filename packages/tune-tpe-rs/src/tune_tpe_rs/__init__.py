@@ -1,8 +1,9 @@
-"""The Tree-structured Parzen Estimator, tune's default sampler."""
+"""The Tree-structured Parzen Estimator, and tune's default sampler, which builds on it."""
 
+from ._auto import AutoSampler
 from ._sampler import TPESampler
 
-__all__ = ["TPESampler"]
+__all__ = ["AutoSampler", "TPESampler"]
 
 
-TPESampler.__module__ = __name__  # which pickles then name
+AutoSampler.__module__ = TPESampler.__module__ = __name__  # which pickles then name

@@ -13,7 +13,7 @@ from ._columns import Column, is_ordinary
 from ._coordinates import Coordinates, Space
 from ._groups import Groups, RangeCount
 from ._native import Model, Ranking
-from ._search import MAX_CACHED_MODELS, Settings, TPESearch, add_to_ranking
+from ._search import MAX_CACHED_MODELS, Settings, TPESearch, add_to_ranking, reported_losses
 
 # A branch or a new range has a short start-up of its own.
 _TRIALS_BEFORE_MODELLING = 5
@@ -67,7 +67,7 @@ class _GroupModel:
             # A trial that was cut short still speaks for the parameters that it reached.
             if point := self._coordinates.point(trial, whole=trial.state is TrialState.COMPLETE):
                 self._trials_lacking -= 1
-                add_to_ranking(self._ranking, trial, self._history)
+                _rank(self._ranking, trial, self._history)
                 for part, model, _ in self._factors:
                     model.observe(trial.number, point[part])
 
@@ -90,7 +90,7 @@ class _RestlessModel:
     def sample(self, number: int, others: Sequence[TrialRecord], wanted: BaseDistribution) -> Any:
         """The code for trial `number`."""
         for trial in self._column.catch_up():
-            add_to_ranking(self._ranking, trial, self._history)
+            _rank(self._ranking, trial, self._history)
         coordinates = Coordinates({self._name: wanted}, compat=False)
         model = Model(coordinates.ranges, self._n_candidates)
         numbers, positions = self._column.positions(wanted, compat=False)
@@ -98,6 +98,12 @@ class _RestlessModel:
         running = _points(others, coordinates)
         proposed = model.propose(self._ranking, running, self._key, number, False)
         return coordinates.codes(proposed)[self._name]
+
+
+def _rank(ranking: Ranking, trial: TrialRecord, history: History) -> None:
+    add_to_ranking(ranking, trial, history)
+    if trial.intermediate_values:
+        ranking.add_curve(trial.number, reported_losses(trial, history))
 
 
 def _points(

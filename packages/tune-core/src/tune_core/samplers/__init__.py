@@ -25,8 +25,8 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    if name == "TPESampler":
+    if name in ("AutoSampler", "TPESampler"):
         hint = 'That adds the tune-tpe-rs wheel. Without it, pass sampler="random".'
-        return import_extra("tune_tpe_rs", "tpe", hint).TPESampler
+        return getattr(import_extra("tune_tpe_rs", "tpe", hint), name)
     hint = " Wrap Optuna's in tune_core.interop.from_optuna_sampler." * name.endswith("Sampler")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}.{hint}")
