@@ -5,6 +5,7 @@ import os
 import pickle
 import random
 import signal
+import threading
 import time
 
 import pytest
@@ -12,7 +13,7 @@ from storage_cases import exit_code_of, fork, n_rows, run_files, select
 from test_no_repeats import Stubborn, distinct
 
 import tune_core as tune
-from tune_core.samplers import GridSampler, RandomSampler
+from tune_core.samplers import BaseSampler, GridSampler, RandomSampler, Search
 from tune_core.storages._sql import database, liveness
 from tune_core.testing._storages import bowl, content, open_study
 from tune_core.trial import TrialState
@@ -196,3 +197,101 @@ class CommitContract:
         study.optimize(objective, 1)
         assert content(open_study(storage)) == content(study) == content(watcher)
         assert select(storage, "SELECT sum(length(events)) FROM tune_log")[0][0] < 30_000
+
+    def test_trials_side_by_side_do_not_collide_where_an_integer_decides_what_follows(
+        self, storage
+    ):
+        def objective(trial):
+            return sum(
+                trial.suggest_int(f"u{i}", 0, 4) for i in range(trial.suggest_int("n", 1, 3))
+            )
+
+        study = open_study(storage, sampler=Stubborn())
+        study.enqueue_trial({"n": 3})
+        study.optimize(objective, 1)
+        study.optimize_batches(lambda trials: list(map(objective, trials)), 4, n_trials=60)
+        assert distinct(study) == 61
+
+    def test_a_thread_of_the_objective_is_not_handed_what_was_only_planned(self, storage):
+        class Slow(Stubborn):
+            def start(self, history, seed):
+                search = super().start(history, seed)
+                draw = search.draw
+                search.draw = lambda *given: (given[1] == "c" and interfere()) or draw(*given)
+                return search
+
+        def interfere():
+            if waiting:
+                waiting.pop().start()
+                time.sleep(0.05)
+
+        def objective(trial):
+            thread = threading.Thread(target=trial.suggest_int, args=("b", 0, 9))
+            waiting.append(thread)
+            trial.suggest_int("a", 0, 9)
+            thread.join()
+            return 0
+
+        waiting, study = [], open_study(storage, sampler=Slow())
+        study.optimize(lambda trial: sum(trial.suggest_int(n, 0, 9) for n in "abc"), 1)
+        study.optimize(objective, 1)
+        assert list(open_study(storage).trials[1].params) == ["a", "b"]
+
+    @pytest.mark.parametrize("use", [pickle.dumps, lambda trial: trial.report(1, 0)])
+    @pytest.mark.parametrize("is_killed", [False, True])
+    def test_a_forked_child_leaves_the_trials_parameters_alone(self, storage, use, is_killed):
+        def objective(trial):
+            wide(1)(trial)
+            if os.fork() == 0:
+                use(trial)
+                os._exit(0)
+            os.wait()
+            wide(2)(trial)
+            return die() if is_killed else 0
+
+        expected = open_study(None)
+        expected.optimize(wide(2), 2)
+        open_study(storage).optimize(wide(2), 1)
+        exit_code_of(lambda: open_study(storage).optimize(objective, 1))
+        assert open_study(storage).trials[1].params == expected.trials[1].params
+
+    def test_a_late_result_has_only_the_parameters_that_it_was_given(self, storage, monkeypatch):
+        def objective(trial):
+            trial.suggest_float("x", -1, 1)
+            with monkeypatch.context() as patch:
+                patch.setattr(liveness, "is_dead", lambda *_: True)
+                open_study(storage)
+            return -1
+
+        monkeypatch.setattr("tune_core.storages._sql.deferring.SECONDS_WITHOUT_A_SPOOL", 60)
+        open_study(storage).optimize(bowl, 1)
+        open_study(storage).optimize(objective, 1)
+        assert list(open_study(storage).best_params) == ["x"]
+
+    def test_a_sampler_is_asked_ahead_only_if_it_allows_that(self, storage):
+        class Counting(BaseSampler, Search):
+            n_draws = 0
+
+            def start(self, history, seed):
+                return self
+
+            def draw(self, trial, name, distribution):
+                self.n_draws += 1
+                return 0
+
+        study = open_study(storage, sampler=Counting())
+        study.optimize(lambda t: sum(t.suggest_int(n, 0, 9) for n in "abc"[: 3 - t.number]), 3)
+        assert study.sampler.n_draws == 6
+
+    def test_a_grids_point_is_held_while_it_waits_for_a_commit(self, storage):
+        def objective(trial):
+            trial.suggest_int("one", 1, 1)
+            x = trial.suggest_int("x", 0, 2)
+            if trial.number == 0:
+                open_study(storage, sampler=grid).optimize(objective)
+            return x + trial.suggest_int("y", 0, 1)
+
+        grid = GridSampler({"x": range(3), "y": range(2)})
+        study = open_study(storage, sampler=grid)
+        study.optimize(objective)
+        assert distinct(study) == len(study.trials) == 6

@@ -113,6 +113,22 @@ class LifetimeContract:
             complete = work().get_trials(states=[TrialState.COMPLETE])
         assert sorted(trial.value for trial in complete) == [x for x in range(20) if x != 7]
 
+    def test_a_grid_comes_back_to_a_point_whose_retry_was_interrupted(self, storage):
+        def objective(trial):
+            x = trial.suggest_int("x", 0, 3)
+            if trial.number == 2:
+                raise KeyboardInterrupt
+            return die() if trial.number == 1 else x
+
+        options = {"sampler": GridSampler({"x": range(4)})}
+        exit_code_of(lambda: open_study(storage, **options).optimize(objective))
+        study = open_study(storage, **options)
+        with pytest.raises(KeyboardInterrupt):
+            study.optimize(objective)
+        with warnings.catch_warnings(action="error"):
+            study.optimize(objective)
+        assert sorted(t.value for t in study.trials if t.value is not None) == [0, 1, 2, 3]
+
     def test_a_forgotten_sampler_or_pruner_is_warned_of_when_first_used(self, storage):
         open_study(storage, pruner=NopPruner())
         study = open_study(storage)

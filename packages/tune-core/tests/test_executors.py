@@ -86,11 +86,12 @@ def dying_at_seven(trial):
 
 
 @pytest.mark.parametrize("stored", [False, True])
-def test_a_grid_loses_only_the_point_that_breaks_the_pool(stored, tmp_path):
+def test_a_grid_loses_only_the_point_that_breaks_the_pool(stored, tmp_path, recwarn):
     storage = f"sqlite:///{tmp_path}/s.db" if stored else None
     study = create_study(sampler=GridSampler({"x": range(12)}), storage=storage)
     for _ in range(3):
         with ProcessPoolExecutor(3) as pool, suppress(BrokenExecutor):
             study.optimize(dying_at_seven, n_jobs=3, executor=pool)
+    assert "{'x': 7}" in str(recwarn.pop(UserWarning).message)
     values = [trial.value for trial in study.trials if trial.value is not None]
     assert sorted(values) == [x for x in range(12) if x != 7]

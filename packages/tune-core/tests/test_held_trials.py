@@ -46,7 +46,7 @@ def test_a_trial_with_a_further_parameter_is_no_point_of_the_grid():
 
 
 @pytest.mark.parametrize("how", ["added", "rebuilt", "enqueued"])
-@pytest.mark.parametrize("last", [Float(0, 1), Int(0, 10**6)])
+@pytest.mark.parametrize("last", [Float(0, 1), Int(1, 50)])
 def test_copies_from_a_study_with_the_same_seed_are_not_drawn_again(how, last):
     def objective(trial):
         return trial.suggest_int("n", 0, 2) + trial.suggest("last", last)
@@ -88,3 +88,11 @@ def test_skip_if_exists_follows_a_running_trial():
     trial.suggest_float("y", 0, 1)
     study.enqueue_trial(trial.params, skip_if_exists=True)
     assert len(study.trials) == 1
+
+
+def test_trials_that_are_added_under_their_own_numbers_change_no_draw():
+    unbroken, resumed = (create_study(sampler=RandomSampler(5)) for _ in range(2))
+    unbroken.optimize(lambda trial: trial.suggest_int("n", 1, 100), 60)
+    resumed.add_trials(unbroken.trials[:10])
+    resumed.optimize(lambda trial: trial.suggest_int("n", 1, 100), 50)
+    assert points(resumed) == points(unbroken)

@@ -10,6 +10,8 @@ from tune_core.samplers.toolkit import NoRepeats
 class Stubborn(BaseSampler):
     """Always wants the first value, so only `NoRepeats` moves it."""
 
+    draws_ahead = True
+
     def start(self, history, seed):
         return StubbornSearch(history)
 

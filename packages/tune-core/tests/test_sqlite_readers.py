@@ -12,7 +12,6 @@ from storage_cases import exit_code_of, fork
 
 import tune_core as tune
 from tune_core.exceptions import StorageInternalError
-from tune_core.storages._sql import sqlite_reading
 from tune_core.testing._storages import bowl, open_study
 
 NOBODY = 65534
@@ -84,7 +83,7 @@ def test_another_user_follows_a_study_whose_owner_comes_and_goes(path, folder_mo
     assert NOBODY not in {each.stat().st_uid for each in path.parent.iterdir()}
 
 
-def test_a_protected_copy_with_its_log_is_read_whole_and_left_as_it_was(path, monkeypatch):
+def test_a_protected_copy_with_its_log_is_read_whole_and_left_as_it_was(path):
     def run():
         study, copy = grow(path, 2), path.parent / "copy"
         study.ask()
@@ -94,7 +93,6 @@ def test_a_protected_copy_with_its_log_is_read_whole_and_left_as_it_was(path, mo
         assert load(copy / "s.db").trials == study.trials
         assert sorted(os.listdir(copy)) == ["s.db", "s.db-wal"]
 
-    monkeypatch.setattr(sqlite_reading, "BUSY_SECONDS", 0.01)
     assert exit_code_of(without_privileges(run)) == 0
 
 

@@ -95,11 +95,12 @@ def test_repeats_among_few_candidates_are_warned_of():
 
 
 def test_the_verdict_names_a_real_gain_and_an_edge():
-    space = {"min_samples_leaf": range(2, 6), "max_depth": [None]}
+    space = {"min_samples_leaf": range(12, 16), "max_depth": [None]}
     tuned = AutoTune(DecisionTreeRegressor(random_state=0), search_space=space).fit(X, TARGET)
     verdict = pickle.loads(pickle.dumps(tuned.verdict_))
     assert 0 < verdict.gain_low < verdict.gain <= verdict.best_score - verdict.given_score + 1e-12
     assert verdict.best_score == pytest.approx(tuned.best_score_)
+    assert tuned.best_params_["min_samples_leaf"] == 15
     assert (verdict.at_edge, verdict.more_time_may_help) == ({"min_samples_leaf": "high"}, False)
     assert str(verdict).startswith("Tuning helped")
     assert "min_samples_leaf is at the high end" in verdict._repr_html_()
@@ -113,6 +114,12 @@ def test_the_verdict_seldom_claims_a_gain_on_shuffled_labels():
         verdicts.append(tuned.fit(X[:100], y).verdict_)
     assert sum(v.best_score > v.given_score for v in verdicts) >= 9
     assert sum(v.improved for v in verdicts) <= 1
+
+
+def test_learning_to_ignore_noise_is_not_called_a_success():
+    tuned = AutoTune(DecisionTreeRegressor(random_state=0), n_trials=10, random_state=0)
+    verdict = tuned.fit(X, np.random.default_rng(0).permutation(TARGET)).verdict_
+    assert (verdict.gain_low > 0, verdict.beats_constant, verdict.improved) == (True, False, False)
 
 
 def test_the_luck_of_the_best_among_many_is_no_gain():

@@ -60,6 +60,7 @@ class BoTorchSampler(BaseSampler):
         self.seed = check_seed("seed", seed)
         self.compat = check_compat(compat)
         self._independent_sampler = independent_sampler or RandomSampler(compat=self.compat)
+        self.draws_ahead = self._independent_sampler.draws_ahead
         self._settings = Settings(
             candidates_func=_check_candidates_func(candidates_func),
             n_startup_trials=check_int("n_startup_trials", n_startup_trials, 0),

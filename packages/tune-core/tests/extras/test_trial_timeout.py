@@ -6,6 +6,7 @@ import joblib
 import psutil
 import pytest
 
+from tune_core import create_study
 from tune_core.testing import ExecutorContract
 from tune_core.testing._executors import new_study
 
@@ -68,3 +69,16 @@ def test_ctrl_c_lets_the_trial_in_flight_finish():
         study.optimize(objective, 3, trial_timeout=120)
     signal.signal(signal.SIGINT, previous)
     assert [trial.value for trial in study.trials] == [0.5]
+
+
+@pytest.mark.parametrize("stored", [False, True])
+def test_with_max_retries_a_crashed_trial_is_tried_again(stored, tmp_path):
+    def objective(trial):
+        x = trial.suggest_float("x", 0, 1)
+        return os._exit(1) if trial.number == 1 else x
+
+    storage = f"sqlite:///{tmp_path}/s.db" if stored else None
+    study = create_study(sampler="random", storage=storage, max_retries=1)
+    study.optimize(objective, 3, trial_timeout=60, catch=RuntimeError)
+    _, crashed, retry = study.trials
+    assert (retry.retry_of, retry.value) == (1, crashed.params["x"])

@@ -164,3 +164,26 @@ def test_optunas_tables_may_stand_beside_ours(storage):
 def test_an_unknown_option_is_named(storage):
     with pytest.raises(ValueError, match="no option 'pgbouncer'"):
         open_study(f"{storage}?sslmode=disable&pgbouncer=true")
+
+
+def test_a_flush_whose_answer_is_lost_costs_no_later_parameter(storage, monkeypatch):
+    execute, flushed = psycopg.Connection.execute, threading.Event()
+
+    def flaky(connection, statement, *values):
+        result = execute(connection, statement, *values)
+        if statement.startswith("INSERT") and threading.current_thread().name == "tune-flush":
+            monkeypatch.undo()
+            flushed.set()
+            raise psycopg.OperationalError("the connection is lost")
+        return result
+
+    def objective(trial):
+        trial.suggest_float("x", -1, 1)
+        assert flushed.wait(60)
+        return bowl(trial)
+
+    study = open_study(storage)
+    study.optimize(bowl, 1)
+    monkeypatch.setattr(psycopg.Connection, "execute", flaky)
+    study.optimize(objective, 1)
+    assert list(open_study(storage).trials[1].params) == ["x", "n"]

@@ -15,15 +15,20 @@ from sklearn.preprocessing import OneHotEncoder
 from xgboost import XGBClassifier, XGBRegressor, XGBRFClassifier
 
 from tune_sklearn import AutoTune, Float, Int, OptunaSearchCV
+from tune_sklearn._evaluation.boosting import HeldBack, fit_until_stale
 
 X, y = make_classification(240, 6, flip_y=0.3, random_state=0)
 QUIET = {"verbose": 0, "allow_writing_files": False, "thread_count": 1, "border_count": 15}
 CLASSIFIERS = {
-    "lightgbm": (LGBMClassifier(verbose=-1, n_jobs=1), "n_estimators"),
+    "lightgbm": (LGBMClassifier(n_jobs=1, verbose=-1), "n_estimators"),
     "xgboost": (XGBClassifier(n_jobs=1), "n_estimators"),
-    "catboost": (CatBoostClassifier(iterations=100, **QUIET), "iterations"),
+    "catboost": (CatBoostClassifier(iterations=100, learning_rate=1, **QUIET), "iterations"),
 }
-REGRESSORS = LGBMRegressor(verbose=-1), XGBRegressor(), CatBoostRegressor(num_trees=20, **QUIET)
+REGRESSORS = (
+    LGBMRegressor(verbose=-1, n_jobs=1),
+    XGBRegressor(),
+    CatBoostRegressor(num_trees=20, **QUIET),
+)
 QUICK = {"cv": 2, "n_trials": 3, "random_state": 0, "error_score": "raise"}
 
 
@@ -57,7 +62,7 @@ def test_a_messy_weighted_frame_goes_through_a_pipeline(model):
 @pytest.mark.parametrize(
     "model",
     [
-        LGBMClassifier(verbose=-1, class_weight={"yes": 2, "no": 1}),
+        LGBMClassifier(n_jobs=1, verbose=-1, class_weight={"yes": 2, "no": 1}),
         CatBoostClassifier(iterations=20, **QUIET),
     ],
 )
@@ -66,6 +71,18 @@ def test_text_labels_and_categories_are_stopped_on_too(model):
     arguments = {"cat_features": ["kind"]} if isinstance(model, CatBoostClassifier) else {}
     search = OptunaSearchCV(model, {"learning_rate": Float(0.2, 0.5)}, early_stopping=True, **QUICK)
     assert search.fit(frame, np.array(["no", "yes"])[y], **arguments).best_score_ == 1
+
+
+def test_the_names_of_the_classes_do_not_change_the_rounds():
+    tuned = AutoTune(CLASSIFIERS["lightgbm"][0], **QUICK)
+    found = [tuned.fit(X, labels).cv_results_["params"] for labels in (y, y + 1, y - 1)]
+    assert found[0] == found[1] == found[2]
+
+
+@pytest.mark.parametrize("library", CLASSIFIERS)
+def test_a_booster_stops_at_its_deadline(library):
+    held = HeldBack(X[:50], y[:50], None, deadline=0)
+    assert fit_until_stale(clone(CLASSIFIERS[library][0]), X, y, {}, held) <= 2
 
 
 def test_routed_weights_reach_a_stopped_booster():
@@ -79,10 +96,10 @@ def test_routed_weights_reach_a_stopped_booster():
 @pytest.mark.parametrize(
     ("model", "options", "arguments"),
     [
-        (CalibratedClassifierCV(LGBMClassifier(verbose=-1), cv=2), {}, {}),
-        (LGBMClassifier(verbose=-1, boosting_type="dart"), {}, {}),
-        (LGBMClassifier(verbose=-1), {"early_stopping": False}, {}),
-        (LGBMClassifier(verbose=-1), {"search_space": {"n_estimators": Int(5, 9)}}, {}),
+        (CalibratedClassifierCV(LGBMClassifier(n_jobs=1, verbose=-1), cv=2), {}, {}),
+        (LGBMClassifier(n_jobs=1, verbose=-1, boosting_type="dart"), {}, {}),
+        (LGBMClassifier(n_jobs=1, verbose=-1), {"early_stopping": False}, {}),
+        (LGBMClassifier(n_jobs=1, verbose=-1), {"search_space": {"n_estimators": Int(5, 9)}}, {}),
         (XGBClassifier(early_stopping_rounds=2), {}, {"eval_set": [(X, y)], "verbose": False}),
     ],
 )
@@ -93,7 +110,7 @@ def test_where_it_does_not_stop_early_the_rounds_are_searched(model, options, ar
 
 
 def test_frozen_rounds_stay():
-    model = LGBMClassifier(verbose=-1, n_estimators=7)
+    model = LGBMClassifier(n_jobs=1, verbose=-1, n_estimators=7)
     tuned = AutoTune(model, freeze=["n_estimators"], **QUICK).fit(X, y)
     assert not any("n_estimators" in params for params in tuned.cv_results_["params"])
 
@@ -113,7 +130,7 @@ def test_a_parameter_that_get_params_omits_can_be_searched(model, name, values, 
 
 
 def test_an_alias_that_the_user_has_set_is_the_one_searched():
-    tuned = AutoTune(LGBMClassifier(verbose=-1, min_data_in_leaf=5), **QUICK).fit(X, y)
+    tuned = AutoTune(LGBMClassifier(n_jobs=1, verbose=-1, min_data_in_leaf=5), **QUICK).fit(X, y)
     assert {"min_data_in_leaf", "min_child_samples"} & set(tuned.search_space_) == {
         "min_data_in_leaf"
     }

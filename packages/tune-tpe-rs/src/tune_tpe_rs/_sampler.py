@@ -40,6 +40,8 @@ class TPESampler(BaseSampler):
     {'x': 42}
     """
 
+    draws_ahead = True
+
     def __init__(
         self,
         *,

@@ -70,13 +70,13 @@ def add_to_ranking(ranking: Ranking, trial: TrialRecord, history: History) -> No
         step, value = max(trial.intermediate_values.items(), default=(-1, math.nan))
         if len(history.directions) > 1:
             value = math.nan  # which objective it belongs to is not recorded
-        maximised = history.directions[0] is StudyDirection.MAXIMIZE
+        maximised = history.directions[history.reported_objective or 0] is StudyDirection.MAXIMIZE
         ranking.add_pruned(trial.number, step, -value if maximised else value)
 
 
 def reported_losses(trial: TrialRecord, history: History) -> list[tuple[int, float]]:
     """A trial's reports as (step, loss)."""
     reports = trial.intermediate_values.items()
-    if history.directions[0] is StudyDirection.MAXIMIZE:
+    if history.directions[history.reported_objective or 0] is StudyDirection.MAXIMIZE:
         return [(step, -value) for step, value in reports]
     return list(reports)

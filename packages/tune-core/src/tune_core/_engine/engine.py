@@ -150,7 +150,7 @@ class Engine:
         self, trial: TrialRecord, name: str, distribution: BaseDistribution, code: Any, final: bool
     ) -> Any:
         sampler = self.sampler()
-        draws_ahead = sampler.compat is None and sampler._draws_ahead
+        draws_ahead = sampler.compat is None and sampler.draws_ahead
         return self._planner.record(trial, name, distribution, code, final, draws_ahead)
 
     def sample_all(self, trial: TrialRecord, space: Mapping[str, BaseDistribution]) -> None:

@@ -99,7 +99,7 @@ class Planner:
             steps = [(name, distribution, settle())]
             try:
                 _dry_run(trial, partial(self._walk, trial, steps, draws, draws_ahead))
-            except Exception:  # the objective meets it again, if it does ask
+            except ValueError:  # the objective meets it again, if it does ask
                 self._forget_search()
             joint = trial.proposal
             writer.set_param(trial, *steps[0])

@@ -2,9 +2,11 @@
 
 import warnings
 from collections.abc import Sequence
+from typing import Any
 
 from .._model.history import History
 from .._model.record import TrialRecord, TrialState
+from ..distributions._identity import identity
 
 MAX_RETRIES_KEY = "max_retries"
 DEFAULT_MAX_RETRIES = 1
@@ -22,7 +24,7 @@ def retry_for(trial: TrialRecord, history: History) -> TrialRecord | None:
     limit = max_retries(history)
     if limit is not None and len(history.tries(trial)) > limit:
         return None
-    notes = {"fixed_params": {**trial.fixed_params, **trial.params}, "retry_of": trial.number}
+    notes = {"fixed_params": _params(trial), "retry_of": trial.number}
     return TrialRecord(
         -1, TrialState.WAITING, user_attrs=dict(trial.user_attrs), system_attrs=notes
     )
@@ -30,15 +32,22 @@ def retry_for(trial: TrialRecord, history: History) -> TrialRecord | None:
 
 def never_retried(history: History) -> list[TrialRecord]:
     """The trials that died with their process, and that no later trial stands in for."""
-    notes = [trial.system_attrs for trial in history.trials]
-    replaced = {each.get(key) for each in notes for key in ("retry_of", "late_result_of")}
-    return [t for t in history.finished if t.given_up and t.number not in replaced]
+    dead = [trial for trial in history.finished if trial.failure in ("given_up", "crashed")]
+    if not dead:
+        return []
+    replaced = {trial.retry_of for trial in history.trials}
+    made_good = {identity(t.params) for t in history.finished if t.state is not TrialState.FAIL}
+    return [t for t in dead if t.number not in replaced and identity(_params(t)) not in made_good]
+
+
+def _params(trial: TrialRecord) -> dict[str, Any]:
+    return {**trial.fixed_params, **trial.params}
 
 
 def warn_of_giving_up(trials: Sequence[TrialRecord]) -> None:
     """Name the configurations that the study will have no result for."""
     if trials:
-        named = [f"trial {t.number} with {dict(t.fixed_params) | t.params}" for t in trials]
+        named = [f"trial {t.number} with {_params(t)}" for t in trials]
         more = f", and {len(named) - _MAX_NAMED} more" if len(named) > _MAX_NAMED else ""
         warnings.warn(
             f"Given up, because the process died on every try: {', '.join(named[:_MAX_NAMED])}"

@@ -1,5 +1,6 @@
 """How a trial ended."""
 
+from concurrent.futures import BrokenExecutor
 from typing import Any, NamedTuple
 
 from ..exceptions import StorageInternalError, TrialFailed, TrialPruned, UpdateFinishedTrialError
@@ -69,3 +70,9 @@ def failed_by(error: BaseException) -> Outcome:
     name = "KeyboardInterrupt" if interrupted else type(error).__qualname__
     reason = f"{name}: {error}" if str(error) else name
     return Outcome(TrialState.FAIL, None, reason, "interrupted" if interrupted else "error", error)
+
+
+def broken_off(error: BaseException) -> Outcome:
+    """The outcome of a trial that `error` kept from running to its end, from outside."""
+    outcome = failed_by(error)
+    return outcome._replace(failure="crashed") if isinstance(error, BrokenExecutor) else outcome

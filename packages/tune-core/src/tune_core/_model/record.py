@@ -7,8 +7,8 @@ from typing import Any, Literal, NamedTuple
 
 from ..distributions import BaseDistribution
 
-Failure = Literal["error", "interrupted", "given_up"]
-"""Why a trial failed: by its own fault, by Ctrl-C, or because its process seemed to have died."""
+Failure = Literal["error", "interrupted", "given_up", "crashed"]
+"""Why a trial failed: its own fault, Ctrl-C, its `optimize` seemed dead, or its worker died."""
 GIVEN_UP = "The process that ran it died."
 IMPORTED = "imported"
 """In the place of the owner of a trial that was evaluated elsewhere."""
@@ -121,7 +121,7 @@ class TrialRecord:
 
     @property
     def imported(self) -> bool:
-        """Whether the trial was added when it was already over."""
+        """Whether it was added when already over, under another number than its own."""
         return self.owner == IMPORTED
 
     @property

@@ -9,14 +9,16 @@ import uuid
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import replace
 from typing import Any
 
 from .._engine.engine import Engine
-from .._engine.retries import never_retried, warn_of_giving_up
-from .._model.outcome import Catch, Outcome, failed_by, raised, told
+from .._engine.retries import MAX_RETRIES_KEY, never_retried, retry_for, warn_of_giving_up
+from .._model.outcome import Catch, Outcome, broken_off, raised, told
 from .._model.record import TrialRecord, TrialState
 from .._validation import check_count, check_seconds
 from ..exceptions import StorageInternalError, UpdateFinishedTrialError
+from ..samplers import Search
 from ..trial import FrozenTrial, Trial
 from .progress import ProgressBar
 
@@ -88,7 +90,7 @@ class Loop:
                     self.engine.writer.refresh()
                     for trial in list(self.engine.history.running.values()):
                         if trial.owner == self.owner:
-                            self.record(trial, self.unstored.get(trial) or failed_by(error))
+                            self.record(trial, self.unstored.get(trial) or broken_off(error))
                 raise
         if self._exhausted:
             warn_of_giving_up(never_retried(self.engine.history))
@@ -123,7 +125,10 @@ class Loop:
         """Write down how a trial ended."""
         self.unstored[trial] = outcome
         try:
-            self.engine.finish(trial, outcome)
+            if outcome.failure == "crashed":
+                self._finish_crashed(trial, outcome)
+            else:
+                self.engine.finish(trial, outcome)
         except UpdateFinishedTrialError:
             self._keep_late_result(trial, outcome)
         self.unstored.pop(trial, None)
@@ -133,6 +138,26 @@ class Loop:
             )
         elif _logger.isEnabledFor(logging.INFO):
             _logger.info("%s. %s", FrozenTrial(trial), self._best_so_far())
+
+    def _finish_crashed(self, trial: TrialRecord, outcome: Outcome) -> None:
+        """Retry it if the user has asked for retries, or if a grid would never come back to it."""
+        engine = self.engine
+        with engine.lock:
+            sent = trial.proposal if not trial.codes else None
+            engine.finish(trial, outcome)
+            can_run_out = type(engine.search()).exhausted is not Search.exhausted
+            if not (can_run_out or MAX_RETRIES_KEY in engine.history.system_attrs):
+                return
+            # A worker with no shared storage has told us nothing of its parameters.
+            known = (
+                replace(trial, distributions=dict(sent.space), codes=dict(sent.codes))
+                if sent
+                else trial
+            )
+            if (retry := retry_for(known, engine.history)) is None:
+                warn_of_giving_up([known])
+            else:
+                engine.writer.add(retry)
 
     def _keep_late_result(self, trial: TrialRecord, outcome: Outcome) -> None:
         """The trial was failed meanwhile, yet here is its result: keep that as a new trial."""

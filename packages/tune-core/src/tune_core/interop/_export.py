@@ -110,7 +110,7 @@ def _without_given_values(trial: TrialRecord) -> TrialRecord:
 
     Those were never parameters of the space, and they stay in the trial's "fixed_params".
     """
-    if trial.user_attrs.get("as_given") is not True:
+    if not any(trial.user_attrs.get(mark) is True for mark in ("as_given", "untuned")):
         return trial
     trial = trial.copy()
     trial.codes = {name: code for name, code in trial.codes.items() if code is not None}

@@ -34,8 +34,6 @@ _STUDY_NOTES = "optuna:study_notes:1"
 class OptunaSampler(BaseSampler):
     """See `from_optuna_sampler`."""
 
-    _draws_ahead = False  # each draw moves its generator on
-
     def __init__(self, sampler: optuna.samplers.BaseSampler) -> None:
         if not isinstance(sampler, optuna.samplers.BaseSampler):
             raise TypeError(f"Expected one of Optuna's samplers, got {sampler!r}.")

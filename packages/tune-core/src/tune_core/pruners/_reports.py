@@ -11,7 +11,11 @@ from .._model.record import TrialRecord
 
 def loss_sign(history: History) -> float:
     """The factor that turns a reported value into a loss."""
-    return -1.0 if history.directions[0] is StudyDirection.MAXIMIZE else 1.0
+    return (
+        -1.0
+        if history.directions[history.reported_objective or 0] is StudyDirection.MAXIMIZE
+        else 1.0
+    )
 
 
 def least_loss(values: Iterable[float], sign: float) -> float:

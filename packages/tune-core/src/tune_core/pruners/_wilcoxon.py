@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._model.history import History
-from .._model.record import TrialRecord
+from .._model.record import TrialRecord, TrialState
 from .._validation import check_between, check_int
 from ._protocol import BasePruner
 from ._reports import loss_sign
@@ -36,7 +36,15 @@ class WilcoxonPruner(BasePruner):
 
     def start(self, history: History) -> Callable[[TrialRecord], bool]:
         sign = loss_sign(history)
-        return lambda trial: history.best is not None and self._loses(trial, history.best, sign)
+        cursor, index = history.cursor(), history.reported_objective or 0
+        best: list[TrialRecord] = []
+
+        def judge(trial: TrialRecord) -> bool:
+            new = (t for t in cursor.read() if t.state is TrialState.COMPLETE and t.feasible)
+            best[:] = sorted([*best, *new], key=lambda t: ((t.losses or ())[index], t.number))[:1]
+            return bool(best) and self._loses(trial, best[0], sign)
+
+        return judge
 
     def _loses(self, trial: TrialRecord, best: TrialRecord, sign: float) -> bool:
         ours, theirs = trial.intermediate_values, best.intermediate_values

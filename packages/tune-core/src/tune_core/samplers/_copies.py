@@ -9,8 +9,8 @@ from .._model.record import TrialRecord
 from ..distributions import BaseDistribution
 
 _Space = tuple[tuple[str, BaseDistribution], ...]
-# Among fewer configurations than this for each that is held, a repeat may be honest chance.
-_ROOM_FOR_CERTAINTY = 1000
+# In a space with fewer configurations than these, a repeat may well be honest chance.
+_MIN_ROOM, _MIN_ROOM_FOR_EACH = 100, 10
 
 
 class Copies:
@@ -42,7 +42,7 @@ class Copies:
         """The number of a trial that already has what `draw` gives."""
         for space, held in self._held.items():
             room = math.prod(distribution.size or 0 for _, distribution in space)
-            if not 0 < room < _ROOM_FOR_CERTAINTY * len(held):
+            if not 0 < room < max(_MIN_ROOM, _MIN_ROOM_FOR_EACH * len(held)):
                 number = held.get(tuple(draw(*question) for question in space))
                 if number is not None:
                     return number

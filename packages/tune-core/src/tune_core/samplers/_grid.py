@@ -18,7 +18,6 @@ from ._protocol import BaseSampler, Search
 from .toolkit import KeyedStream
 
 _MAX_POINTS = 10_000_000
-_RUNNING = TrialState.RUNNING
 
 
 class GridSampler(BaseSampler):
@@ -34,6 +33,8 @@ class GridSampler(BaseSampler):
         seed: Shuffles the order, which is that of Optuna's `GridSampler`. None means 0, because
             workers must agree on the order.
     """
+
+    draws_ahead = True
 
     def __init__(self, search_space: Mapping[str, Iterable[Any]], seed: int | None = None) -> None:
         if not isinstance(search_space, Mapping):
@@ -143,6 +144,11 @@ class _GridSearch(Search):
             turn = self._turn_of(trial)
             if turn is not None and turn >= self._frontier and not trial.interrupted:
                 self._tried.add(turn)
+            elif turn is not None and trial.interrupted and trial.retry_of is not None:
+                # The point was counted for the try that died, and now nothing stands in for that.
+                self._tried.update(range(turn, self._frontier))
+                self._tried.discard(turn)
+                self._frontier = min(turn, self._frontier)
         while self._frontier in self._tried:
             self._tried.remove(self._frontier)
             self._frontier += 1
@@ -154,7 +160,10 @@ class _GridSearch(Search):
 
     def _point_held_by(self, trial: TrialRecord) -> int | None:
         """The point that the trial's parameters make up, wherever they came from."""
-        params = {**trial.fixed_params, **trial.params} if trial.state is _RUNNING else trial.params
+        # A running trial of another sampler may go on to ask for more, or never be told.
+        params = {**trial.fixed_params, **trial.params}
+        if not (trial.state.is_finished() or trial.fixed_params):
+            return None
         asked = trial.distributions
         if any(n not in self._grid and (n not in asked or not asked[n].single()) for n in params):
             return None

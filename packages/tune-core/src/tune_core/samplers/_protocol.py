@@ -14,8 +14,8 @@ class Search(ABC):
 
     The study may discard it at any time (on pickling, or after an exception in it) and start
     another, which must go on alike. So what cannot be rebuilt from the history belongs in a trial's
-    `system_attrs`. Calls never overlap, even with `n_jobs`. In a database or on an executor, it may
-    be asked for a parameter before the objective asks, and for one that the objective never does.
+    `system_attrs`. Calls never overlap, even with `n_jobs`. On an executor, or with `draws_ahead`,
+    it may be asked for a parameter before the objective asks, or in vain.
     """
 
     def propose(self, trial: TrialRecord) -> Proposal | None:
@@ -65,7 +65,11 @@ class BaseSampler(ABC):
     """If None, the study's `random_state` is used, or else fresh entropy."""
     compat: str | None = None
     """The reference whose sequential runs this sampler replays, if any."""
-    _draws_ahead = True
+    draws_ahead: bool = False
+    """Whether a stored study may draw parameters before they are asked for, which saves commits.
+
+    Set it if a draw that goes unused changes no later one.
+    """
 
     @abstractmethod
     def start(self, history: History, seed: int) -> Search:

@@ -33,6 +33,8 @@ class QMCSampler(BaseSampler):
             follows a sequence of its own.
     """
 
+    draws_ahead = True
+
     def __init__(
         self, *, qmc_type: str = "sobol", scramble: bool = True, seed: int | None = None
     ) -> None:

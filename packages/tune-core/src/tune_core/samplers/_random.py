@@ -26,6 +26,8 @@ class RandomSampler(BaseSampler):
         compat: "optuna-5" gives the trials of Optuna 5's `RandomSampler` with the same seed.
     """
 
+    draws_ahead = True
+
     def __init__(self, seed: int | None = None, *, compat: str | None = None) -> None:
         self.seed = check_seed("seed", seed)
         self.compat = check_compat(compat)

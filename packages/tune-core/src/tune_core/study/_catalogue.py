@@ -10,7 +10,7 @@ from .._engine.retries import DEFAULT_MAX_RETRIES, MAX_RETRIES_KEY
 from .._engine.strategy import Strategy
 from .._engine.writer import HistoryWriter
 from .._model.direction import Direction, check_directions, direction_names
-from .._model.history import new_history
+from .._model.history import PRUNE_ON_KEY, new_history
 from .._validation import check_flag, check_int, check_text
 from ..exceptions import DuplicatedStudyError
 from ..pruners import BasePruner
@@ -56,12 +56,16 @@ def create_study(
     stated = direction is not None or directions is not None
     wanted = check_directions(direction if stated else "minimize", directions)
     name = None if study_name is None else _check_name(study_name)
-    history = new_history(name, wanted, prune_on)
-    settings = dict(history.system_attrs)
+    history = new_history(name, wanted)
+    settings: dict[str, Any] = {}
     if max_retries is not _UNLESS_STORED:
         limit = None if max_retries is None else check_int("max_retries", max_retries, 0)
         settings[MAX_RETRIES_KEY] = limit
     place = InMemoryStorage() if storage is None else _storage(storage)
+    if prune_on is not None:
+        if not stated and load_if_exists and (found := place._open(history.study_name)):
+            wanted = list(found.history.directions)
+        settings[PRUNE_ON_KEY] = check_int("prune_on", prune_on, 0, len(wanted) - 1)
     history.system_attrs |= settings | (strategy.names() if isinstance(place, RDBStorage) else {})
     writer = place._create(history)
     if writer is None:

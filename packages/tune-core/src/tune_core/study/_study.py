@@ -14,7 +14,7 @@ from .._model.direction import Direction, StudyDirection, check_directions, dire
 from .._model.history import History, new_history
 from .._model.outcome import failed_by, told
 from .._model.pareto import pareto_front
-from .._model.record import TrialRecord, TrialState
+from .._model.record import IMPORTED, TrialRecord, TrialState
 from .._model.values import attributes, constraint_entry, detached
 from .._optimize.batches import run_batches
 from .._optimize.dispatch import dispatch
@@ -290,10 +290,16 @@ class Study:
             if trial.values is not None and len(trial.values) != len(self.directions):
                 raise ValueError(f"{trial!r} does not fit {len(self.directions)} direction(s).")
             records.append(checked_record(trial))
+        sources = [record.number for record in records]
+
+        def add() -> None:
+            first = len(self._engine.history.trials)
+            for number, (record, source) in enumerate(zip(records, sources, strict=True), first):
+                record.owner = IMPORTED if record.state.is_finished() and source != number else None
+                self._engine.writer.add(record)
+
         with self._engine.lock:
-            self._engine.writer.atomically(
-                lambda: list(map(self._engine.writer.add, records)), durable=True
-            )
+            self._engine.writer.atomically(add, durable=True)
 
     def get_trials(
         self, deepcopy: bool = True, states: Container[TrialState] | None = None

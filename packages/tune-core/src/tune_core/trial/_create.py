@@ -4,7 +4,7 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from .._model.record import IMPORTED, TrialRecord, TrialState
+from .._model.record import TrialRecord, TrialState
 from .._model.values import attributes, constraint_entry, objective_values, report_entry
 from .._validation import plain
 from ..distributions import BaseDistribution
@@ -51,7 +51,6 @@ def checked_record(trial: FrozenTrial) -> TrialRecord:
         state,
         trial.datetime_start.timestamp() if trial.datetime_start else None,
         trial.datetime_complete.timestamp() if trial.datetime_complete else None,
-        IMPORTED if state.is_finished() else None,
         distributions=check_space("distributions", trial.distributions),
         intermediate_values=dict(report_entry(*e) for e in trial.intermediate_values.items()),
         constraints=dict(constraint_entry(*e) for e in trial.constraints.items()),

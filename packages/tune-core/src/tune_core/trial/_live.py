@@ -69,7 +69,7 @@ class Trial(BaseTrial):
         record = self._record
         if type(name) is not str:
             name = check_text("a parameter's name", name)
-        if name in record.codes:
+        if name in record.codes and self._has(name):
             check_repeated(name, record.distributions[name], distribution)
             value = record.param(name)
         elif name in self._fixed:
@@ -82,6 +82,10 @@ class Trial(BaseTrial):
             value = distribution.choices[code]
         # The objective may well change a dict or list, which must not change what is recorded.
         return detached(value) if type(value) in (dict, list) else value
+
+    def _has(self, name: str) -> bool:
+        with self._engine.lock:  # another thread's dry run shows parameters that are not yet given
+            return name in self._record.codes
 
     def report(self, value: float, step: int) -> None:
         self._check_reported_objective("report")
@@ -125,12 +129,14 @@ class Trial(BaseTrial):
     @property
     def params(self) -> dict[str, Any]:
         """The values suggested so far."""
-        return self._record.params
+        with self._engine.lock:
+            return self._record.params
 
     @property
     def distributions(self) -> dict[str, BaseDistribution]:
         """The distribution of each value suggested so far."""
-        return dict(self._record.distributions)
+        with self._engine.lock:
+            return dict(self._record.distributions)
 
     @property
     def user_attrs(self) -> dict[str, Any]:

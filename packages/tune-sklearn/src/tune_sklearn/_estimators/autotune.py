@@ -20,10 +20,12 @@ from tune_core.trial import FrozenTrial
 
 from .._evaluation.automatic import is_auto, warn_of_rare_classes, warn_of_sorted_rows
 from .._evaluation.budget import AgainstTheClock
+from .._evaluation.constant import constant_scores
 from .._evaluation.early_stopping import Stopping, rounds_name
 from .._evaluation.evaluators import AllFolds, Evaluator, FoldByFold
 from .._evaluation.objective import leading_metric
 from .._evaluation.problem import WHOLE, Problem, configured
+from .._evaluation.race import FoldRace
 from .._evaluation.recommenders import recommender_cv, recommender_scoring
 from .._results.studies import SearchStudy
 from .._results.verdict import judge
@@ -35,6 +37,7 @@ from .defaults import DefaultCount
 _N_TRIALS, _N_STARTUP_TRIALS = DefaultCount(50), DefaultCount(10)
 _MAX_ROUNDS, _MAX_ROUNDS_IN_A_BUDGET = 1000, 5000
 _LEEWAY = 1.2
+_MAX_UNTUNED = 8
 
 
 class AutoTune(BaseSearchEstimator):
@@ -177,9 +180,14 @@ class AutoTune(BaseSearchEstimator):
             given | ({WHOLE: self._given()} if prefix else {}),
         )
         if is_auto(self.sampler):
+            space.starts = [
+                space.untuned(index, branch.defaults)
+                for index, branch in enumerate(branches)
+                if branch.defaults is not None and not (prefix and index == 0)
+            ][:_MAX_UNTUNED]
             # Each estimator has its first turn before any has its second.
             queues = [[space.enqueued(i, s) for s in b.starts] for i, b in enumerate(branches)]
-            space.starts = [start for start in chain(*zip_longest(*queues)) if start]
+            space.starts += [(start, {}) for start in chain(*zip_longest(*queues)) if start]
         return space
 
     def _prepare(self, problem: Problem, start: float) -> tuple[Space, Evaluator]:
@@ -281,7 +289,7 @@ class AutoTune(BaseSearchEstimator):
         self, space: Space, evaluator: Evaluator, search_study: SearchStudy
     ) -> dict[str, Any]:
         run = super()._start(space, evaluator, search_study)
-        openers = [space.first_trial(), *((start, {}) for start in space.starts)]
+        openers = [space.first_trial(), *space.starts]
         run["openers"] = openers[: self._n_trials()]
         if isinstance(evaluator, AgainstTheClock):
             evaluator.resume(search_study.earlier)
@@ -315,4 +323,5 @@ class AutoTune(BaseSearchEstimator):
         share = np.mean([len(test) / max(len(train), 1) for train, test in problem.folds])
         n_tried = len({space.point_of(trial) for trial in self.trials_} - {None})
         edges = space.edges(self.trials_[best]) if best else {}
-        self.verdict_ = judge(scores, best, float(share), edges, n_tried >= space.size())
+        is_used_up, constant = n_tried >= space.size(), constant_scores(problem, metric)
+        self.verdict_ = judge(scores, best, float(share), edges, is_used_up, constant)

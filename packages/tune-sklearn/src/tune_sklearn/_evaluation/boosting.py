@@ -2,11 +2,14 @@
 
 import inspect
 import time
+import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 from importlib import import_module
 from typing import Any, NamedTuple
 
+import numpy as np
+from sklearn.base import is_classifier
 from sklearn.utils.class_weight import compute_sample_weight
 
 from .._spaces.boosters import library_of
@@ -44,7 +47,11 @@ def _fit_lightgbm(booster: Any, X: Any, y: Any, params: Mapping[str, Any], held:
         stale(replace(state, end_iteration=state.iteration + 1) if held.is_late() else state)
 
     rows: dict[str, Any] = {"eval_set": [(held.X, held.y)]}
-    if "eval_X" in inspect.signature(booster.fit).parameters:  # its successor, from 4.7
+    # From 4.7 eval_set is deprecated, but its successor takes labels for the classes' indexes.
+    classes = np.unique(y) if is_classifier(booster) else []
+    if "eval_X" in inspect.signature(booster.fit).parameters and list(classes) == list(
+        range(len(classes))
+    ):
         rows = {"eval_X": held.X, "eval_y": held.y}
     weights = held.weights
     if (by_class := getattr(booster, "class_weight", None)) is not None:
@@ -52,7 +59,9 @@ def _fit_lightgbm(booster: Any, X: Any, y: Any, params: Mapping[str, Any], held:
             by_class = {label: by_class.get(label, 1) for label in set(held.y)}
         weights = compute_sample_weight(by_class, held.y) * (1 if weights is None else weights)
     listed = None if weights is None else [weights]
-    booster.fit(X, y, **params, **rows, eval_sample_weight=listed, callbacks=[stop])
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The argument 'eval_set' is deprecated")
+        booster.fit(X, y, **params, **rows, eval_sample_weight=listed, callbacks=[stop])
     return booster.best_iteration_ or booster.n_iter_
 
 

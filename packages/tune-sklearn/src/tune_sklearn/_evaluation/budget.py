@@ -29,9 +29,9 @@ from .rounds import Rounds
 # candidate may take at the start and at the end, and a fit so short that it needs no rehearsal.
 _FOR_THE_GIVEN = 0.1
 _FOR_A_CANDIDATE = 0.1, 0.3
-_NEGLIGIBLE = 0.01
+_NEGLIGIBLE = 0.0005
 _GROWTH = 4
-_MIN_SAMPLE = 250
+_MIN_SAMPLE = 40
 
 
 class AgainstTheClock(FoldByFold):
@@ -60,6 +60,7 @@ class AgainstTheClock(FoldByFold):
         self._refit_factor = refits * problem.n_rows / np.mean([len(f.train) for f in self.folds])
         self._for_the_refit = 0.0
         self._fit_times: list[float] = []
+        self._quickest_sample = math.inf
 
     def resume(self, earlier: Sequence[FrozenTrial]) -> None:
         """Use as many folds as the trials of an earlier run did."""
@@ -99,7 +100,7 @@ class AgainstTheClock(FoldByFold):
         self, params: Params, checkpoint: Checkpoint, fit_callbacks: FitCallbacks
     ) -> Rounds[list[Measurement]]:
         model, folds = self._candidate(params)
-        if isinstance(params, AsGiven):
+        if isinstance(params, AsGiven) and not self._fit_times:
             return (yield from self._evaluate_given(model, params, checkpoint, fit_callbacks))
         # Cheap candidates come first, and a dear one must prove itself in its share of the time.
         share = np.interp(self._left(), [0, self._seconds], _FOR_A_CANDIDATE[::-1])
@@ -185,11 +186,16 @@ class AgainstTheClock(FoldByFold):
             [now] = yield [self._job(clone(model), params, 0, _lenient(part), FitCallbacks())]
             if now.fit_error or now.score_error:
                 continue
-            # Fixed costs make small samples look slow, so believe only a growth that was seen.
-            seen = _GROWTH if last is None else np.clip(now.fit_time / last.fit_time, 2, _GROWTH**2)
-            n_steps = round(math.log(shrinkage, _GROWTH))
-            expected, last = float(now.fit_time * seen**n_steps), now
-            if now.fit_time * shrinkage**2 < allowed or now.fit_time * seen > allowed:
+            # Only the time above that of the quickest sample yet is taken to grow with the rows.
+            fixed = min(self._quickest_sample, 0.8 * now.fit_time) if self._fit_times else 0.0
+            self._quickest_sample = min(self._quickest_sample, now.fit_time)
+            growing, before = (
+                now.fit_time - fixed,
+                math.inf if last is None else last.fit_time - fixed,
+            )
+            growth = float(np.clip(growing / before if before > 0 else 0, _GROWTH, _GROWTH**2))
+            expected, last = fixed + growing * growth ** math.log(shrinkage, _GROWTH), now
+            if fixed + growing * shrinkage**2 < allowed or fixed + growing * growth > allowed:
                 break
         return expected, last
 

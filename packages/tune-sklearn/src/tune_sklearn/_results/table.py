@@ -11,10 +11,10 @@ from sklearn.exceptions import FitFailedWarning
 from tune_core.trial import FrozenTrial, TrialState
 
 from .._evaluation.scoring import SCORE
-from .._spaces.space import FOUND_PARAMS, Params
+from .._spaces.space import FOUND_PARAMS, UNTUNED, Params
 from .attributes import FIT_ERRORS, SCORE_ERRORS, SEARCH_ID
 
-_NOT_COLUMNS = (SEARCH_ID, FIT_ERRORS, SCORE_ERRORS, FOUND_PARAMS, "as_given")
+_NOT_COLUMNS = (SEARCH_ID, FIT_ERRORS, SCORE_ERRORS, FOUND_PARAMS, UNTUNED, "as_given")
 _MAX_ERRORS_SHOWN = 5
 
 

@@ -2,6 +2,7 @@
 
 import html
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,7 +22,9 @@ class Verdict:
         gain: What to expect of the winner on new data, over the estimator as given. Each fold is
             judged with the winner of the other folds, since the best of many is partly lucky.
         gain_low, gain_high: A 90% interval for it.
-        improved: Whether that interval lies above zero.
+        beats_constant: Whether the winner clearly beats always predicting the same; None if the
+            metric cannot tell.
+        improved: Whether the interval lies above zero, and `beats_constant` is not False.
         at_edge: The best parameters that lie at the "low" or "high" end of their range.
         more_time_may_help: Whether the search had few trials, or was still gaining as it ended.
     """
@@ -31,6 +34,7 @@ class Verdict:
     gain: float
     gain_low: float
     gain_high: float
+    beats_constant: bool | None
     improved: bool
     at_edge: dict[str, str]
     more_time_may_help: bool
@@ -39,6 +43,8 @@ class Verdict:
         scores = f"{self.given_score:.4g} as given and {self.best_score:.4g} tuned"
         if math.isnan(self.gain):
             finding = "The gain cannot be judged: that needs the estimator's score on two folds."
+        elif self.beats_constant is False:
+            finding = "The folds do not show that the tuned model beats always predicting the same."
         elif self.gain_low == self.gain_high == 0:
             finding = "Tuning found nothing better than the estimator as given."
         else:
@@ -72,22 +78,26 @@ def judge(
     test_share: float,
     at_edge: dict[str, str],
     is_used_up: bool,
+    constant: Sequence[float] | None = None,
 ) -> Verdict:
     """`scores` has a row for each trial, the estimator as given first, and a column for each fold.
 
     `test_share` is the size of a fold's test part over that of its training part.
+    `constant` has the scores of always predicting the same.
     """
     sound = np.asarray(np.isfinite(scores).all(axis=1))
     means = np.where(sound, np.nan_to_num(scores).mean(axis=1), -np.inf)
     n_folds = scores.shape[1]
     gain = margin = math.nan
+    beats_constant = None
     if sound[0] and n_folds > 1:
-        rivals = scores[sound]
+        rivals = scores[sound] if best else scores[:1]
         winners = (rivals.sum(axis=1, keepdims=True) - rivals).argmax(axis=0)
-        gains = rivals[winners, np.arange(n_folds)] - scores[0] if best else np.zeros(n_folds)
-        # Folds share training rows, so they vary less than new data (Nadeau and Bengio, 2003).
-        error = math.sqrt(gains.var(ddof=1) * (1 / n_folds + test_share))
-        gain, margin = float(gains.mean()), error * stats.t.ppf((1 + _CONFIDENCE) / 2, n_folds - 1)
+        won = rivals[winners, np.arange(n_folds)]
+        gain, margin = _mean_and_margin(won - scores[0], test_share)
+        if constant is not None:
+            lead, doubt = _mean_and_margin(won - constant[:n_folds], test_share)
+            beats_constant = lead > doubt
     lately = float(means.max()) - float(means[: max(len(means) // 2, 1)].max())
     is_gaining = lately > (0 if math.isnan(margin) else margin / 4)
     given_score, best_score = (float(means[row]) if sound[row] else math.nan for row in (0, best))
@@ -97,7 +107,14 @@ def judge(
         gain=gain,
         gain_low=float(gain - margin),
         gain_high=float(gain + margin),
-        improved=bool(gain - margin > 0),
+        beats_constant=beats_constant,
+        improved=gain > margin and beats_constant is not False,
         at_edge=at_edge,
         more_time_may_help=not is_used_up and bool(len(scores) < _FEW_TRIALS or is_gaining),
     )
+
+
+def _mean_and_margin(gains: NDArray[np.float64], test_share: float) -> tuple[float, float]:
+    # Folds share training rows, so they vary less than new data (Nadeau and Bengio, 2003).
+    error = math.sqrt(gains.var(ddof=1) * (1 / len(gains) + test_share))
+    return float(gains.mean()), float(error * stats.t.ppf((1 + _CONFIDENCE) / 2, len(gains) - 1))

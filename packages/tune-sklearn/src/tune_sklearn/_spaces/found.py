@@ -25,6 +25,8 @@ class Branch(NamedTuple):
 
     ranges: Params
     starts: list[Params]
+    defaults: Params | None
+    """The parameters of the estimator as it was given, if this is one of several on offer."""
 
 
 def find_branches(
@@ -47,6 +49,7 @@ def find_branches(
                 Branch(
                     single | {prefix + name: values for name, values in (ranges | rest).items()},
                     [{prefix + n: v for n, v in start.items()} for start in starts_of(model)],
+                    {prefix + n: v for n, v in model.get_params().items()} if chosen else None,
                 )
             )
         if unknown := set.intersection(*misfits):

@@ -18,6 +18,8 @@ Params = dict[str, Any]
 
 _BRANCH = "(branch)"
 _AS_GIVEN = "as_given"
+UNTUNED = "untuned"
+"""Marks a trial of another estimator on offer, just as it was given."""
 FOUND_PARAMS = "found_params"
 """A trial's attribute, with what its evaluation has settled, such as a number of rounds."""
 # Text lies outside every range, so the sampler learns nothing from it about that dimension.
@@ -83,7 +85,7 @@ class Space:
             ]
         )
         self._choice = Categorical(range(len(self.branches)))
-        self.starts: list[Params] = []
+        self.starts: list[tuple[Params, Params]] = []
         """What to enqueue after the estimator as given."""
         first = self.branches[0]
         self.given = None if given is None else {n: given[n] for n in first if n in given}
@@ -96,7 +98,14 @@ class Space:
                 for dimension in self.branches[0].values():
                     trial.suggest(dimension.key, dimension.distribution)
             return AsGiven(self.given)
-        return {n: d.suggest(trial) for n, d in self.branches[self._suggest_branch(trial)].items()}
+        branch = self.branches[self._suggest_branch(trial)]
+        if trial.user_attrs.get(UNTUNED, False):
+            if not isinstance(trial, FrozenTrial):
+                for dimension in branch.values():
+                    trial.suggest(dimension.key, dimension.distribution)
+            chosen = {n: d.distribution for n, d in branch.items() if d.distribution.size == 1}
+            return AsGiven({name: d.decode(d.code_at_rank(0)) for name, d in chosen.items()})
+        return {name: dimension.suggest(trial) for name, dimension in branch.items()}
 
     def _suggest_branch(self, trial: Trial | FrozenTrial) -> Any:
         return trial.suggest(_BRANCH, self._choice) if len(self.branches) > 1 else 0
@@ -132,9 +141,18 @@ class Space:
             for name, d in self.branches[branch].items()
             if name in params and d.convert is None and d.distribution.contains(params[name])
         }
-        if params and not fixed:
+        if not fixed:
             return None
         return {_BRANCH: branch} | fixed if len(self.branches) > 1 else fixed
+
+    def untuned(self, branch: int, defaults: Params) -> tuple[Params, Params]:
+        """The arguments of `Study.enqueue_trial` that try a branch's estimator as it was given."""
+        fixed = {
+            d.key: d.enqueued_as(defaults[name]) if name in defaults else _OUTSIDE
+            for name, d in self.branches[branch].items()
+            if d.distribution.size != 1
+        }
+        return {_BRANCH: branch} | fixed, {UNTUNED: True}
 
     def identity(self) -> tuple[Any, ...]:
         """What tells this space from another."""

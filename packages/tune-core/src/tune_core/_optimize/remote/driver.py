@@ -3,15 +3,13 @@
 import pickle
 import socket
 from collections.abc import Callable
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Future, wait
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
 from dataclasses import replace
 
-from ..._engine.retries import retry_for, warn_of_giving_up
 from ..._engine.writer import Event, HistoryWriter
-from ..._model.outcome import Outcome, failed_by
+from ..._model.outcome import Outcome, broken_off
 from ..._model.record import TrialRecord, TrialState
 from ...exceptions import StorageInternalError
-from ...samplers import Search
 from ..loop import Loop
 from .messages import Report, Task
 from .payload import Dumps, pack, unpack, unpack_event
@@ -33,7 +31,6 @@ class Driver:
         self._snapshots = SnapshotMaker(engine.history)
         self._flying: dict[Future[Report | None], TrialRecord] = {}
         self._tasks: dict[TrialRecord, Task] = {}
-        self._lost_with_the_pool: list[TrialRecord] = []
         self._storage = None
         if engine.writer.address is not None:
             host = socket.gethostname() if engine.writer.local else None
@@ -70,18 +67,7 @@ class Driver:
         except BaseException:
             for future, trial in flying.items():
                 loop.record(trial, self._receive(trial, future))
-            self._retry_bystanders()
             raise
-
-    def _retry_bystanders(self) -> None:
-        """One dead process breaks a whole pool, and a grid never comes back to its points."""
-        engine, lost = self._engine, self._lost_with_the_pool
-        with engine.lock:
-            if len(lost) > 1 and type(engine.search()).exhausted is not Search.exhausted:
-                retries = {trial: retry_for(trial, engine.history) for trial in lost}
-                for retry in filter(None, retries.values()):
-                    engine.writer.add(retry)
-                warn_of_giving_up([trial for trial, retry in retries.items() if retry is None])
 
     def _send(self, trial: TrialRecord, task: Task) -> None:
         if self._sends_snapshots:
@@ -121,8 +107,6 @@ class Driver:
         """Wait for a task, and make the changes that it brings."""
         engine, outcome = self._engine, _outcome(future)
         report = None if _breakage(future) else future.result()
-        if isinstance(_breakage(future), BrokenExecutor):
-            self._lost_with_the_pool.append(trial)
         with engine.lock:
             engine.writer.survey()
             engine.writer.atomically(lambda: self._repeat(trial, report.events if report else []))
@@ -150,7 +134,7 @@ def _outcome(future: Future[Report | None]) -> Outcome:
     error = _breakage(future)
     report = None if error else future.result()
     if report is None:
-        return failed_by(error or RuntimeError("The trial was never run."))._replace(fatal=True)
+        return broken_off(error or RuntimeError("The trial was never run."))._replace(fatal=True)
     if report.error is None:
         return report.outcome
     exception = report.error.open()

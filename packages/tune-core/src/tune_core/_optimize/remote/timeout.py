@@ -63,7 +63,7 @@ class TimedProcesses:
             report = Report(failed(reason), _read_spool(spool))
             if isinstance(error, BrokenExecutor):
                 crash = failed_by(RuntimeError(f"The process that ran trial {task.number} died."))
-                report.outcome = crash._replace(error=None)
+                report.outcome = crash._replace(error=None, failure="crashed")
                 if not crash.is_caught(task.catch):
                     report.error = Payload.of(crash.error, pickle.dumps)
         with suppress(FileNotFoundError):

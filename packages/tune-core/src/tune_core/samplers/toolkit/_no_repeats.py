@@ -44,6 +44,8 @@ class NoRepeats:
         self._endings = Endings()
         self._running: dict[int, tuple[tuple[int, ...], _Path]] = {}
         self._claims: dict[int, dict[int, _Move]] = {}  # node -> running trial -> its move
+        self._asked: dict[int, set[str]] = {}  # by running trial; its other moves are only planned
+        self._trusts_plans = True
         self._reached: tuple[object, int, int | None] = None, 0, 0  # codes, their count, node
 
     def confirm(
@@ -57,15 +59,23 @@ class NoRepeats:
         if node is None:
             return code
         self._catch_up(trial)
-        question = _Question(name, distribution)
+        question, upwards_first = _Question(name, distribution), trial.number % 2 == 0
+        # A running trial may end sooner than it plans to, so keep further from it while we can.
+        for trusts_plans in (False, True) if self._claims else (True,):
+            self._trusts_plans = trusts_plans
+            found = self._nearest_open(node, question, code, upwards_first)
+            if found is not None:
+                self._trusts_plans = True
+                return found
+        return code
+
+    def _nearest_open(self, node: int, question: _Question, code: Any, upwards_first: bool) -> Any:
         if self._is_open(node + self._token(question, code)):
             return code
         if self._move_at(node) == question and not self._room(node, 1):
-            return code
-        for other in _neighbours(distribution, code, upwards_first=trial.number % 2 == 0):
-            if self._is_open(node + self._token(question, other)):
-                return other
-        return code
+            return None
+        others = _neighbours(question.distribution, code, upwards_first)
+        return next((c for c in others if self._is_open(node + self._token(question, c))), None)
 
     def holds(
         self, trial: TrialRecord, space: Mapping[str, BaseDistribution], codes: Mapping[str, Any]
@@ -178,11 +188,12 @@ class NoRepeats:
             self._release(trial.number)
         space = {**planned_space, **trial.distributions}
         path = self._path(space, self._as_asked(space, {**trial.codes, **planned, **trial.codes}))
-        self._running[trial.number] = stamp, path
+        self._running[trial.number], self._asked[trial.number] = (stamp, path), set(trial.codes)
         for node, move in path:
             self._claims.setdefault(node, {})[trial.number] = move
 
     def _release(self, number: int) -> None:
+        del self._asked[number]
         for node, _ in self._running.pop(number)[1]:
             del self._claims[node][number]
             if not self._claims[node]:
@@ -200,7 +211,12 @@ class NoRepeats:
         number, move = self._latest(node)
         if number < 0 and node in self._claims:
             claims = self._claims[node]
-            if asking := [n for n, claim in claims.items() if isinstance(claim, _Question)]:
+            if asking := [
+                n
+                for n, claim in claims.items()
+                if isinstance(claim, _Question)
+                and (self._trusts_plans or claim.name in self._asked[n])
+            ]:
                 return claims[max(asking)]
         return None if number < 0 and self._endings.is_in_doubt(node) else move
 

@@ -9,6 +9,7 @@ meanwhile is taken to have had them all.
 import os
 import threading
 import time
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -37,8 +38,8 @@ class _Backlog:
 
     spool: Spool | None
     since: float = field(default_factory=time.monotonic)
-    last_step: str | None = None
-    """The name up to which the trial has followed its plan."""
+    steps: list[Event] = field(default_factory=list)
+    """The parameters that it has taken from its plan."""
     events: list[Event] = field(default_factory=list)
 
 
@@ -58,6 +59,7 @@ class DeferringWriter(StoredWriter):
         self._backlogs: dict[TrialRecord, _Backlog] = {}
         self._plans: dict[TrialRecord, _Plan] = {}  # of every process
         self._flusher: threading.Thread | None = None
+        _writers.add(self)
 
     @contextmanager
     def running(self, subject: str | int) -> Iterator[None]:
@@ -86,7 +88,7 @@ class DeferringWriter(StoredWriter):
         self, trial: TrialRecord, name: str, distribution: BaseDistribution, code: Any
     ) -> None:
         backlog, number = self._backlogs[trial], trial.number
-        backlog.last_step = name
+        backlog.steps.append(("param", trial, name, distribution, code))
         trial.distributions[name], trial.codes[name] = distribution, code
         if distribution.size is not None and isinstance(distribution, Categorical):
             self.recognise(name, distribution)
@@ -110,7 +112,7 @@ class DeferringWriter(StoredWriter):
         self.atomically(lambda: self._withdraw_plans([trial]))
 
     def _withdraw_plans(self, trials: list[TrialRecord]) -> None:
-        for trial in filter(self.has_plan, trials):
+        for trial in filter(self._backlogs.__contains__, trials):
             self.write(("plan", trial, None, None))
 
     def restart(
@@ -122,8 +124,10 @@ class DeferringWriter(StoredWriter):
     def _prepare(self, trial: TrialRecord, kind: str) -> None:
         assert self._open is not None
         if (backlog := self._backlogs.get(trial)) and trial not in self._open.trials:
-            if backlog.last_step is not None:
-                self._emit([("steps", trial, backlog.last_step)])
+            if backlog.steps and trial in self._plans:
+                self._emit([("steps", trial, backlog.steps[-1][2])])
+            else:  # the plan was withdrawn by a commit whose answer was lost
+                self._emit(backlog.steps)
             self._emit(backlog.events)
         super()._prepare(trial, kind)
         if backlog is None and kind == "finish":
@@ -174,18 +178,20 @@ class DeferringWriter(StoredWriter):
         for trial, plan, data in spooled:
             if data and self._plans.get(trial) is plan:
                 for event in self._decode_spool(trial, data):
-                    if event[0] == "param":
+                    if event[0] == "param" or event[3] not in trial.system_attrs:
                         self.apply(event)
 
     def _take_in(self, commit: Commit, n_bytes: int) -> None:
         before = [(t, self._backlogs.get(t), self._plans.get(t)) for t in commit.trials]
+        for _, backlog, _ in before:
+            if backlog is not None:
+                backlog.steps, backlog.events = [], []
         super()._take_in(commit, n_bytes)
         for trial, backlog, plan in before:
             if backlog is None:
                 if plan and plan.spool_name and trial not in self._plans:
                     self._spools.remove(plan.spool_name)  # its process has gone
             elif trial in self._plans:
-                backlog.events, backlog.last_step = [], None
                 if backlog.spool is not None and backlog.spool.length:
                     self._spools.clear(backlog.spool)
             elif backlog.spool is not None:
@@ -204,8 +210,23 @@ class DeferringWriter(StoredWriter):
             super().apply(event)
             if kind in ("plan", "finish", "restart"):
                 self._plans.pop(trial, None)
-                if self._backlogs.pop(trial, None) is None:
+                if (backlog := self._backlogs.get(trial)) is None:
                     trial.proposal = None
+                elif kind != "plan" or not (backlog.steps or backlog.events):
+                    del self._backlogs[trial]
+
+    def _replay(self, row: list[StoredEvent], n_bytes: int) -> None:
+        if self._backlogs:
+            # Whoever ends a trial of ours can only guess at its parameters, and we know them.
+            ours = {trial.number for trial in self._backlogs}
+            ended = {data[1] for data in row if data[0] == "finish"} & ours
+            row = [data for data in row if data[0] != "param" or data[1] not in ended]
+        super()._replay(row, n_bytes)
+
+    def _disown(self) -> None:
+        """In a forked child, for which the trials in flight are another process's."""
+        self._backlogs, self._flusher = {}, None
+        self._spools = Spools(self._database.lock_prefix, self._log.key)
 
     def _flush_later(self) -> None:
         if not self.has_spools and (self._flusher is None or not self._flusher.is_alive()):
@@ -229,3 +250,15 @@ class DeferringWriter(StoredWriter):
                             self.atomically(partial(self._withdraw_plans, due), patient=False)
                 finally:
                     self.lock.release()
+
+
+_writers: weakref.WeakSet[DeferringWriter] = weakref.WeakSet()
+
+
+def _after_fork() -> None:
+    for writer in _writers:
+        writer._disown()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)

@@ -36,7 +36,7 @@ def select(path: Path, query: str, values: Iterable[Any]) -> list[Any]:
             alone = "-wal" not in before and "-journal" not in before
             if not (alone or os.access(path, os.W_OK)):
                 held.callback(_remove_own_companions, path, before)
-            if not (may_wait and "-wal" in before and "-shm" not in before):
+            if not (may_wait and _is_being_opened(path, before)):
                 try:
                     rows = _select_once(path, alone, query, values)
                     if not alone or _state(path) == before:
@@ -46,6 +46,13 @@ def select(path: Path, query: str, values: Iterable[Any]) -> list[Any]:
                     if not not_ready and _state(path) == before:
                         raise
         time.sleep(0.001)
+
+
+def _is_being_opened(path: Path, state: dict[str, Any]) -> bool:
+    """Whether a writer has made its `-wal` file, and is about to make its `-shm`."""
+    with suppress(FileNotFoundError):
+        return "-wal" in state and "-shm" not in state and not os.path.getsize(f"{path}-wal")
+    return True
 
 
 def _select_once(path: Path, alone: bool, query: str, values: Iterable[Any]) -> list[Any]:

@@ -16,7 +16,12 @@ _in_use: weakref.WeakValueDictionary[Hashable, Database] = weakref.WeakValueDict
 
 def names_memory(url: str) -> bool:
     """Whether this is one of SQLAlchemy's ways to ask for a database in memory."""
-    return re.fullmatch(r"sqlite(\+\w+)?://(/|/:memory:)?(\?.*)?", url) is not None
+    return (
+        re.fullmatch(
+            r"sqlite(\+\w+)?://(/|/:memory:)?(\?((timeout|check_same_thread)=[\w.]*&?)*)?", url
+        )
+        is not None
+    )
 
 
 def database_at(url: str) -> Database:
@@ -52,6 +57,6 @@ def _sqlite(name: str, query: str) -> SQLite:
         )
     if timeout is None:
         return SQLite(path, url, None)
-    if not re.fullmatch(r"\d+\.?\d*|\.\d+", timeout):
+    if not re.fullmatch(r"(\d+\.?\d*|\.\d+)(e-?\d+)?", timeout):
         raise ValueError(f"The URL's timeout must be a number of seconds, got {timeout!r}.")
     return SQLite(path, f"{url}?timeout={timeout}", float(timeout))
