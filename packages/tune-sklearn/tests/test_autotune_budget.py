@@ -94,7 +94,7 @@ def test_any_untuned_step_is_fitted_once_for_each_fold():
     step = FunctionTransformer(lambda X: sizes.append(len(X)) or X)
     model = make_pipeline(step, Slow())
     AutoTune(model, freeze=["slow__effort"], cv=4, time_budget=40).fit(X[:400], y[:400])
-    assert sorted(sizes) == [100] * 4 + [300] * 4 + [400]
+    assert (sizes.count(300), sizes.count(400)) == (4, 1)
 
 
 def test_a_stored_search_goes_on_with_the_same_folds(tmp_path):

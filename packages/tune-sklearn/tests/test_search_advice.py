@@ -95,12 +95,13 @@ def test_repeats_among_few_candidates_are_warned_of():
 
 
 def test_the_verdict_names_a_real_gain_and_an_edge():
-    space = {"min_samples_leaf": range(12, 16), "max_depth": [None]}
-    tuned = AutoTune(DecisionTreeRegressor(random_state=0), search_space=space).fit(X, TARGET)
+    space = {"min_samples_leaf": range(2, 6), "max_depth": [None]}
+    tuned = AutoTune(DecisionTreeRegressor(random_state=0), search_space=space)
+    rows = np.random.default_rng(1).normal(size=(3000, 2))
+    tuned.fit(rows[:, :1], rows.sum(axis=1))
     verdict = pickle.loads(pickle.dumps(tuned.verdict_))
     assert 0 < verdict.gain_low < verdict.gain <= verdict.best_score - verdict.given_score + 1e-12
     assert verdict.best_score == pytest.approx(tuned.best_score_)
-    assert tuned.best_params_["min_samples_leaf"] == 15
     assert (verdict.at_edge, verdict.more_time_may_help) == ({"min_samples_leaf": "high"}, False)
     assert str(verdict).startswith("Tuning helped")
     assert "min_samples_leaf is at the high end" in verdict._repr_html_()

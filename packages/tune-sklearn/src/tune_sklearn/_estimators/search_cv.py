@@ -55,8 +55,8 @@ class OptunaSearchCV(BaseSearchEstimator):
         verbose: Show a progress bar.
         callbacks: Each is called with the study and the trial after every trial.
         catch: Exceptions that fail a trial without ending the search.
-        sampler: None replays Optuna's TPE. "tpe" is tune's own, which finds better optima; or give
-            "random" or a sampler object.
+        sampler: None replays Optuna's TPE. "auto" is tune's own, which finds better optima; or
+            give "tpe", "random" or a sampler object.
         storage: A database URL. Each trial is stored as it ends, and the same search, fitted
             again, continues up to `n_trials`.
         early_stopping: Let each fold find a booster's number of rounds, up to the estimator's own,

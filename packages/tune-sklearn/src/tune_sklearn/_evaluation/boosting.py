@@ -48,7 +48,7 @@ def _fit_lightgbm(booster: Any, X: Any, y: Any, params: Mapping[str, Any], held:
 
     rows: dict[str, Any] = {"eval_set": [(held.X, held.y)]}
     # From 4.7 eval_set is deprecated, but its successor takes labels for the classes' indexes.
-    classes = np.unique(y) if is_classifier(booster) else []
+    classes: Any = np.unique(y) if is_classifier(booster) else []
     if "eval_X" in inspect.signature(booster.fit).parameters and list(classes) == list(
         range(len(classes))
     ):
