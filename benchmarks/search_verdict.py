@@ -13,7 +13,7 @@ import tune_forest_rs
 from tune_sklearn import AutoTune
 
 N_ROWS, N_UNSEEN = 500, 5000
-N_SEEDS = 2
+N_SEEDS = 4
 
 
 def outcome(table: Table, data: Any, forest: bool, seed: int, shuffled: bool) -> list[bool]:

@@ -5,12 +5,15 @@ import warnings
 from dataclasses import replace
 
 import numpy as np
-from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier, is_regressor
+from sklearn.base import is_classifier, is_regressor
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from .fit_callbacks import FitCallbacks
 from .folds import fit_and_score, folds_of, last_step
 from .problem import Problem
+
+# The modules whose `score` methods measure what a dummy's does.
+_ACCURACY_OR_R2 = "sklearn.base", "tune_forest_rs.", "catboost."
 
 
 def constant_scores(problem: Problem, metric: str) -> list[float] | None:
@@ -18,7 +21,7 @@ def constant_scores(problem: Problem, metric: str) -> list[float] | None:
     model, scoring = last_step(problem.estimator), copy.copy(problem.scoring)
     scorer = (scoring.named or {}).get(metric, scoring.scorer)
     if type(scorer).__name__ == "_PassthroughScorer":
-        is_plain = type(model).score in (ClassifierMixin.score, RegressorMixin.score)
+        is_plain = getattr(type(model).score, "__module__", "").startswith(_ACCURACY_OR_R2)
     else:
         is_plain = all(
             type(each).__module__.startswith("sklearn.")

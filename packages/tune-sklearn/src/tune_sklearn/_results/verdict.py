@@ -22,8 +22,8 @@ class Verdict:
         gain: What to expect of the winner on new data, over the estimator as given. Each fold is
             judged with the winner of the other folds, since the best of many is partly lucky.
         gain_low, gain_high: A 90% interval for it.
-        beats_constant: Whether the winner clearly beats always predicting the same; None if the
-            metric cannot tell.
+        beats_constant: Whether the winner beats always predicting the same, by a standard error.
+            None if the metric cannot tell.
         improved: Whether the interval lies above zero, and `beats_constant` is not False.
         at_edge: The best parameters that lie at the "low" or "high" end of their range.
         more_time_may_help: Whether the search had few trials, or was still gaining as it ended.
@@ -94,10 +94,11 @@ def judge(
         rivals = scores[sound] if best else scores[:1]
         winners = (rivals.sum(axis=1, keepdims=True) - rivals).argmax(axis=0)
         won = rivals[winners, np.arange(n_folds)]
-        gain, margin = _mean_and_margin(won - scores[0], test_share)
+        gain, error = _mean_and_error(won - scores[0], test_share)
+        margin = error * float(stats.t.ppf((1 + _CONFIDENCE) / 2, n_folds - 1))
         if constant is not None:
-            lead, doubt = _mean_and_margin(won - constant[:n_folds], test_share)
-            beats_constant = lead > doubt
+            lead, error = _mean_and_error(won - constant[:n_folds], test_share)
+            beats_constant = lead > error
     lately = float(means.max()) - float(means[: max(len(means) // 2, 1)].max())
     is_gaining = lately > (0 if math.isnan(margin) else margin / 4)
     given_score, best_score = (float(means[row]) if sound[row] else math.nan for row in (0, best))
@@ -114,7 +115,7 @@ def judge(
     )
 
 
-def _mean_and_margin(gains: NDArray[np.float64], test_share: float) -> tuple[float, float]:
+def _mean_and_error(gains: NDArray[np.float64], test_share: float) -> tuple[float, float]:
     # Folds share training rows, so they vary less than new data (Nadeau and Bengio, 2003).
     error = math.sqrt(gains.var(ddof=1) * (1 / len(gains) + test_share))
-    return float(gains.mean()), float(error * stats.t.ppf((1 + _CONFIDENCE) / 2, len(gains) - 1))
+    return float(gains.mean()), error

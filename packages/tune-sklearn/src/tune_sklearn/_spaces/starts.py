@@ -5,8 +5,19 @@ from typing import Any
 from sklearn.pipeline import Pipeline
 
 from .boosters import booster_ranges, is_tree_booster, library_of
+from .builtin import builtin_ranges
 
-_STARTS: dict[str, list[dict[str, Any]]] = {}
+# The values are in the order of the built-in ranges, less a booster's rounds.
+_STARTS: dict[str, list[tuple[float, ...]]] = {
+    "lightgbm": [
+        (0.17, 70, 61, 0.63, 79.0),
+        (0.021, 4, 5, 0.67, 0.039),
+        (0.059, 62, 9, 0.49, 0.95),
+    ],
+    "HistGradientBoosting": [(0.15, 7, 2, 0.56), (0.2, 4, 2, 54.0), (0.048, 39, 9, 0.0044)],
+    "RandomForest": [(0.21, 26), (0.22, 5), (0.73, 1)],
+    "ExtraTrees": [(0.21, 26), (0.95, 14), (0.54, 2)],
+}
 
 
 def starts_of(model: Any) -> list[dict[str, Any]]:
@@ -15,13 +26,10 @@ def starts_of(model: Any) -> list[dict[str, Any]]:
         name, last = model.steps[-1]
         return [{f"{name}__{n}": value for n, value in each.items()} for each in starts_of(last)]
     if is_tree_booster(model):
-        names = list(booster_ranges(model))[1:]  # as the user spells them
-        return [
-            dict(zip(names, s.values(), strict=True))
-            for s in _STARTS.get(library_of(model) or "", [])
-        ]
-    stems = (
-        kind.__name__.removesuffix("Classifier").removesuffix("Regressor")
-        for kind in type(model).__mro__
-    )
-    return next((_STARTS[stem] for stem in stems if stem in _STARTS), [])
+        kinds, names = [library_of(model)], list(booster_ranges(model))[1:]
+    else:
+        classes = (kind.__name__ for kind in type(model).__mro__)
+        kinds = [name.removesuffix("Classifier").removesuffix("Regressor") for name in classes]
+        names = list(builtin_ranges(model))
+    starts = next((_STARTS[kind] for kind in kinds if kind in _STARTS), [])
+    return [dict(zip(names, values, strict=True)) for values in starts if len(values) == len(names)]
