@@ -1,12 +1,14 @@
 """The problems that search quality is measured on. Each is minimised, and works on any library.
 
-The default rule was settled on the synthetic problems of `TUNING` and some two dozen other test
+`TPESampler`'s rule was settled on the synthetic problems of `TUNING` and some two dozen other test
 functions. `HELD_OUT` holds none of those, and was first run once the rule was fixed.
+`RUGGED` has the kind of problem on which that rule is weakest. `AutoSampler` was designed on real
+tasks, with `TUNING` and `RUGGED` as checks.
 """
 
 import math
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -49,8 +51,8 @@ def _rosenbrock(trial: Any) -> float:
     return sum(100 * (x[i + 1] - x[i] ** 2) ** 2 + (1 - x[i]) ** 2 for i in range(4))
 
 
-def _rastrigin(trial: Any) -> float:
-    return sum(x * x + 10 - 10 * math.cos(2 * math.pi * x) for x in shifted(trial, 5, 5.12))
+def _rastrigin(trial: Any, count: int = 5) -> float:
+    return sum(x * x + 10 - 10 * math.cos(2 * math.pi * x) for x in shifted(trial, count, 5.12))
 
 
 _HARTMANN = [
@@ -161,6 +163,27 @@ def _layers(trial: Any) -> float:
     )
 
 
+def _schwefel(trial: Any, count: int) -> float:
+    point = box(trial, count, -500, 500)
+    return sum(418.9828872724338 - x * math.sin(math.sqrt(abs(x))) for x in point)
+
+
+def _eggholder(trial: Any) -> float:
+    x, y = box(trial, 2, -512, 512)
+    y += 47
+    return -y * math.sin(math.sqrt(abs(x / 2 + y))) - x * math.sin(math.sqrt(abs(x - y)))
+
+
+def _griewank(trial: Any) -> float:
+    x, y = shifted(trial, 2, 100)
+    return 1 + (x * x + y * y) / 4000 - math.cos(x) * math.cos(y / math.sqrt(2))
+
+
+def _drop_wave(trial: Any) -> float:
+    radius = math.hypot(*shifted(trial, 2, 5.12))
+    return 1 - (1 + math.cos(12 * radius)) / (radius * radius / 2 + 2)
+
+
 @cache
 def _folds(loader: str) -> list[tuple[Any, Any, Any, Any]]:
     from sklearn import datasets, model_selection, preprocessing
@@ -222,4 +245,11 @@ HELD_OUT = [
     Problem("boosting 7", "mixed", _boosting),
     Problem("layers", "conditional", _layers),
     Problem("tree on breast cancer", "real", _tree, None),
+]
+RUGGED = [
+    *(Problem(f"Rastrigin {n}", "rugged", partial(_rastrigin, count=n)) for n in (2, 3)),
+    *(Problem(f"Schwefel {n}", "rugged", partial(_schwefel, count=n)) for n in (2, 3)),
+    Problem("eggholder 2", "rugged", _eggholder, -959.6407),
+    Problem("Griewank 2", "rugged", _griewank),
+    Problem("drop-wave 2", "rugged", _drop_wave),
 ]

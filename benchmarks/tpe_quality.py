@@ -1,9 +1,11 @@
-"""Median regret of the default TPE against Optuna 5's, over many seeds. Nothing here is timed.
+"""Median regret of a sampler against Optuna 5's TPE, over many seeds. Nothing here is timed.
 
     python benchmarks/tpe_quality.py                  100 trials, against Optuna itself
     python benchmarks/tpe_quality.py 1000 --seeds 20 --replay
+    python benchmarks/tpe_quality.py 300 --seeds 20 --replay --auto
 
 `--replay` takes the baseline from `compat="optuna-5"`, which is far quicker than Optuna.
+`--auto` measures `AutoSampler` in place of `TPESampler`.
 """
 
 import argparse
@@ -14,14 +16,15 @@ from typing import Any
 
 import optuna
 from measure import print_table
-from tpe_problems import HELD_OUT, TUNING, Problem
+from tpe_problems import HELD_OUT, RUGGED, TUNING, Problem
 
 import tune_core
-from tune_tpe_rs import TPESampler
+from tune_tpe_rs import AutoSampler, TPESampler
 
 MAX_SEEDS_FOR_REAL_TASKS = 20
 STUDIES: dict[str, Callable[[int], Any]] = {
     "tune": lambda seed: tune_core.create_study(sampler=TPESampler(seed=seed)),
+    "auto": lambda seed: tune_core.create_study(sampler=AutoSampler(seed=seed)),
     "replay": lambda seed: tune_core.create_study(sampler=TPESampler(seed=seed, compat="optuna-5")),
     "Optuna": lambda seed: optuna.create_study(sampler=optuna.samplers.TPESampler(seed=seed)),
 }
@@ -46,13 +49,15 @@ def best_values(problem: Problem, contender: str, n_trials: int, n_seeds: int) -
     return [best_value(problem, STUDIES[contender](s), n_trials, s) for s in range(n_seeds)]
 
 
-def rows(problems: list[Problem], baseline: str, n_trials: int, n_seeds: int) -> Iterator[Any]:
+def rows(
+    problems: list[Problem], contenders: list[str], n_trials: int, n_seeds: int
+) -> Iterator[Any]:
     """A row for each problem, then the geometric mean of the ratios."""
     ratios = []
     for problem in problems:
         if problem.optimum is None and n_trials > 100:
             continue
-        theirs, ours = (best_values(problem, c, n_trials, n_seeds) for c in (baseline, "tune"))
+        theirs, ours = (best_values(problem, c, n_trials, n_seeds) for c in contenders)
         optimum = min(theirs + ours) if problem.optimum is None else problem.optimum
         regrets = [statistics.median(values) - optimum for values in (theirs, ours)]
         ratios.append(regrets[1] / regrets[0])
@@ -61,17 +66,18 @@ def rows(problems: list[Problem], baseline: str, n_trials: int, n_seeds: int) ->
 
 
 def main() -> None:
-    """Print one table for each half of the problems."""
+    """Print one table for each set of the problems."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("trials", type=int, nargs="?", default=100)
     parser.add_argument("--seeds", type=int, default=100)
     parser.add_argument("--replay", action="store_true")
+    parser.add_argument("--auto", action="store_true")
     arguments = parser.parse_args()
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    baseline = "replay" if arguments.replay else "Optuna"
-    for title, problems in ("tuning half", TUNING), ("held-out half", HELD_OUT):
-        header = [f"{title}, {arguments.trials} trials", "kind", baseline, "tune", "ratio"]
-        print_table(header, rows(problems, baseline, arguments.trials, arguments.seeds))
+    contenders = ["replay" if arguments.replay else "Optuna", "auto" if arguments.auto else "tune"]
+    for title, problems in ("tuning half", TUNING), ("held-out half", HELD_OUT), ("rugged", RUGGED):
+        header = [f"{title}, {arguments.trials} trials", "kind", *contenders, "ratio"]
+        print_table(header, rows(problems, contenders, arguments.trials, arguments.seeds))
 
 
 if __name__ == "__main__":
