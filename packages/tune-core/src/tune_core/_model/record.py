@@ -10,6 +10,8 @@ from ..distributions import BaseDistribution
 Failure = Literal["error", "interrupted", "given_up"]
 """Why a trial failed: by its own fault, by Ctrl-C, or because its process seemed to have died."""
 GIVEN_UP = "The process that ran it died."
+IMPORTED = "imported"
+"""In the place of the owner of a trial that was evaluated elsewhere."""
 
 
 class TrialState(enum.IntEnum):
@@ -70,8 +72,13 @@ class TrialRecord:
         if self.state is TrialState.FAIL and self.failure is None:
             self.failure = failure_behind(self.system_attrs.get("fail_reason"))
 
+    def __getstate__(self) -> tuple[None, dict[str, Any]]:
+        return None, {name: getattr(self, name) for name in self.__slots__}
+
     def __setstate__(self, state: tuple[None, dict[str, Any]]) -> None:
-        TrialRecord.__init__(self, **state[1])  # an earlier release's pickle lacks some fields
+        # An earlier release's pickle lacks some fields, and skops keeps an enum as its number.
+        fields: dict[str, Any] = state[1] | {"state": TrialState(state[1]["state"])}
+        TrialRecord.__init__(self, **fields)
 
     def copy(self) -> "TrialRecord":
         """A record that later changes to this one do not reach."""
@@ -111,6 +118,19 @@ class TrialRecord:
     def interrupted(self) -> bool:
         """Whether Ctrl-C ended the trial, which says nothing about its parameters."""
         return self.failure == "interrupted"
+
+    @property
+    def imported(self) -> bool:
+        """Whether the trial was added when it was already over."""
+        return self.owner == IMPORTED
+
+    @property
+    def retry_of(self) -> int | None:
+        """The number of the trial that this one repeats, because that one's process had died."""
+        number = self.system_attrs.get("retry_of")
+        # An imported trial's notes refer to another study's numbers.
+        known = type(number) is int and 0 <= number < self.number and not self.imported
+        return number if known else None
 
     @property
     def fixed_params(self) -> Mapping[str, Any]:

@@ -5,6 +5,7 @@ import pickle
 from typing import Any
 
 from .._engine.engine import Engine
+from .._engine.read_only import ReadOnlyWriter
 from .._engine.strategy import Strategy
 from .._engine.writer import HistoryWriter
 from .._model.direction import check_directions, direction_names
@@ -25,21 +26,46 @@ def unpickle(version: int, data: dict[str, Any]) -> Any:
         )
     if "trials" in data:
         return HistoryWriter(_history_from(data))
+    return data["class"]._over(engine_from(data))
+
+
+def engine_from(data: dict[str, Any]) -> Engine:
+    """The inverse of `_engine_data`."""
     strategy = Strategy(None, None, None)
     strategy.sampler, strategy.pruner, strategy.seed = data["strategy"]
-    return data["class"]._over(Engine(data["history"] or reopen(*data["address"]), strategy))
+    strategy.left_out = frozenset(data.get("left_out", ()))
+    strategy.unbuilt = data.get("unbuilt", "tpe")
+    read_only = data.get("read_only", False)
+    if (writer := data["history"]) is None:
+        storage, study_name, study_id = data["address"]
+        writer = reopen(storage, study_name, study_id, read_only)
+    elif isinstance(writer, tuple):
+        writer = unpickle(*writer)
+    return Engine(ReadOnlyWriter(writer) if read_only else writer, strategy)
 
 
 def reduce_study(kind: type, engine: Engine) -> tuple[Any, ...]:
     """A stored study is pickled as its address, and any other with its history."""
-    strategy, address = engine.strategy, engine.writer.address
-    data: dict[str, Any] = {
-        "class": kind,
-        "address": address,
-        "history": None if address else engine.writer,
+    return unpickle, (_VERSION, {"class": kind, **_engine_data(engine)})
+
+
+def plain_state(engine: Engine) -> dict[str, Any]:
+    """The same, for a library that follows `__getstate__` and calls no loader, as skops does."""
+    data = _engine_data(engine)
+    return data | {"history": data["history"] and _reduce_history(data["history"])[1]}
+
+
+def _engine_data(engine: Engine) -> dict[str, Any]:
+    strategy, writer = engine.strategy, engine.writer
+    source = writer.source if isinstance(writer, ReadOnlyWriter) else writer
+    return {
+        "address": source.address,
+        "history": None if source.address else source,
+        "read_only": writer.read_only,
+        "left_out": sorted(strategy.left_out),
+        "unbuilt": strategy.unbuilt,
+        "strategy": (strategy.sampler, strategy.pruner, strategy.seed),
     }
-    data["strategy"] = strategy.sampler, strategy.pruner, strategy.seed
-    return unpickle, (_VERSION, data)
 
 
 def _reduce_history(writer: HistoryWriter) -> tuple[Any, ...]:

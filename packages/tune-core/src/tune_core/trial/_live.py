@@ -24,8 +24,12 @@ class Trial(BaseTrial):
         self._record = record
         self._fixed = record.fixed_params
         self._categoricals = engine.categoricals
+        self._has_short_cut = not (self._fixed or engine.writer.runners)
 
     def __getstate__(self) -> tuple[Any, int]:
+        if self._engine.writer.has_plan(self._record):  # the receiver reads the trial's storage
+            with self._engine.lock:
+                self._engine.writer.flush(self._record)
         return self.study, self.number
 
     def __setstate__(self, state: tuple[Any, int]) -> None:
@@ -39,7 +43,7 @@ class Trial(BaseTrial):
         # It does just what the general way does in that case.
         record = self._record
         proposal = record.proposal
-        if proposal is not None and step is None and type(name) is str and not self._fixed:
+        if proposal is not None and step is None and type(name) is str and self._has_short_cut:
             planned, code = proposal.space.get(name), proposal.codes.get(name)
             if (
                 type(planned) is Float
@@ -80,7 +84,7 @@ class Trial(BaseTrial):
         return detached(value) if type(value) in (dict, list) else value
 
     def report(self, value: float, step: int) -> None:
-        self._check_one_objective("report")
+        self._check_reported_objective("report")
         step, value = report_entry(step, value)
         if step in self._record.intermediate_values:
             warnings.warn(f"step {step} was already reported: {value!r} is ignored.", stacklevel=2)
@@ -88,12 +92,15 @@ class Trial(BaseTrial):
             self._engine.set_entry(self._record, "intermediate_values", step, value)
 
     def should_prune(self) -> bool:
-        self._check_one_objective("should_prune")
+        self._check_reported_objective("should_prune")
         return self._engine.should_prune(self._record)
 
-    def _check_one_objective(self, method: str) -> None:
-        if len(self._engine.history.directions) > 1:
-            raise NotImplementedError(f"Trial.{method} needs a study with one objective.")
+    def _check_reported_objective(self, method: str) -> None:
+        if self._engine.history.reported_objective is None:
+            raise NotImplementedError(
+                f"Trial.{method} needs to know which of the objectives it is about. "
+                "Give create_study its index, as in prune_on=0."
+            )
 
     def set_user_attr(self, key: str, value: Any) -> None:
         self._engine.set_entry(self._record, "user_attrs", check_text("key", key), detached(value))
@@ -109,6 +116,11 @@ class Trial(BaseTrial):
     def number(self) -> int:
         """The trial's place in its study, from 0."""
         return self._record.number
+
+    @property
+    def retry_of(self) -> int | None:
+        """The number of the trial that this one repeats, because that one's process had died."""
+        return self._record.retry_of
 
     @property
     def params(self) -> dict[str, Any]:

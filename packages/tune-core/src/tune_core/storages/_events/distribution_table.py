@@ -16,6 +16,8 @@ class DistributionTable:
 
     def __init__(self) -> None:
         self.defined: dict[str, BaseDistribution] = {}
+        self._in_log: set[str] = set()
+        self._latest: dict[str, tuple[BaseDistribution, str]] = {}  # spares the hashing
         self._references: dict[tuple[str, BaseDistribution], str] = {}
         self._described: defaultdict[str, list[Categorical]] = defaultdict(list)
         self._offered: dict[str, Categorical] = {}
@@ -24,6 +26,9 @@ class DistributionTable:
         self, name: str, distribution: BaseDistribution, definitions: dict[str, StoredEvent]
     ) -> str:
         """The reference. If the log lacks it, its defining event is put in `definitions`."""
+        latest = self._latest.get(name)
+        if latest is not None and latest[0] is distribution:
+            return latest[1]
         reference = self._references.get((name, distribution))
         if reference is None:
             if len(self._references) > _MAX_REMEMBERED:
@@ -31,11 +36,13 @@ class DistributionTable:
             text = as_text([name, encode_distribution(distribution)])
             reference = hashlib.sha256(text.encode()).hexdigest()[:16]
             self._references[name, distribution] = reference
-        if reference not in self.defined and reference not in definitions:
+        if reference in self._in_log:
+            self._latest[name] = distribution, reference
+        elif reference not in definitions:
             definitions[reference] = ["define", reference, name, encode_distribution(distribution)]
         return reference
 
-    def define(self, reference: str, name: str, data: list[Any]) -> None:
+    def define(self, reference: str, name: str, data: list[Any], *, in_log: bool = True) -> None:
         """Apply a defining event."""
         if reference not in self.defined:
             distribution = self.defined[reference] = decode_distribution(data)
@@ -43,6 +50,8 @@ class DistributionTable:
                 self._described[name].append(distribution)
                 if name in self._offered:
                     self.recognise(name, self._offered[name])
+        if in_log:
+            self._in_log.add(reference)
 
     def recognise(self, name: str, offered: Categorical) -> None:
         """Put the objects that an objective offers in the place of their descriptions."""
