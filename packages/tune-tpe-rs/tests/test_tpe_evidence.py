@@ -238,3 +238,15 @@ def test_a_pruned_trial_can_outrank_a_poor_complete_one():
         proposed.append((trial := study.ask(space)).params["x"])
         study.tell(trial, state=TrialState.FAIL)
     assert sum(x < 0.3 for x in proposed) <= 1
+
+
+@pytest.mark.parametrize("directions", [["minimize", "maximize"], ["maximize", "minimize"]])
+def test_reports_take_the_direction_of_the_stated_objective(directions):
+    def objective(trial):
+        distance = abs(trial.suggest_float("x", 0, 1) - 0.8)
+        trial.report(distance if directions[1] == "minimize" else -distance, 0)
+        raise TrialPruned
+
+    study = create_study(sampler=TPESampler(seed=0), directions=directions, prune_on=1)
+    study.optimize(objective, 60)
+    assert statistics.median(values_of("x", study.trials[30:])) == pytest.approx(0.8, abs=0.08)

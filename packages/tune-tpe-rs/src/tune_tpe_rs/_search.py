@@ -68,15 +68,15 @@ def add_to_ranking(ranking: Ranking, trial: TrialRecord, history: History) -> No
         ranking.add_complete(trial.number, trial.losses)
     else:
         step, value = max(trial.intermediate_values.items(), default=(-1, math.nan))
-        if len(history.directions) > 1:
-            value = math.nan  # which objective it belongs to is not recorded
-        maximised = history.directions[0] is StudyDirection.MAXIMIZE
-        ranking.add_pruned(trial.number, step, -value if maximised else value)
+        ranking.add_pruned(trial.number, step, _sign_of_reports(history) * value)
 
 
 def reported_losses(trial: TrialRecord, history: History) -> list[tuple[int, float]]:
     """A trial's reports as (step, loss)."""
-    reports = trial.intermediate_values.items()
-    if history.directions[0] is StudyDirection.MAXIMIZE:
-        return [(step, -value) for step, value in reports]
-    return list(reports)
+    sign = _sign_of_reports(history)
+    return [(step, sign * value) for step, value in trial.intermediate_values.items()]
+
+
+def _sign_of_reports(history: History) -> float:
+    direction = history.directions[history.reported_objective or 0]
+    return -1.0 if direction is StudyDirection.MAXIMIZE else 1.0
