@@ -33,7 +33,8 @@ def distinct(study):
     return len({frozenset(trial.params.items()) for trial in study.trials})
 
 
-def test_it_is_a_tpe_sampler_that_the_core_names():
+def test_it_is_the_default_and_a_tpe_sampler():
+    assert type(create_study().sampler) is AutoSampler
     assert tune_core.samplers.AutoSampler is AutoSampler
     assert isinstance(AutoSampler(), TPESampler)
 

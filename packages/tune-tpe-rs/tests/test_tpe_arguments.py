@@ -16,9 +16,9 @@ def first_values(sampler):
     return [trial.params["x"] for trial in study.trials]
 
 
-def test_it_is_the_default_sampler():
+def test_the_core_names_it():
     assert tune_core.samplers.TPESampler is TPESampler
-    assert type(tune_core.create_study().sampler) is TPESampler
+    assert type(tune_core.create_study(sampler="tpe").sampler) is TPESampler
 
 
 def test_the_docstring_example_runs():

@@ -198,7 +198,7 @@ def test_huge_ints_are_told_apart(run, log):
 
 
 def test_a_step_gives_the_decimals_that_were_meant():
-    study = create_study(random_state=0)
+    study = create_study(sampler="tpe", random_state=0)
     study.optimize(lambda trial: abs(trial.suggest_float("x", 0, 1, step=0.1) - 0.3), 30)
     assert set(values_of("x", study.trials)) == {k / 10 for k in range(11)}
 

@@ -60,13 +60,13 @@ def test_open_trials_do_not_repeat_each_other():
 
 
 def test_threads_do_not_repeat_each_other():
-    study = create_study(random_state=0)
+    study = create_study(sampler="tpe", random_state=0)
     study.optimize(slow_bowl, 100, n_jobs=4)
     assert distinct(study) == 100
 
 
 def test_an_executors_workers_do_not_repeat_each_other():
-    study = create_study(random_state=0)
+    study = create_study(sampler="tpe", random_state=0)
     study.optimize(slow_bowl, 1)
     with ThreadPoolExecutor(4) as executor:
         study.optimize(slow_bowl, 99, n_jobs=4, executor=executor)
