@@ -198,7 +198,7 @@ def test_huge_ints_are_told_apart(run, log):
 
 
 def test_a_step_gives_the_decimals_that_were_meant():
-    study = create_study(random_state=0)
+    study = create_study(sampler="tpe", random_state=0)
     study.optimize(lambda trial: abs(trial.suggest_float("x", 0, 1, step=0.1) - 0.3), 30)
     assert set(values_of("x", study.trials)) == {k / 10 for k in range(11)}
 
@@ -238,3 +238,15 @@ def test_a_pruned_trial_can_outrank_a_poor_complete_one():
         proposed.append((trial := study.ask(space)).params["x"])
         study.tell(trial, state=TrialState.FAIL)
     assert sum(x < 0.3 for x in proposed) <= 1
+
+
+@pytest.mark.parametrize("directions", [["minimize", "maximize"], ["maximize", "minimize"]])
+def test_reports_take_the_direction_of_the_stated_objective(directions):
+    def objective(trial):
+        distance = abs(trial.suggest_float("x", 0, 1) - 0.8)
+        trial.report(distance if directions[1] == "minimize" else -distance, 0)
+        raise TrialPruned
+
+    study = create_study(sampler=TPESampler(seed=0), directions=directions, prune_on=1)
+    study.optimize(objective, 60)
+    assert statistics.median(values_of("x", study.trials[30:])) == pytest.approx(0.8, abs=0.08)
