@@ -5,6 +5,7 @@ import time
 import warnings
 from typing import Annotated
 
+import joblib
 import numpy as np
 import pytest
 from sklearn.base import BaseEstimator, RegressorMixin, clone
@@ -95,6 +96,13 @@ def test_any_untuned_step_is_fitted_once_for_each_fold():
     model = make_pipeline(step, Slow())
     AutoTune(model, freeze=["slow__effort"], cv=4, time_budget=40).fit(X[:400], y[:400])
     assert (sizes.count(300), sizes.count(400)) == (4, 1)
+
+
+def test_workers_score_every_candidate_on_the_same_folds():
+    with joblib.parallel_config("threading"):
+        tuned = AutoTune(Slow(), freeze=["effort"], cv="auto", time_budget=25, n_jobs=3).fit(X, y)
+    complete = [trial for trial in tuned.trials_ if trial.state is TrialState.COMPLETE]
+    assert {trial.last_step + 1 for trial in complete} == {tuned.n_splits_} != {5}
 
 
 def test_a_stored_search_goes_on_with_the_same_folds(tmp_path):

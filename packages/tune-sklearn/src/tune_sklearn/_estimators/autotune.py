@@ -295,6 +295,7 @@ class AutoTune(BaseSearchEstimator):
             evaluator.resume(search_study.earlier)
             run["callbacks"].append(evaluator.after_trial)
             search_study.study.pruner = FoldRace()
+            run["first_alone"] = True  # it settles the folds
         size, tried = (
             space.size(),
             {space.point_of(trial) for trial in search_study.earlier} - {None},

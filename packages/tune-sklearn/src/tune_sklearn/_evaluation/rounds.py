@@ -72,13 +72,15 @@ def optimize(
     *,
     earlier: Sequence[FrozenTrial],
     openers: Sequence[tuple[dict[str, Any], dict[str, Any]]] = (),
+    first_alone: bool = False,
     **options: Any,
 ) -> None:
     """Run the study in batches of `size` on `parallel`, or in this thread if that is None.
 
     `earlier` are the trials of a search that this one continues. If that stopped within a batch,
     the batch is opened again, so that the rest of it is sampled as if there had been no stop.
-    `openers` are the parameters and attributes of the search's first trials.
+    `openers` are the parameters and attributes of the search's first trials. With `first_alone`,
+    the very first is a batch by itself.
     """
     n_settled = len(earlier) - len(earlier) % size
     study.add_trials(earlier[:n_settled])
@@ -91,7 +93,9 @@ def optimize(
             reopened.pop(0)()
 
     def evaluate(trials: Iterator[Trial]) -> list[Any]:
-        batch = [_Evaluation(objective(trial)) for trial in islice(trials, size - len(reopened))]
+        nonlocal first_alone
+        count, first_alone = 1 if first_alone and not earlier else size - len(reopened), False
+        batch = [_Evaluation(objective(trial)) for trial in islice(trials, count)]
         while unfinished := [evaluation for evaluation in batch if evaluation.jobs]:
             _run_round(unfinished, parallel)
         close_reopened()
