@@ -98,6 +98,16 @@ def test_any_untuned_step_is_fitted_once_for_each_fold():
     assert (sizes.count(300), sizes.count(400)) == (4, 1)
 
 
+def test_slow_transformers_count_against_the_budget():
+    def slow(X):
+        Clock.now += len(X) / 500
+        return X
+
+    model = make_pipeline(FunctionTransformer(slow), Slow(seconds=0.1))
+    AutoTune(model, freeze=["slow__effort"], cv="auto", time_budget=40).fit(X, y)
+    assert 32 < Clock.now < 48
+
+
 def test_workers_score_every_candidate_on_the_same_folds():
     with joblib.parallel_config("threading"):
         tuned = AutoTune(Slow(), freeze=["effort"], cv="auto", time_budget=25, n_jobs=3).fit(X, y)
@@ -108,9 +118,10 @@ def test_workers_score_every_candidate_on_the_same_folds():
 def test_a_stored_search_goes_on_with_the_same_folds(tmp_path):
     options = {"cv": "auto", "random_state": 0, "storage": f"sqlite:///{tmp_path}/s.db"}
     first = AutoTune(Slow(), time_budget=20, **options).fit(X, y)
-    second = AutoTune(Slow(), time_budget=200, **options).fit(X, y)
+    second = AutoTune(Slow(), time_budget=20, **options).fit(X, y)
     assert second.trials_[: first.n_trials_] == first.trials_
     assert second.n_splits_ == first.n_splits_ == 2
+    assert AutoTune(Slow(), time_budget=200, **options).fit(X, y).n_splits_ == 5
 
 
 @pytest.mark.parametrize("bad", [0, -1, np.inf, "60", True])

@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
+import sklearn
 from sklearn.base import clone, is_classifier
+from sklearn.compose import ColumnTransformer
 from sklearn.datasets import make_moons
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression, Ridge
@@ -75,3 +77,28 @@ def test_a_forest_begins_with_the_same_strong_configurations_whatever_the_seed(t
     assert first[5] != second[5]
     storage = f"sqlite:///{tmp_path}/s.db"
     assert [tried(0, n_trials, storage=storage) for n_trials in (2, 6)][1] == first
+
+
+def test_each_pipeline_in_a_list_is_scored_with_its_own_transformers():
+    first_column = ColumnTransformer([("scale", StandardScaler(), [0])])
+    models = [
+        Pipeline([("head", h), ("estimator", SVC())]) for h in (StandardScaler(), first_column)
+    ]
+    scores = AutoTune(models, cv=3, n_trials=2).fit(X, y).cv_results_["mean_test_score"]
+    assert scores == pytest.approx([cross_val_score(m, X, y, cv=3).mean() for m in models])
+
+
+def test_the_automatic_metric_suits_every_estimator_on_offer():
+    tuned = AutoTune([GaussianNB(), SVC()], scoring="auto", n_trials=2, error_score="raise")
+    assert tuned.fit(X, y).best_score_ == pytest.approx(
+        cross_val_score(SVC(), X, y, scoring="roc_auc").mean()
+    )
+
+
+def test_routed_weights_must_be_requested_alike():
+    with sklearn.config_context(enable_metadata_routing=True):
+        wanting, declining = (SVC().set_fit_request(sample_weight=w) for w in (True, False))
+        options = {"scoring": "auto", "n_trials": 2}
+        AutoTune([wanting, wanting], **options).fit(X, y, sample_weight=y + 1)
+        with pytest.raises(ValueError, match="request the same"):
+            AutoTune([wanting, declining], **options).fit(X, y, sample_weight=y + 1)

@@ -2,15 +2,18 @@
 
 import math
 import pickle
+import tracemalloc
 import warnings
 
 import numpy as np
 import pytest
 import sklearn
 from sklearn.datasets import load_diabetes, load_iris
+from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import log_loss, roc_auc_score, root_mean_squared_error
 from sklearn.model_selection import KFold, cross_val_score
+from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
@@ -140,3 +143,26 @@ def test_one_fold_gives_no_judgement():
 
 def test_names_stay_text_in_a_notebook():
     assert "&lt;b&gt;" in judge(np.eye(2), 1, 1, {"<b>": "low"}, False)._repr_html_()
+
+
+def test_the_verdict_is_on_the_model_that_a_refit_function_picks():
+    scores = np.array([[0.5] * 3, [0.9] * 3, [0.1, 0.2, 0.3]])
+    verdict = judge(scores, 2, 0.5, {}, False)
+    assert (verdict.gain, verdict.improved) == (pytest.approx(-0.3), False)
+
+
+def test_the_constant_is_weighted_as_the_scores_are():
+    y = np.random.default_rng(0).random(400) < 0.15
+    tuned = AutoTune(
+        DecisionTreeClassifier(random_state=0), scoring="auto", n_trials=10, random_state=0
+    )
+    assert not tuned.fit(X, y, sample_weight=np.where(y, 0.85, 0.15)).verdict_.beats_constant
+
+
+def test_long_documents_are_not_made_into_a_table():
+    documents = ["word " * 200_000, *["other words"] * 99]
+    tracemalloc.start()
+    AutoTune(make_pipeline(CountVectorizer(), Ridge()), n_trials=1).fit(documents, TARGET[:100])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 100e6

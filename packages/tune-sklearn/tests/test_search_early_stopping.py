@@ -1,3 +1,4 @@
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -80,3 +81,19 @@ def test_early_stopping_that_is_demanded_and_impossible_is_refused(model, n_rows
     with pytest.raises(ValueError, match=cause):
         fitted.fit(X[:n_rows], y[:n_rows])
     assert fitted.set_params(early_stopping="auto").fit(X[:n_rows], y[:n_rows]).n_trials_ == 1
+
+
+def test_a_stored_search_is_another_without_early_stopping(tmp_path):
+    options = {"cv": 2, "n_trials": 2, "storage": f"sqlite:///{tmp_path}/s.db"}
+    for make in (
+        partial(AutoTune, Watched()),
+        partial(OptunaSearchCV, Watched(), {"tol": [0.1, 0.2]}),
+    ):
+        for setting in "auto", False:
+            last = make(early_stopping=setting, **options).fit(X, y).cv_results_["params"][-1]
+            assert ("max_iter" in last) == bool(setting)
+
+
+def test_frozen_rounds_are_not_stopped():
+    tuned = AutoTune(Watched(max_iter=3), freeze=["max_iter"], cv=2, n_trials=2).fit(X, y)
+    assert not any("max_iter" in params for params in tuned.cv_results_["params"])

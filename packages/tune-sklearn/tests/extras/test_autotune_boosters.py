@@ -140,3 +140,21 @@ def test_an_alias_that_the_user_has_set_is_the_one_searched():
 def test_what_is_no_trainable_booster_has_nothing_to_tune(model):
     with pytest.raises(ValueError, match="nothing to tune"):
         AutoTune(model).fit(X, y)
+
+
+def test_catboost_is_refitted_at_the_rate_that_was_scored():
+    model = CatBoostClassifier(iterations=300, **QUIET)
+    search = OptunaSearchCV(model, {"depth": [2]}, early_stopping=True, **QUICK | {"n_trials": 1})
+    rounds = search.fit(X, y).best_params_["iterations"]
+    derived = clone(model).set_params(iterations=rounds).fit(X, y).learning_rate_
+    assert search.best_estimator_.learning_rate_ == pytest.approx(
+        search.best_params_["learning_rate"]
+    )
+    assert search.best_estimator_.learning_rate_ != pytest.approx(derived)
+
+
+@pytest.mark.parametrize("settings", [{}, {"metric": "None"}])
+def test_lightgbm_takes_lists_and_needs_no_metric(settings):
+    tuned = AutoTune(LGBMClassifier(n_jobs=1, verbose=-1, **settings), **QUICK)
+    found = [tuned.fit(*data).cv_results_["params"] for data in [(X, y), (X.tolist(), y.tolist())]]
+    assert found[0] == found[1]

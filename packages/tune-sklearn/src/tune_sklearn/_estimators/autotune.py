@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 import numpy as np
 from sklearn.utils import get_tags
+from sklearn.utils.metadata_routing import get_routing_for_object
 
 from tune_core import Study, samplers
 from tune_core.pruners import MedianPruner
@@ -21,12 +22,13 @@ from tune_core.trial import FrozenTrial
 from .._evaluation.automatic import is_auto, warn_of_rare_classes, warn_of_sorted_rows
 from .._evaluation.budget import AgainstTheClock
 from .._evaluation.constant import constant_scores
-from .._evaluation.early_stopping import Stopping, rounds_name
+from .._evaluation.early_stopping import Stopping, obstacle, rounds_name
 from .._evaluation.evaluators import AllFolds, Evaluator, FoldByFold
 from .._evaluation.objective import leading_metric
 from .._evaluation.problem import WHOLE, Problem, configured
 from .._evaluation.race import FoldRace
 from .._evaluation.recommenders import recommender_cv, recommender_scoring
+from .._evaluation.scoring import routing_enabled
 from .._results.studies import SearchStudy
 from .._results.verdict import judge
 from .._spaces.found import Branch, find_branches
@@ -200,14 +202,26 @@ class AutoTune(BaseSearchEstimator):
             seconds, max_rounds = float(self.time_budget), _MAX_ROUNDS_IN_A_BUDGET
             clock = seconds, start + seconds, bool(self.refit), is_auto(self.cv)
             evaluator = AgainstTheClock(problem, bool(self.return_train_score), *clock)
-        models: list[Any] = []
-        self._find(lambda model, _: models.append(model))
+        models = self._on_offer()
+        if self._prefix() and routing_enabled():
+            routes = (get_routing_for_object(m).consumes("fit", problem.metadata) for m in models)
+            if len(set(map(frozenset, routes))) > 1:
+                raise ValueError(
+                    f"The estimators in a list must request the same of {problem.metadata}. "
+                    "Call set_fit_request alike on each."
+                )
         stopping = self._stop_early(evaluator, problem, models, max_rounds, self._frozen())
         return self._space(stopping), evaluator
 
-    def _identity(self, problem: Problem, evaluator: Evaluator) -> tuple[Any, ...]:
-        marks = [] if self.time_budget is None else ["time budget"]
-        return *super()._identity(problem, evaluator), *marks
+    def _marks(self, evaluator: Evaluator) -> list[Any]:
+        # A budget decides how many folds are scored, and how long a booster may run.
+        budget = [] if self.time_budget is None else [float(self.time_budget)]
+        return budget if self.early_stopping else [*budget, "no early stopping"]
+
+    def _on_offer(self) -> list[Any]:
+        models: list[Any] = []
+        self._find(lambda model, _: models.append(model))
+        return models
 
     def _find(self, stopped: Callable[[Any, Collection[str]], str | None]) -> list[Branch]:
         prefix = self._prefix()
@@ -228,12 +242,13 @@ class AutoTune(BaseSearchEstimator):
                 "search_space={'alpha': Float(1e-3, 10, log=True)}."
             )
         frozen = self._frozen()
-        if frozen - tunable:
+        rounds = {rounds_name(model) for model in self._on_offer() if obstacle(model, ()) is None}
+        if frozen - tunable - rounds:
             raise ValueError(
-                f"freeze names {sorted(frozen - tunable)}, which {kind} does not tune. "
+                f"freeze names {sorted(frozen - tunable - rounds)}, which {kind} does not tune. "
                 f"The tunable parameters are {sorted(tunable)}."
             )
-        if frozen == tunable:
+        if frozen >= tunable:
             raise ValueError(f"freeze={self.freeze!r} leaves nothing to tune.")
         return [
             b._replace(

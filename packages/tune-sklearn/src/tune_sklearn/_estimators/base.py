@@ -89,7 +89,13 @@ class BaseSearchEstimator(Forwarding, ABC):
         return self.cv
 
     def _scoring(self, y: Any = None) -> Any:
-        return automatic_scoring(self._given(), y) if is_auto(self.scoring) else self.scoring
+        if not is_auto(self.scoring):
+            return self.scoring
+        return automatic_scoring([self._given(), *(() if y is None else self._on_offer())], y)
+
+    def _on_offer(self) -> list[Any]:
+        """The models that the search's choices of estimators give."""
+        return [self._given()]
 
     def _splitter(self, X: Any, y: Any, groups: Any) -> Any:
         if not is_auto(cv := self._cv()):
@@ -216,12 +222,12 @@ class BaseSearchEstimator(Forwarding, ABC):
             (scoring.named or scoring.scorer, scoring.error_score),
             self.refit if isinstance(self.refit, str) else None,
             evaluator.max_iter if isinstance(evaluator, PassByPass) else None,
-            *(["early stopping"] if self._stopping_changes_identity() else []),
+            *self._marks(evaluator),
         )
 
-    def _stopping_changes_identity(self) -> bool:
-        """Under "auto" a stored search keeps the name that it has had in every release."""
-        return not is_auto(self.early_stopping) and bool(self.early_stopping)
+    def _marks(self, evaluator: Evaluator) -> list[Any]:
+        """The settings that the first release lacked. Their defaults leave a stored name alone."""
+        return ["early stopping"] if getattr(evaluator, "stopping", None) else []
 
     def _search_study(self, space: Space, rng: Any, identity: Callable[[], Any]) -> SearchStudy:
         seed = int(rng.randint(0, 2**31 - 1))

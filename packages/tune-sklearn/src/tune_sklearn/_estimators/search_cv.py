@@ -12,6 +12,7 @@ from tune_core.samplers import BaseSampler
 from tune_core.samplers.toolkit import check_int
 from tune_core.storages import BaseStorage
 
+from .._evaluation.automatic import is_auto
 from .._evaluation.backend import CrossValidationBackend, SklearnBackend
 from .._evaluation.evaluators import Evaluator, PassByPass, ThroughBackend, evaluator_for
 from .._evaluation.fit_callbacks import FitCallbacks, with_callbacks
@@ -219,7 +220,7 @@ class OptunaSearchCV(BaseSearchEstimator):
             given.append("error_score")
         if not (isinstance(self.subsample, float) and self.subsample == 1):
             given.append("subsample")
-        if self._stopping_changes_identity():
+        if self.early_stopping and not is_auto(self.early_stopping):
             given.append("early_stopping")
         if given:
             raise ValueError(

@@ -1,6 +1,7 @@
 """`scoring="auto"` and `cv="auto"`, and warnings where the plain defaults mislead."""
 
 import warnings
+from collections.abc import Sequence
 from numbers import Integral
 from typing import Any
 
@@ -8,10 +9,11 @@ import numpy as np
 from scipy import sparse, stats
 from sklearn import model_selection
 from sklearn.base import is_classifier, is_regressor
-from sklearn.metrics import log_loss, make_scorer
+from sklearn.metrics import get_scorer, log_loss, make_scorer
 from sklearn.utils.multiclass import type_of_target
 
 from .problem import Problem, take
+from .scoring import routing_enabled
 
 _LONG_TABLE = 20_000
 # Of the share that a class would have if all were even.
@@ -37,20 +39,24 @@ def _classes(estimator: Any, y: Any) -> tuple[Any, Any] | None:
     return classes, counts
 
 
-def automatic_scoring(estimator: Any, y: Any) -> Any:
-    """Log loss where there are probabilities, and squared error for a regressor."""
-    if is_regressor(estimator):
-        return "neg_root_mean_squared_error"
-    found = _classes(estimator, y)
-    if not is_classifier(estimator) or (found is None and y is not None):
+def automatic_scoring(models: Sequence[Any], y: Any) -> Any:
+    """Log loss where all the models give probabilities, and squared error for regressors."""
+    found = _classes(models[0], y)
+    if is_regressor(models[0]):
+        scorer = get_scorer("neg_root_mean_squared_error")
+    elif not is_classifier(models[0]) or (found is None and y is not None):
         return None
-    if not hasattr(estimator, "predict_proba"):
+    elif all(hasattr(model, "predict_proba") for model in models):
+        # Named, the classes need not all occur in each scored fold.
+        labels = {} if found is None else {"labels": found[0].tolist()}
+        scorer = make_scorer(
+            log_loss, greater_is_better=False, response_method="predict_proba", **labels
+        )
+    else:
+        ranks = all(hasattr(m, "decision_function") or hasattr(m, "predict_proba") for m in models)
         binary = found is not None and len(found[0]) == 2
-        ranks = binary and hasattr(estimator, "decision_function")
-        return "roc_auc" if ranks else "balanced_accuracy"
-    # Named, the classes need not all occur in each scored fold.
-    labels = {} if found is None else {"labels": found[0].tolist()}
-    return make_scorer(log_loss, greater_is_better=False, response_method="predict_proba", **labels)
+        scorer = get_scorer("roc_auc" if binary and ranks else "balanced_accuracy")
+    return scorer.set_score_request(sample_weight=True) if routing_enabled() else scorer
 
 
 def automatic_cv(estimator: Any, n_rows: int, y: Any, groups: Any, seed: int) -> Any:
@@ -103,18 +109,24 @@ def _numeric_columns(data: Any, rows: Any, name: str) -> dict[str, Any]:
         return {}
     if hasattr(data, "columns"):
         part = take(data, rows)
-        labels = list(data.columns)[:_MAX_COLUMNS_LOOKED_AT]
-        columns = {f"{name}[{label!r}]": np.asarray(part[label]) for label in labels}
+        labels = list(getattr(data, "column_names", data.columns))[:_MAX_COLUMNS_LOOKED_AT]
+        columns = {f"{name}[{label!r}]": _numbers(part[label]) for label in labels}
     else:
-        try:
-            table = np.asarray(take(data, rows))
-        except (TypeError, ValueError):  # samples of any shape
-            return {}
+        table = _numbers(take(data, rows))
         if table.ndim != 2:
             columns = {name: table}
         else:
             columns = {f"{name}[:, {i}]": c for i, c in enumerate(table.T[:_MAX_COLUMNS_LOOKED_AT])}
     return {n: c for n, c in columns.items() if c.ndim == 1 and c.dtype.kind in "biufM"}
+
+
+def _numbers(values: Any) -> Any:
+    """As an array, or an empty one. Text would make an array as wide as its longest entry."""
+    try:
+        first = np.asarray(values[:1])
+        return np.asarray(values) if first.dtype.kind in "biufM" else np.empty((0, 0))
+    except (TypeError, ValueError, LookupError):  # samples may be objects of any shape
+        return np.empty((0, 0))
 
 
 def _differs_by_fold(values: Any, folds: Any) -> bool:

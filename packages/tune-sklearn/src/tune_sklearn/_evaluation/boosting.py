@@ -35,7 +35,17 @@ class HeldBack(NamedTuple):
 def fit_until_stale(booster: Any, X: Any, y: Any, params: Mapping[str, Any], held: HeldBack) -> int:
     """Returns how many rounds count. HistGradientBoosting has no way to heed the deadline."""
     fit = _FITS.get(library_of(booster) or "", _fit_histogram_boosting)
+    if isinstance(held.X, list | tuple) and library_of(booster) == "lightgbm":
+        held = held._replace(X=np.asarray(held.X))  # it converts only the rows that it learns
     return int(fit(booster, X, y, params, held))
+
+
+def derived_rate(booster: Any) -> float | None:
+    """CatBoost derives a learning rate from the rounds allowed, unless it is given one."""
+    is_derived = library_of(booster) == "catboost" and not {"learning_rate", "eta"} & set(
+        booster.get_params()
+    )
+    return float(booster.learning_rate_) if is_derived else None
 
 
 def _fit_lightgbm(booster: Any, X: Any, y: Any, params: Mapping[str, Any], held: HeldBack) -> Any:

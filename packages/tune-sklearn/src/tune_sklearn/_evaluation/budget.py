@@ -57,14 +57,19 @@ class AgainstTheClock(FoldByFold):
         super().__init__(problem, score_train)
         self.preprocessing = Preprocessing(problem, any_transformer=True)
         self._seconds, self._deadline, self._may_drop_folds = seconds, deadline, may_drop_folds
-        self._refit_factor = refits * problem.n_rows / np.mean([len(f.train) for f in self.folds])
+        self._refit_factor = (
+            refits * problem.n_rows / float(np.mean([len(f.train) for f in self.folds]))
+        )
         self._for_the_refit = 0.0
         self._fit_times: list[float] = []
         self._quickest_sample = math.inf
+        self._power = 1.0  # of the number of rows, to which the last rehearsal's time grew
 
     def resume(self, earlier: Sequence[FrozenTrial]) -> None:
         """Use as many folds as the trials of an earlier run did."""
         if earlier:
+            if not earlier[0].intermediate_values:  # it was scored on a sample
+                self._deadline = -math.inf
             scored = {key.partition("_")[0] for key in earlier[0].user_attrs if "_test_" in key}
             self._keep_folds(sum(f"split{index}" in scored for index in range(self.n_splits)))
         self._fit_times = [
@@ -85,7 +90,10 @@ class AgainstTheClock(FoldByFold):
         self._for_the_refit = self._refit_factor * best.user_attrs["mean_fit_time"]
 
     def _left(self) -> float:
-        return self._deadline - time.perf_counter()
+        """Less what a pipeline's shared transformers will take in the refit."""
+        return (
+            self._deadline - time.perf_counter() - self._refit_factor * self.preprocessing.seconds
+        )
 
     def _keep_folds(self, count: int) -> None:
         self.folds = self.folds[: max(count, 1)]
@@ -146,6 +154,9 @@ class AgainstTheClock(FoldByFold):
             measured += yield [self._job(model, params, index, self.folds[index], fit_callbacks)]
             taken = measured[-1].fit_time + measured[-1].score_time
             self._fit_times.append(taken)
+            if index == 0 and self._refit_factor:
+                self._refit_factor **= self._power
+            taken += self.preprocessing.seconds
             n_affordable = index + 1 + int(max(self._left() / taken - self._refit_factor, 0))
             if self._may_drop_folds:
                 n_affordable = min(
@@ -160,7 +171,7 @@ class AgainstTheClock(FoldByFold):
     def _warn(self, what: str) -> None:
         warnings.warn(
             f"time_budget={self._seconds:g} is too short to fit the estimator as given on {what}. "
-            "Raise time_budget, or lower subsample.",
+            "Raise time_budget.",
             stacklevel=2,
         )
 
@@ -171,7 +182,7 @@ class AgainstTheClock(FoldByFold):
 
         Returns the seconds to expect, and the last measurement. Samples that fail show nothing.
         """
-        expected, last, n_rows = 0.0, None, len(fold.train)
+        expected, last, before, n_rows = 0.0, None, math.inf, len(fold.train)
         if get_tags(model).input_tags.pairwise:
             return expected, last
         order = np.random.RandomState(0).permutation(n_rows)
@@ -186,15 +197,18 @@ class AgainstTheClock(FoldByFold):
             [now] = yield [self._job(clone(model), params, 0, _lenient(part), FitCallbacks())]
             if now.fit_error or now.score_error:
                 continue
-            # Only the time above that of the quickest sample yet is taken to grow with the rows.
-            fixed = min(self._quickest_sample, 0.8 * now.fit_time) if self._fit_times else 0.0
-            self._quickest_sample = min(self._quickest_sample, now.fit_time)
-            growing, before = (
-                now.fit_time - fixed,
-                math.inf if last is None else last.fit_time - fixed,
+            taken = (
+                now.fit_time + now.score_time + self.preprocessing.seconds * (not self._fit_times)
             )
-            growth = float(np.clip(growing / before if before > 0 else 0, _GROWTH, _GROWTH**2))
-            expected, last = fixed + growing * growth ** math.log(shrinkage, _GROWTH), now
+            # Only the time above that of the quickest sample yet is taken to grow with the rows.
+            fixed = min(self._quickest_sample, 0.8 * taken) if self._fit_times else 0.0
+            self._quickest_sample = min(self._quickest_sample, taken)
+            growing = taken - fixed
+            seen = growing / (before - fixed) if before > fixed else 0
+            growth = float(np.clip(seen, _GROWTH, _GROWTH**2))
+            expected = fixed + growing * growth ** math.log(shrinkage, _GROWTH)
+            last, before = now, taken
+            self._power = math.log(growth, _GROWTH)
             if fixed + growing * shrinkage**2 < allowed or fixed + growing * growth > allowed:
                 break
         return expected, last

@@ -31,9 +31,12 @@ def constant_scores(problem: Problem, metric: str) -> list[float] | None:
         return None
     dummy = DummyClassifier() if is_classifier(model) else DummyRegressor()
     scoring.raises, scoring.error_score = False, np.nan
+    weights = {n: value for n, value in problem.score_params.items() if n == "sample_weight"}
     X = np.zeros((problem.n_rows, 1))
     with warnings.catch_warnings(action="ignore"):  # as of a precision that is undefined
-        folds = (replace(fold, scoring=scoring, fit_params={}) for fold in folds_of(problem, False))
+        folds = (
+            replace(fold, scoring=scoring, fit_params=weights) for fold in folds_of(problem, False)
+        )
         measured = [fit_and_score(dummy, X, problem.y, fold, FitCallbacks()) for fold in folds]
     scores = [each.test.get(metric, np.nan) for each in measured]
     return scores if np.isfinite(scores).all() else None

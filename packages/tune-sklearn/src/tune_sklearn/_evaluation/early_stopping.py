@@ -17,6 +17,13 @@ _SHARE = 0.15
 _MAX_ROWS = 20_000
 _MIN_TRAINING_ROWS = 40
 _HISTOGRAM = HistGradientBoostingClassifier, HistGradientBoostingRegressor
+_HISTOGRAM_STOPPING = {
+    "early_stopping": "auto",
+    "n_iter_no_change": 10,
+    "validation_fraction": 0.1,
+    "scoring": "loss",
+}
+_NO_METRIC = "none", "null", "custom", "na"
 _OWN_STOPPING = (
     *("early_stopping_rounds", "early_stopping_round", "early_stopping", "n_iter_no_change"),
     *("od_type", "od_wait", "od_pval", "callbacks"),
@@ -98,9 +105,10 @@ def obstacle(model: Any, fit_params: Iterable[str]) -> str | None:
     if "dart" in (params.get(name) for name in ("booster", "boosting_type", "boosting")):
         return "dart changes its earlier trees"
     if isinstance(booster, _HISTOGRAM):
-        own = ["early_stopping"] if params["early_stopping"] != "auto" else []
+        own = [name for name, usual in _HISTOGRAM_STOPPING.items() if params[name] != usual]
     else:
         own = [name for name in _OWN_STOPPING if params.get(name)]
+        own += [n for n in ("metric", "metrics") if str(params.get(n, "")).lower() in _NO_METRIC]
     arguments = (
         name.removeprefix(prefix)
         for name in fit_params

@@ -14,7 +14,7 @@ from tune_core.samplers.toolkit import check_float, check_int
 
 from .._spaces.space import AsGiven, Params
 from .backend import CrossValidationBackend
-from .early_stopping import Stopping, with_rounds
+from .early_stopping import Stopping, booster_of, with_rounds
 from .fit_callbacks import FitCallbacks
 from .folds import (
     Fold,
@@ -77,7 +77,10 @@ class AllFolds(Evaluator):
         rounds = [m.n_rounds for m in measured if m.n_rounds is not None]
         if not rounds:
             return {}
-        found = with_rounds(self.problem.configure(params), round(sum(rounds) / len(rounds)))
+        model = self.problem.configure(params)
+        found = with_rounds(model, round(sum(rounds) / len(rounds)))
+        if rates := [m.learning_rate for m in measured if m.learning_rate is not None]:
+            found[f"{booster_of(model)[0]}learning_rate"] = sum(rates) / len(rates)
         return {self.problem.prefix + name: value for name, value in found.items()}
 
     def evaluate(

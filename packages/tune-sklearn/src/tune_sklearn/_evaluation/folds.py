@@ -13,7 +13,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.metadata_routing import process_routing
 
-from .boosting import HeldBack, fit_until_stale
+from .boosting import HeldBack, derived_rate, fit_until_stale
 from .fit_callbacks import FitCallbacks
 from .problem import Problem, Rows, own_copy, take, take_kernel, take_params
 from .scoring import Scores, Scoring, routing_enabled
@@ -29,6 +29,7 @@ class Measurement(NamedTuple):
     fit_error: str | None = None
     score_error: str | None = None
     n_rounds: int | None = None
+    learning_rate: float | None = None
 
 
 @dataclass(frozen=True)
@@ -103,12 +104,12 @@ def fit_and_score(
     model: Any, X: Any, y: Any, fold: Fold, fit_callbacks: FitCallbacks
 ) -> Measurement:
     """Fit a copy of `model` on the fold and score it."""
-    model, n_rounds = clone(model), None
+    model, n_rounds, rate = clone(model), None, None
     X_train, y_train = fold.training(model, X, y)
     params = fold.training_params()
 
     def fit() -> None:
-        nonlocal n_rounds
+        nonlocal n_rounds, rate
         if fold.held_back is None:
             call(model.fit, X_train, y_train, params)
             return
@@ -119,9 +120,10 @@ def fit_and_score(
         held_X, held_params = _transform(model, held_X, held_params)
         held = HeldBack(held_X, held_y, held_params.get("sample_weight"), deadline)
         n_rounds = fit_until_stale(last_step(model), inputs, y_train, own, held)
+        rate = derived_rate(last_step(model))
 
     with fit_callbacks.task(X_train, y_train, params, model):
-        return fold.measure(model, X, y, fit)._replace(n_rounds=n_rounds)
+        return fold.measure(model, X, y, fit)._replace(n_rounds=n_rounds, learning_rate=rate)
 
 
 def last_step(model: Any) -> Any:

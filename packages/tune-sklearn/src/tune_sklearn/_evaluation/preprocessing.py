@@ -1,7 +1,8 @@
 """Fits a pipeline's transformers once for each fold, where every trial would get the same."""
 
 import pickle
-from collections.abc import Hashable, Iterable
+import time
+from collections.abc import Hashable, Iterable, Mapping
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -11,7 +12,7 @@ from sklearn.pipeline import Pipeline
 
 from .fit_callbacks import FitCallbacks
 from .folds import Fold, fit_and_score
-from .problem import Problem, Rows, take
+from .problem import WHOLE, Problem, Rows, take
 from .rounds import Job
 from .scoring import routing_enabled
 
@@ -54,23 +55,35 @@ class Preprocessing:
 
     def __init__(self, problem: Problem, any_transformer: bool = False) -> None:
         self._problem = problem
-        self._can_share = _can_share(problem, any_transformer)
+        self._any_transformer = any_transformer
+        self._can_share: dict[int, bool] = {}
+        self.seconds = 0.0
+        """The longest that the transformers have taken on a fold."""
         self._inputs: dict[Hashable, _Inputs | None] = {}
         self._bytes_left = MAX_BYTES
 
-    def job(self, model: Any, params: Iterable[str], fold: Fold, key: Hashable) -> Job | None:
+    def job(self, model: Any, params: Mapping[str, Any], fold: Fold, key: Hashable) -> Job | None:
         """What is left to do on the fold with that key, or None if it is the whole of `model`."""
-        if not (self._can_share and _are_for_last_step(params, self._problem.estimator)):
+        problem = self._problem
+        pipeline = params[WHOLE] if problem.prefix else problem.estimator
+        names = [
+            n.removeprefix(problem.prefix) for n in params if not (problem.prefix and n == WHOLE)
+        ]
+        if id(pipeline) not in self._can_share:
+            self._can_share[id(pipeline)] = _can_share(pipeline, problem, self._any_transformer)
+        if not (self._can_share[id(pipeline)] and _are_for_last_step(names, pipeline)):
             return None
-        if key not in self._inputs:
-            self._inputs[key] = self._transform(fold) if self._bytes_left > 0 else None
+        if (key := (id(pipeline), key)) not in self._inputs:
+            start = time.perf_counter()
+            self._inputs[key] = self._transform(pipeline, fold) if self._bytes_left > 0 else None
+            self.seconds = max(self.seconds, time.perf_counter() - start)
         if (inputs := self._inputs[key]) is None:
             return None
         data = inputs, self._problem.y, _PreprocessedFold(**vars(fold))
         return partial(fit_and_score, model[-1:], *data, FitCallbacks())
 
-    def _transform(self, fold: Fold) -> _Inputs | None:
-        head, X, y = clone(self._problem.estimator[:-1]), self._problem.X, self._problem.y
+    def _transform(self, pipeline: Any, fold: Fold) -> _Inputs | None:
+        head, X, y = clone(pipeline[:-1]), self._problem.X, self._problem.y
         others = fold.test, fold.train if fold.score_train else None, fold.held_back
         try:
             inputs = _Inputs(
@@ -84,8 +97,8 @@ class Preprocessing:
         return inputs if self._bytes_left >= 0 else None
 
 
-def _can_share(problem: Problem, any_transformer: bool) -> bool:
-    pipeline, scoring = problem.estimator, problem.scoring
+def _can_share(pipeline: Any, problem: Problem, any_transformer: bool) -> bool:
+    scoring = problem.scoring
     return (
         type(pipeline) is Pipeline
         and len(pipeline) > 1

@@ -61,6 +61,7 @@ class Problem:
             raise TypeError(f"X must be an array, a frame or a list of samples, got {X!r}.")
         self.n_rows = n_rows
         params = {k: indexable(v)[0] if count_rows(v) == n_rows else v for k, v in params.items()}
+        self.metadata = list(params)
         if routing_enabled():
             routed = process_routing(router(owner, estimator, self.scoring, cv), "fit", **params)
             self.fit_params = dict(routed["estimator"]["fit"])

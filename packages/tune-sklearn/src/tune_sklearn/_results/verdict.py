@@ -91,7 +91,8 @@ def judge(
     gain = margin = math.nan
     beats_constant = None
     if sound[0] and n_folds > 1:
-        rivals = scores[sound] if best else scores[:1]
+        # A winner that was picked by another rule than the best score is judged as it is.
+        rivals = scores[sound] if best and means[best] == means.max() else scores[best : best + 1]
         winners = (rivals.sum(axis=1, keepdims=True) - rivals).argmax(axis=0)
         won = rivals[winners, np.arange(n_folds)]
         gain, error = _mean_and_error(won - scores[0], test_share)
