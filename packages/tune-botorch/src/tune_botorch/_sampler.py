@@ -60,7 +60,6 @@ class BoTorchSampler(BaseSampler):
         self.seed = check_seed("seed", seed)
         self.compat = check_compat(compat)
         self._independent_sampler = independent_sampler or RandomSampler(compat=self.compat)
-        self.draws_ahead = self._independent_sampler.draws_ahead
         self._settings = Settings(
             candidates_func=_check_candidates_func(candidates_func),
             n_startup_trials=check_int("n_startup_trials", n_startup_trials, 0),
@@ -91,6 +90,11 @@ class BoTorchSampler(BaseSampler):
         vars(self).update(state)
         if isinstance(self._settings, dict):  # the first release pickled the object
             self._settings = Settings(**self._settings)
+
+    @property
+    def draws_ahead(self) -> bool:  # type: ignore[override]
+        """Whether its independent sampler allows that."""
+        return self._independent_sampler.draws_ahead
 
     def start(self, history: History, seed: int) -> Search:
         if self._study_id not in (None, history.study_id):

@@ -133,6 +133,15 @@ class AutoTune(BaseSearchEstimator):
         self.time_budget = time_budget
         self.early_stopping = early_stopping
 
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        names = [name for name, value in state.items() if isinstance(value, DefaultCount)]
+        return {**state, **{name: int(state[name]) for name in names}, "_defaulted": names}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        counts = {name: DefaultCount(state[name]) for name in state.get("_defaulted", ())}
+        super().__setstate__({n: v for n, v in state.items() if n != "_defaulted"} | counts)
+
     def _given(self) -> Any:
         listed = isinstance(self.estimator, list | tuple) and self.estimator
         return self.estimator[0] if listed else self.estimator

@@ -2,7 +2,7 @@
 
 
 class DefaultCount(int):
-    """Pickles name this class by this path."""
+    """An int in all but its type."""
 
     def __call__(self) -> int:
         """scikit-learn's checks allow a default of an unusual type only if it is callable."""

@@ -29,7 +29,13 @@ class Problem:
         rows: The rows that the search uses: all of them, unless it subsamples.
         folds: Training and test rows, as positions in the whole of `X`.
         prefix: What the search's parameter names have before the estimator's own.
+        groups, metadata: The rows' groups, and the names of all the arguments of `fit`.
     """
+
+    # Set only where they differ: a backend's pickle, and its stored name, hold a problem's state.
+    prefix = ""
+    groups: Any = None
+    metadata: tuple[str, ...] = ()
 
     def __init__(
         self,
@@ -46,7 +52,8 @@ class Problem:
         owner: Any,
         is_replaceable: bool = False,
     ) -> None:
-        self.prefix = f"{WHOLE}__" if is_replaceable else ""
+        if is_replaceable:
+            self.prefix = f"{WHOLE}__"
         if not hasattr(estimator, "fit"):
             raise TypeError(f"estimator must have a fit method, got {estimator!r}.")
         self.estimator = clone(estimator)
@@ -61,7 +68,8 @@ class Problem:
             raise TypeError(f"X must be an array, a frame or a list of samples, got {X!r}.")
         self.n_rows = n_rows
         params = {k: indexable(v)[0] if count_rows(v) == n_rows else v for k, v in params.items()}
-        self.metadata = list(params)
+        if params:
+            self.metadata = tuple(params)
         if routing_enabled():
             routed = process_routing(router(owner, estimator, self.scoring, cv), "fit", **params)
             self.fit_params = dict(routed["estimator"]["fit"])
@@ -73,7 +81,8 @@ class Problem:
             weights = params.get("sample_weight")
             self.score_params = {} if weights is None else self.scoring.weigh(weights)
         self.rows = _subsample(n_rows, subsample, rng)
-        self.groups = split_params.get("groups")
+        if (groups := split_params.get("groups")) is not None:
+            self.groups = groups
         self.folds = self._draw_folds(cv, split_params)
 
     def configure(self, params: Mapping[str, Any]) -> Any:

@@ -15,12 +15,18 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from tune_core import Categorical
 from tune_core.samplers.toolkit import describe, plain
 
 _ATOMS = (type(None), bool, int, float, complex, str, bytes)
 _BYTES_AT_ONCE = 2**24
 _TRUSTED_BY_NAME = ("numpy", "scipy", "sklearn", "skrecsys")
-_NO_EFFECT_ON_SCORES = ("n_jobs", "verbose", "_skl_callbacks")
+_NO_EFFECT_ON_SCORES = ("n_jobs", "verbose", "_skl_callbacks", "_defaulted")
+# The first release's searches lacked these. At their defaults, a nested search keeps its digest.
+_LATER_DEFAULTS = {
+    "AutoTune": {"early_stopping": "auto", "time_budget": None},
+    "OptunaSearchCV": {"early_stopping": False},
+}
 
 
 def fingerprint(*values: Any) -> str:
@@ -108,6 +114,13 @@ def _object_parts(value: Any) -> Iterator[Any]:
         return
     for part in [recipe] if isinstance(recipe, str) else recipe:
         if type(part) is dict and hasattr(value, "get_params"):
-            yield {key: item for key, item in part.items() if key not in _NO_EFFECT_ON_SCORES}
+            later = _LATER_DEFAULTS.get(type(value).__name__, {})
+            yield {
+                key: item
+                for key, item in part.items()
+                if key not in _NO_EFFECT_ON_SCORES and not (key in later and item == later[key])
+            }
+        elif type(part) is dict and isinstance(value, Categorical):
+            yield vars(value)  # which is what the first release pickled
         else:
             yield list(part) if isinstance(part, Iterator) else part
