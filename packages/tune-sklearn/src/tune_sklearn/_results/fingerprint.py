@@ -23,7 +23,7 @@ _BYTES_AT_ONCE = 2**24
 _TRUSTED_BY_NAME = ("numpy", "scipy", "sklearn", "skrecsys")
 _NO_EFFECT_ON_SCORES = ("n_jobs", "verbose", "_skl_callbacks", "_defaulted")
 # The first release's searches lacked these. At their defaults, a nested search keeps its digest.
-_LATER_DEFAULTS = {
+_LATER_DEFAULTS: dict[str, dict[str, Any]] = {
     "AutoTune": {"early_stopping": "auto", "time_budget": None},
     "OptunaSearchCV": {"early_stopping": False},
 }
