@@ -19,7 +19,7 @@ def objective(trial):
 
 def studies(size):
     """Each contender on a study that already holds the same `size` trials."""
-    ours = tune_core.create_study(random_state=0)
+    ours = tune_core.create_study(sampler="tpe", random_state=0)
     ours.optimize(objective, size)
     samplers = {
         "Optuna's TPE": optuna.samplers.TPESampler(seed=0),

@@ -42,7 +42,7 @@ def rows(data):
     assert np.isclose(default, 0.2661, atol=5e-5), default
     yield "defaults", "n_neighbors=20, k1=1.2, b=0.75", f"{default:.4f}"
     for seed in SEEDS:
-        tuned = AutoTune(BM25Recommender(), random_state=seed).fit(*train)
+        tuned = AutoTune(BM25Recommender(), sampler="tpe", random_state=seed).fit(*train)
         score = tuned.score(test)
         params = ", ".join(f"{name}={value:.3g}" for name, value in tuned.best_params_.items())
         yield f"AutoTune, random_state={seed}", params, f"{score:.4f}"
