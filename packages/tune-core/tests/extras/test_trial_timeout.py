@@ -45,6 +45,21 @@ def test_a_crash_is_an_exception_of_its_trial():
     assert [(t.state.name, t.params) for t in study.trials] == [("FAIL", {"n": 1})] * 3
 
 
+def test_a_crashed_trial_resumes_in_its_directory_and_a_slow_one_loses_it(tmp_path):
+    def objective(trial):
+        if not (trial.directory / "checkpoint").exists():
+            (trial.directory / "checkpoint").touch()
+            time.sleep(600) if trial.number else os.kill(os.getpid(), signal.SIGKILL)
+        return 1
+
+    study = create_study(sampler="random", max_retries=1)
+    study.optimize(
+        objective, 3, catch=RuntimeError, trial_timeout=1, directory=tmp_path, keep_best=2
+    )
+    assert [t.state.name for t in study.trials] == ["FAIL", "COMPLETE", "FAIL"]
+    assert list(tmp_path.iterdir()) == [study.trials[0].directory] == [study.best_trial.directory]
+
+
 def test_an_objective_may_have_a_pool_and_output_of_its_own(capfd):
     def objective(trial):
         print("working")

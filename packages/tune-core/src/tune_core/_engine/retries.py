@@ -7,6 +7,7 @@ from typing import Any
 from .._model.history import History
 from .._model.record import TrialRecord, TrialState
 from ..distributions._identity import identity
+from ..samplers import Search
 
 MAX_RETRIES_KEY = "max_retries"
 DEFAULT_MAX_RETRIES = 1
@@ -19,11 +20,21 @@ def max_retries(history: History) -> int | None:
     return limit
 
 
+def retries_crashes(history: History, search: Search) -> bool:
+    """Whether the user has asked for retries, or a grid would never come back to a lost trial."""
+    return MAX_RETRIES_KEY in history.system_attrs or type(search).exhausted is not Search.exhausted
+
+
 def retry_for(trial: TrialRecord, history: History) -> TrialRecord | None:
     """A waiting trial with the parameters and attributes of `trial`, if it may have one."""
     limit = max_retries(history)
-    if limit is not None and len(history.tries(trial)) > limit:
+    if limit is not None and sum(not each.interrupted for each in history.tries(trial)) > limit:
         return None
+    return another_try(trial)
+
+
+def another_try(trial: TrialRecord) -> TrialRecord:
+    """A waiting trial with the parameters and attributes of `trial`."""
     notes = {"fixed_params": _params(trial), "retry_of": trial.number}
     return TrialRecord(
         -1, TrialState.WAITING, user_attrs=dict(trial.user_attrs), system_attrs=notes

@@ -3,6 +3,7 @@
 import enum
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from ..distributions import BaseDistribution
@@ -12,6 +13,8 @@ Failure = Literal["error", "interrupted", "given_up", "crashed"]
 GIVEN_UP = "The process that ran it died."
 IMPORTED = "imported"
 """In the place of the owner of a trial that was evaluated elsewhere."""
+DIRECTORY_KEY = "directory"
+LATE_RESULT_KEY = "late_result_of"
 
 
 class TrialState(enum.IntEnum):
@@ -131,6 +134,12 @@ class TrialRecord:
         # An imported trial's notes refer to another study's numbers.
         known = type(number) is int and 0 <= number < self.number and not self.imported
         return number if known else None
+
+    @property
+    def directory(self) -> Path | None:
+        """Where the trial keeps its files, if `optimize` was given a directory."""
+        path = self.system_attrs.get(DIRECTORY_KEY)
+        return Path(path) if type(path) is str else None
 
     @property
     def fixed_params(self) -> Mapping[str, Any]:

@@ -13,13 +13,13 @@ from dataclasses import replace
 from typing import Any
 
 from .._engine.engine import Engine
-from .._engine.retries import MAX_RETRIES_KEY, never_retried, retry_for, warn_of_giving_up
+from .._engine.retries import never_retried, retries_crashes, retry_for, warn_of_giving_up
 from .._model.outcome import Catch, Outcome, broken_off, raised, told
-from .._model.record import TrialRecord, TrialState
+from .._model.record import LATE_RESULT_KEY, TrialRecord, TrialState
 from .._validation import check_count, check_seconds
 from ..exceptions import StorageInternalError, UpdateFinishedTrialError
-from ..samplers import Search
 from ..trial import FrozenTrial, Trial
+from .directories import Directories
 from .progress import ProgressBar
 
 Objective = Callable[[Any], Any]
@@ -40,6 +40,8 @@ class Loop:
         catch: Any,
         callbacks: Iterable[Callable[[Any, FrozenTrial], object]] | None,
         gc_after_trial: bool = False,
+        directory: Any = None,
+        keep_best: int | None = None,
     ) -> None:
         self.study = study
         self.engine: Engine = study._engine
@@ -62,6 +64,11 @@ class Loop:
         self._callback_lock = threading.Lock()
         self.gc_after_trial = gc_after_trial
         self._bar: ProgressBar | None = None
+        if directory is None and keep_best is not None:
+            raise ValueError(f"keep_best={keep_best!r} needs a directory, as in directory='runs'.")
+        self.directories = (
+            None if directory is None else Directories(self.engine, directory, keep_best)
+        )
         if not all(
             isinstance(kind, type) and issubclass(kind, BaseException) for kind in self.catch
         ):
@@ -77,6 +84,8 @@ class Loop:
             if show_progress_bar:
                 self._bar = stack.enter_context(closing(ProgressBar(self._left, self._seconds)))
             stack.enter_context(self.engine.writer.attend(self.owner))
+            if self.directories is not None:
+                self.directories.open()
             try:
                 yield
             except StorageInternalError as error:
@@ -140,13 +149,12 @@ class Loop:
             _logger.info("%s. %s", FrozenTrial(trial), self._best_so_far())
 
     def _finish_crashed(self, trial: TrialRecord, outcome: Outcome) -> None:
-        """Retry it if the user has asked for retries, or if a grid would never come back to it."""
+        """Fail a trial whose worker has died, and retry it if the study does so."""
         engine = self.engine
         with engine.lock:
             sent = trial.proposal if not trial.codes else None
             engine.finish(trial, outcome)
-            can_run_out = type(engine.search()).exhausted is not Search.exhausted
-            if not (can_run_out or MAX_RETRIES_KEY in engine.history.system_attrs):
+            if not retries_crashes(engine.history, engine.search()):
                 return
             # A worker with no shared storage has told us nothing of its parameters.
             known = (
@@ -166,25 +174,27 @@ class Loop:
             late = FrozenTrial(record)
             late.state, late.values = outcome.state, list(outcome.values or ())
             late.system_attrs.pop("fail_reason", None)
-            late.system_attrs["late_result_of"] = trial.number
+            late.system_attrs[LATE_RESULT_KEY] = trial.number
             self.study.add_trial(late)
 
     def conclude(self, trial: TrialRecord, outcome: Outcome) -> None:
-        """Record a trial, then raise its exception or go on to the callbacks."""
+        """Record a trial, then raise its exception or go on to the callbacks and the tidying."""
         if not isinstance(outcome.error, StorageInternalError):
             self.record(trial, outcome)
         if self.gc_after_trial:
             gc.collect()
         if trial.given_up and isinstance(outcome.error, UpdateFinishedTrialError):
-            return  # its retry is already enqueued
-        if outcome.error is not None and not outcome.is_caught(self.catch):
+            pass  # its retry is already enqueued
+        elif outcome.error is not None and not outcome.is_caught(self.catch):
             raise outcome.error
-        if self._callbacks or self._bar is not None:
+        elif self._callbacks or self._bar is not None:
             with self._callback_lock:
                 for callback in self._callbacks:
                     callback(self.study, FrozenTrial(trial))
                 if self._bar is not None:
                     self._bar.advance(self._best_so_far())
+        if self.directories is not None:
+            self.directories.tidy(trial)
 
     def _best_so_far(self) -> str:
         best = self.engine.history.best
@@ -199,6 +209,8 @@ class Loop:
         n_objectives, catch = len(engine.history.directions), self.catch
         try:
             while (trial := self.begin() or self._begin_later()) is not None:
+                if self.directories is not None:
+                    self.directories.assign(trial)
                 live = Trial(study, engine, trial)
                 self.conclude(trial, evaluate(objective, live, n_objectives, catch))
         except BaseException:

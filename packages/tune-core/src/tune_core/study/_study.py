@@ -1,5 +1,6 @@
 """The study: ask, tell, optimize, and read the results."""
 
+import os
 import threading
 import warnings
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
@@ -108,6 +109,8 @@ class Study:
         *,
         executor: Executor | None = None,
         trial_timeout: float | None = None,
+        directory: str | os.PathLike[str] | None = None,
+        keep_best: int | None = None,
     ) -> None:
         """Run trials of `func` until a limit is reached, `stop` is called or the sampler is done.
 
@@ -123,8 +126,11 @@ class Study:
             show_progress_bar: Show the progress and the best value, with tqdm.
             executor: Run the trials on this `concurrent.futures` executor.
             trial_timeout: Run the trials in processes, and fail any that takes more seconds.
+            directory: Give each trial a directory in this one, as `trial.directory`.
+            keep_best: Keep the directories of this many best trials, and delete the others as the
+                search goes. With several objectives, any number but 0 keeps the Pareto front.
         """
-        limits = n_trials, timeout, catch, callbacks, gc_after_trial
+        limits = n_trials, timeout, catch, callbacks, gc_after_trial, directory, keep_best
         with self._loop(func, show_progress_bar, *limits) as loop:
             dispatch(loop, n_jobs, executor, trial_timeout)
 

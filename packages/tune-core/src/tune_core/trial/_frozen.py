@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Mapping
 from datetime import datetime, timedelta
 from functools import cached_property, total_ordering
+from pathlib import Path
 from typing import Any
 
 from .._model.record import TrialRecord, TrialState
@@ -99,6 +100,11 @@ class FrozenTrial(BaseTrial):
     def retry_of(self) -> int | None:
         """The number of the trial that this one repeats, because that one's process had died."""
         return self._record.retry_of
+
+    @cached_property
+    def directory(self) -> Path | None:
+        """The directory that `optimize` gave the trial, if any. `keep_best` may have deleted it."""
+        return self._record.directory
 
     @property
     def last_step(self) -> int | None:

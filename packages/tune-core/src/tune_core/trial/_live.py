@@ -2,6 +2,8 @@
 
 import warnings
 from datetime import datetime
+from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from .._engine.engine import Engine
@@ -27,9 +29,12 @@ class Trial(BaseTrial):
         self._has_short_cut = not (self._fixed or engine.writer.runners)
 
     def __getstate__(self) -> tuple[Any, int]:
-        if self._engine.writer.has_plan(self._record):  # the receiver reads the trial's storage
-            with self._engine.lock:
-                self._engine.writer.flush(self._record)
+        writer, record = self._engine.writer, self._record
+        with self._engine.lock:  # the receiver reads the trial's storage
+            if writer.has_plan(record):
+                writer.flush(record)
+            elif record.directory is not None and not record.state.is_finished():
+                writer.keep_notes(record)
         return self.study, self.number
 
     def __setstate__(self, state: tuple[Any, int]) -> None:
@@ -125,6 +130,17 @@ class Trial(BaseTrial):
     def retry_of(self) -> int | None:
         """The number of the trial that this one repeats, because that one's process had died."""
         return self._record.retry_of
+
+    @cached_property
+    def directory(self) -> Path:
+        """A directory for this trial's files. It is empty, or as an earlier try has left it."""
+        if (path := self._record.directory) is None:
+            raise AttributeError(
+                f"Trial {self.number} has no directory. Give optimize one, as in directory='runs'."
+            )
+        if self._record.given_up or not self._record.state.is_finished():
+            path.mkdir(parents=True, exist_ok=True)
+        return path
 
     @property
     def params(self) -> dict[str, Any]:

@@ -83,6 +83,8 @@ class Driver:
                 lambda search: self._presampler.sample(search, trial)
             )
             engine.writer.keep_notes(trial)
+            if loop.directories is not None:  # after that, so that it costs no commit
+                loop.directories.assign(trial)
             return Task(
                 objective=loop.objective,
                 catch=loop.catch,

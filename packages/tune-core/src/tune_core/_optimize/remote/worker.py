@@ -11,7 +11,7 @@ from functools import lru_cache
 from ..._engine.engine import Engine
 from ..._engine.strategy import Strategy
 from ..._engine.writer import HistoryWriter
-from ..._model.record import Proposal, TrialRecord, TrialState
+from ..._model.record import DIRECTORY_KEY, Proposal, TrialRecord, TrialState
 from ...distributions import Categorical
 from ...distributions._identity import identity
 from ...exceptions import StorageInternalError
@@ -37,6 +37,8 @@ def run_task(task: Task) -> Report | None:
             engine.writer.refresh()
             record = engine.history.trials[task.number]
             _undo_earlier_attempt(engine.writer, record, task)
+            if DIRECTORY_KEY in task.system_attrs:  # which the driver has not stored yet
+                record.system_attrs[DIRECTORY_KEY] = task.system_attrs[DIRECTORY_KEY].open()
     elif task.snapshot is not None:
         record = TrialRecord(task.number, TrialState.RUNNING, task.started)
         record.user_attrs, record.system_attrs = unpack(task.user_attrs), unpack(task.system_attrs)

@@ -1,0 +1,140 @@
+"""A directory for each trial's files, and the deleting of those that are not among the best.
+
+A directory's name is computed from the study's id and the first try of its trial. So a retry finds
+it even if that try was killed before it stored anything, no other study or run shares it, and no
+path that a database holds is ever deleted.
+"""
+
+import hashlib
+import logging
+import os
+import re
+import shutil
+from pathlib import Path
+from typing import Any
+
+from .._engine.engine import Engine
+from .._engine.retries import retries_crashes, retry_for
+from .._model.history import History
+from .._model.pareto import pareto_front
+from .._model.record import DIRECTORY_KEY, LATE_RESULT_KEY, TrialRecord, TrialState
+from .._validation import check_int
+
+_MAX_NAME_LENGTH = 40
+_logger = logging.getLogger("tune_core")
+
+
+class Directories:
+    """The trials' directories under `root`, for one call of `optimize`."""
+
+    def __init__(self, engine: Engine, root: Any, keep_best: Any) -> None:
+        if not isinstance(root, str | os.PathLike):
+            raise TypeError(f"directory must be a path, got {root!r}.")
+        if root == "":
+            raise ValueError("directory is empty. For the current directory, give '.'.")
+        self._engine = engine
+        self._root = Path(root).expanduser().absolute()
+        self._keep_best = None if keep_best is None else check_int("keep_best", keep_best, 0)
+        self._finished = engine.history.cursor()
+        self._n_seen = 0
+        self._retries: list[TrialRecord] = []
+        self._replaced: set[int | None] = set()
+        self._in_hand: set[TrialRecord] = set()
+        self._best: list[TrialRecord] = []
+        self._names: dict[TrialRecord, str] = {}
+        """The finished trials whose directories are still there."""
+
+    def open(self) -> None:
+        """Make the root, and delete what earlier calls have left over."""
+        try:
+            self._root.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            problem = f"The directory {str(self._root)!r} cannot be made: {error.strerror}."
+            raise type(error)(problem) from None
+        self.tidy()
+
+    def assign(self, trial: TrialRecord) -> None:
+        """Note where a trial's directory is. The note is stored by the trial's next commit."""
+        history = self._engine.history
+        with self._engine.lock:
+            name = _name(history, trial)
+            # The study may have been resumed with another root, or from another working directory.
+            earlier = (each.directory for each in history.tries(trial)[1:])
+            found = (path for path in earlier if path and path.name == name and path.is_dir())
+            trial.system_attrs[DIRECTORY_KEY] = str(next(found, self._root / name))
+            if self._keep_best is not None:
+                self._in_hand.add(trial)
+
+    def tidy(self, done: TrialRecord | None = None) -> None:
+        """Delete what is no longer wanted, now that the callbacks are through with `done`."""
+        if self._keep_best is None:
+            return
+        with self._engine.lock:
+            self._in_hand -= {done}
+            self._catch_up(self._keep_best)
+            unwanted = set(self._names.values()) - self._wanted()
+            self._names = {t: name for t, name in self._names.items() if name not in unwanted}
+        for name in unwanted:
+            _delete(self._root / name)
+
+    def _catch_up(self, keep_best: int) -> None:
+        history = self._engine.history
+        retries = [t for t in history.trials[self._n_seen :] if t.retry_of is not None]
+        self._n_seen = len(history.trials)
+        self._replaced.update(trial.retry_of for trial in retries)
+        self._retries = [t for t in self._retries + retries if not t.state.is_finished()]
+        rivals = []
+        for trial in self._finished.read():
+            name = _name(history, trial)
+            # Trials with no directory here take no place from those that have one.
+            if os.path.isdir(self._root / name):
+                self._names[trial] = name
+                used_it = trial.directory is not None and trial.directory.name == name
+                if used_it and trial.state is TrialState.COMPLETE and trial.feasible:
+                    rivals.append(trial)
+        if rivals and keep_best > 0:
+            self._best = self._best_of(self._best + rivals, keep_best)
+
+    def _best_of(self, trials: list[TrialRecord], count: int) -> list[TrialRecord]:
+        if len(self._engine.history.directions) > 1:
+            return pareto_front(trials)
+        by_name: dict[str, TrialRecord] = {}  # a late result shares its directory with the retry
+        for trial in sorted(trials, key=lambda trial: (trial.losses, trial.number)):
+            by_name.setdefault(self._names[trial], trial)
+        return list(by_name.values())[:count]
+
+    def _wanted(self) -> set[str]:
+        history = self._engine.history
+        kept = *self._best, *filter(self._awaits_its_retry, self._names)
+        busy = *self._in_hand, *self._retries
+        return {self._names[trial] for trial in kept} | {_name(history, trial) for trial in busy}
+
+    def _awaits_its_retry(self, trial: TrialRecord) -> bool:
+        """Another process records a worker's crash and its retry in two commits."""
+        return (
+            trial.failure == "crashed"
+            and trial.number not in self._replaced
+            and retries_crashes(self._engine.history, self._engine.search())
+            and retry_for(trial, self._engine.history) is not None
+        )
+
+
+def _name(history: History, trial: TrialRecord) -> str:
+    original = trial.system_attrs.get(LATE_RESULT_KEY)
+    if type(original) is int and 0 <= original < trial.number:
+        trial = history.trials[original]
+    first = history.tries(trial)[-1]
+    unnamed = history.study_name.startswith("no-name-")
+    label = "" if unnamed else re.sub(r"\W+", "-", history.study_name, flags=re.ASCII)
+    # The owner tells apart the trials of one number in a study that was unpickled twice.
+    digest = hashlib.sha256(f"{history.study_id} {first.number} {first.owner}".encode())
+    label = label[:_MAX_NAME_LENGTH].strip("-") or "trial"
+    return f"{label}-{first.number:04}-{digest.hexdigest()[:8]}"
+
+
+def _delete(path: Path) -> None:
+    if path.is_symlink():
+        return
+    shutil.rmtree(path, ignore_errors=True)  # another worker may be deleting it too
+    if os.path.lexists(path):
+        _logger.warning("%s is not among the best, but could not be deleted.", path)
