@@ -4,8 +4,12 @@ import math
 import numpy as np
 import pytest
 
-from tune_core import create_study
-from tune_core.importance import PedAnovaImportanceEvaluator, get_param_importances
+from tune_core import TrialPruned, create_study
+from tune_core.importance import (
+    BaseImportanceEvaluator,
+    PedAnovaImportanceEvaluator,
+    get_param_importances,
+)
 from tune_core.importance._leaders import _volume
 from tune_core.testing._samplers import AWKWARD
 
@@ -72,6 +76,7 @@ def test_a_target_in_a_maximised_study_warns_that_low_is_good():
         ({"target": "value"}, "target must be a function"),
         ({"target": lambda trial: "1"}, "target returns"),
         ({"evaluator": "fanova"}, "evaluator"),
+        ({"include_pruned": "no"}, "include_pruned"),
     ],
 )
 def test_bad_arguments_are_refused_by_name(options, message):
@@ -89,3 +94,50 @@ def test_the_volume_of_a_union_equals_a_count_of_cells(width):
     boxes = np.random.default_rng(width).integers(1, 6, (12, width))
     cells = np.array(list(itertools.product(range(5), repeat=width)))
     assert _volume(boxes.astype(float)) == (cells[:, None] < boxes).all(axis=2).any(axis=1).sum()
+
+
+def mostly_pruned(trial):
+    x = trial.suggest_float("x", 0, 1)
+    trial.suggest_float("idle", 0, 1)
+    if trial.suggest_categorical("kind", ["a", "b", "c"]) != "a":
+        trial.suggest_int("only_when_pruned", 0, 9)
+        trial.report(-100, 0)  # an early report can look better than any final value
+        raise TrialPruned
+    return x
+
+
+@pytest.mark.parametrize("target", [None, lambda trial: math.sqrt(trial.value)])
+def test_a_choice_that_gets_trials_pruned_matters_once_they_are_counted(target):
+    study = study_of(mostly_pruned)
+    assert get_param_importances(study, target=target)["kind"] < 0.01
+    found = get_param_importances(study, target=target, include_pruned=True)
+    assert found["kind"] > 0.3
+    assert found["only_when_pruned"] == 0
+
+
+def test_counting_pruned_trials_changes_nothing_without_any():
+    study = study_of(weighted)
+    assert get_param_importances(study, include_pruned=True) == get_param_importances(study)
+
+
+def test_pruning_at_random_makes_no_choice_matter():
+    def objective(trial):
+        trial.suggest_categorical("idle", range(10))
+        x = trial.suggest_float("x", 0, 1)
+        if trial.number % 3:
+            raise TrialPruned
+        return x
+
+    assert get_param_importances(study_of(objective), include_pruned=True)["idle"] < 0.05
+
+
+def test_an_evaluator_of_ones_own_is_given_the_study_and_cannot_count_pruned_trials():
+    class ByLength(BaseImportanceEvaluator):
+        def evaluate(self, study, params=None, *, target=None):
+            return {name: len(name) for name in study.best_params}
+
+    study = study_of(mostly_pruned, 20)
+    found = get_param_importances(study, evaluator=ByLength())
+    assert found == {"x": 1 / 9, "idle": 4 / 9, "kind": 4 / 9}
+    with pytest.raises(ValueError, match=r"include_pruned.*ByLength"):
+        get_param_importances(study, evaluator=ByLength(), include_pruned=True)

@@ -26,6 +26,8 @@ pytestmark = pytest.mark.filterwarnings(
 
 COST, KIND, METRIC = "$cost_$", "_<b>kind</b>", "_$loss^$"
 CHOICES = ["$a_$", (64, 64), math.sin, None]
+OPTUNAS = {"plot_edf", "plot_hypervolume_history", "plot_rank", "plot_terminator_improvement"}
+OURS = sorted(set(plots.__all__) - OPTUNAS - {"is_available"})
 
 
 @pytest.fixture(autouse=True)
@@ -76,7 +78,7 @@ def dots(axes):
     return [c.get_offsets().tolist() for c in axes.collections if isinstance(c, PathCollection)]
 
 
-@pytest.mark.parametrize("name", plots.__all__)
+@pytest.mark.parametrize("name", OURS)
 def test_a_messy_study_renders_with_its_names_as_written(name):
     settings = matplotlib.rcParams.copy()
     result = getattr(plots, name)(messy(2 if name == "plot_pareto_front" else 1))
@@ -88,7 +90,7 @@ def test_a_messy_study_renders_with_its_names_as_written(name):
     assert matplotlib.rcParams == settings
 
 
-@pytest.mark.parametrize("name", plots.__all__)
+@pytest.mark.parametrize("name", OURS)
 @pytest.mark.parametrize("n_trials", [0, 1])
 def test_an_empty_or_tiny_study_renders(name, n_trials):
     study = messy(2 if name == "plot_pareto_front" else 1, n_trials)
@@ -214,7 +216,7 @@ def test_the_timeline_can_keep_only_recent_trials():
 
 def test_ten_thousand_trials_take_a_handful_of_artists():
     studies = messy(1, 10_000), messy(2, 10_000)
-    for name in plots.__all__:
+    for name in OURS:
         result = getattr(plots, name)(studies[name == "plot_pareto_front"])
         assert max(len(axes.get_children()) for axes in np.ravel(result)) < 60
 
@@ -239,7 +241,7 @@ def test_bad_arguments_are_refused_and_leave_no_figure(draw, message):
     assert not plt.get_fignums()
 
 
-@pytest.mark.parametrize("name", plots.__all__)
+@pytest.mark.parametrize("name", OURS)
 def test_plotly_draws_a_messy_study_with_no_markup_from_its_names(name):
     figure = getattr(interactive, name)(messy(2 if name == "plot_pareto_front" else 1))
     assert isinstance(figure, go.Figure)
@@ -253,4 +255,5 @@ def test_a_plotly_target_is_given_our_own_trials():
     figure = interactive.plot_slice(
         messy(), [COST], target=lambda t: CHOICES.index(t.params[KIND]), target_name="index"
     )
-    assert {y for trace in figure.data for y in trace.y} == {0, 1, 2, 3}
+    complete = [trace for trace in figure.data if trace.name != "Pruned Trial"]
+    assert {y for trace in complete for y in trace.y} == {0, 1, 2, 3}

@@ -1,1 +1,1 @@
-"""What importances, plots and exports read from a study."""
+"""What summaries, importances, plots and exports read from a study."""

@@ -4,24 +4,45 @@ import math
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any
 
-from .._model.record import TrialRecord
+from .._engine.engine import Engine
+from .._engine.strategy import Strategy
+from .._engine.writer import HistoryWriter
+from .._model.record import TrialRecord, TrialState
 from .._validation import check_float
 from ..distributions import Categorical
-from ..distributions._identity import describe, identity
+from ..distributions._identity import identity
 from ..study import Study
 from ..trial import FrozenTrial
+from .text import label as label
+from .text import labels as labels
 
 Target = Callable[[FrozenTrial], float]
 
 
-def records(study: Study) -> list[TrialRecord]:
-    """The study's trials as they stand. They are not to be changed."""
+def _checked(study: Any) -> Study:
     if not isinstance(study, Study):
         raise TypeError(
             f"Expected a tune study, got {study!r}. "
             "Convert one of Optuna's with tune_core.interop.from_optuna."
         )
-    return [trial._record for trial in study.get_trials()]
+    return study
+
+
+def records(study: Study) -> list[TrialRecord]:
+    """The study's trials as they stand. They are not to be changed."""
+    return [trial._record for trial in _checked(study).get_trials()]
+
+
+def snapshot(study: Study) -> Study:
+    """A copy that stands still while the study runs on, so that all that is read of it agrees."""
+    with _checked(study)._engine.lock:
+        history = study._history().copy()
+    return Study._over(Engine(HistoryWriter(history), Strategy(None, None, None)))
+
+
+def in_state(trials: Iterable[TrialRecord], state: TrialState) -> list[TrialRecord]:
+    """Those of the trials that are in `state`."""
+    return [trial for trial in trials if trial.state is state]
 
 
 def target_values(trials: Iterable[TrialRecord], target: Target) -> list[float]:
@@ -40,7 +61,7 @@ def chosen_names(trials: Iterable[TrialRecord], params: Sequence[str] | None) ->
         raise TypeError(f"params must be a list of names, got {params!r}.")
     names = list(dict.fromkeys(params))
     if missing := [name for name in names if name not in known]:
-        raise ValueError(f"No complete trial has {missing}. The parameters are {known}.")
+        raise ValueError(f"No trial with a result has {missing}. The parameters are {known}.")
     return names
 
 
@@ -78,25 +99,3 @@ class Levels:
             key: Hashable = distribution._keys[code]
             return key
         return identity(trial.param(self._name)), 0
-
-
-def label(value: Any) -> str:
-    """Short text for any value."""
-    if isinstance(value, str):
-        return value
-    if isinstance(name := getattr(value, "__name__", None), str):
-        return name
-    return describe(value) if " at 0x" in (text := repr(value)) else text
-
-
-def labels(values: Iterable[Any]) -> list[str]:
-    """A label for each value, numbered where two would be the same."""
-    taken: dict[str, None] = {}
-    for value in values:
-        text = first = label(value)
-        copy = 1
-        while text in taken:
-            copy += 1
-            text = f"{first} ({copy})"
-        taken[text] = None
-    return list(taken)

@@ -11,7 +11,7 @@ from ..distributions import BaseDistribution, Float, Int
 from ..samplers.toolkit import Axis
 
 _MAX_CELLS = 50
-_MIN_BANDWIDTH = 0.5 / 1.64  # 90% of such a kernel should_prune in its own cell
+_MIN_BANDWIDTH = 0.5 / 1.64  # 90% of such a kernel falls in its own cell
 _erf = np.vectorize(math.erf, otypes=[float])
 
 

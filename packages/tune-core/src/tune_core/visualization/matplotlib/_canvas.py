@@ -1,9 +1,14 @@
 """Figures, colours and text, the same in every plot. No global setting is changed."""
 
 from collections.abc import Sequence
+from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+import numpy as np
+
+from ..._analysis import text as plain_text
 from ..._extras import import_extra
+from .._data import Floats, Outcomes
 
 if TYPE_CHECKING:
     import matplotlib.axes
@@ -22,6 +27,9 @@ AS_WRITTEN: dict[str, Any] = {"parse_math": False, "usetex": False}
 
 NO_TRIALS = "No complete trials with a finite value"
 
+offscreen = ContextVar("offscreen", default=False)
+"""Whether new figures are kept from pyplot, which would open windows or show them in a notebook."""
+
 _MAX_CHARACTERS = 48
 
 
@@ -30,9 +38,19 @@ def library(module: str) -> Any:
     return import_extra(f"matplotlib.{module}", "plot")
 
 
+def is_available() -> bool:
+    """Whether matplotlib can be imported."""
+    try:
+        library("pyplot")
+    except ImportError:
+        return False
+    return True
+
+
 def new_figure(title: str, width: float = 7.2, height: float = 4.6) -> Any:
-    """An empty figure, which pyplot knows of."""
-    figure = library("pyplot").figure(figsize=(width, height), layout="constrained")
+    """An empty figure."""
+    make = library("figure").Figure if offscreen.get() else library("pyplot").figure
+    figure = make(figsize=(width, height), layout="constrained")
     figure.suptitle(title)
     return figure
 
@@ -49,9 +67,14 @@ def blank(axes: Axes, reason: str = NO_TRIALS) -> Axes:
     return axes
 
 
+def why_blank(run: Outcomes) -> str:
+    """What is lacking, if `run` has no names to show."""
+    return "No parameters to show" if run.shown else NO_TRIALS
+
+
 def shortened(text: str, limit: int = _MAX_CHARACTERS) -> str:
-    """`text` without its middle, if it would crowd out the plot."""
-    return text if len(text) <= limit else f"{text[: limit // 2]}…{text[1 - limit // 2 :]}"
+    """`text` without its middle, if it would crowd out the plot. Up to two line breaks stay."""
+    return "\n".join(plain_text.shortened(line, limit) for line in text.split("\n", 2))
 
 
 def name_axis(axis: Any, name: str) -> None:
@@ -68,6 +91,17 @@ def add_legend(axes: Axes, entries: Sequence[tuple[Any, str]]) -> None:
         text.set(text=shortened(label), **AS_WRITTEN)
 
 
+def sample(kind: str, marker: str) -> Any:
+    """A kind of trial's marker at full size, for a legend."""
+    return library("lines").Line2D([], [], color=COLOURS[kind], marker=marker, linestyle="")
+
+
+def add_key(figure: Any, **markers: str) -> None:
+    """Explain, below the plots, each kind of trial that has a marker."""
+    if handles := {kind: sample(kind, marker) for kind, marker in markers.items() if marker}:
+        figure.legend(handles.values(), handles, loc="outside lower center", ncols=3, frameon=False)
+
+
 def add_colour_bar(figure: Any, colours: Any, name: str) -> None:
     """Explain a colouring, beside all the figure's plots."""
     name_axis(figure.colorbar(colours, ax=figure.axes, aspect=30, pad=0.02).ax.yaxis, name)
@@ -78,6 +112,11 @@ def colouring(low: float, high: float, colours: str = "viridis") -> Any:
     return library("cm").ScalarMappable(library("colors").Normalize(low, high), colours)
 
 
+def value_colours(run: Outcomes) -> Any:
+    """A colouring of the values, dark for the best."""
+    return colouring(*run.extent(), "viridis" if run.sign > 0 else "viridis_r")
+
+
 def dot_size(n_dots: int) -> float:
     """Smaller dots where there are more."""
     return min(24.0, max(3.0, 6000 / max(n_dots, 1)))
@@ -85,5 +124,29 @@ def dot_size(n_dots: int) -> float:
 
 def mark_failures(axes: Axes, positions: Any) -> Any:
     """Tick the bottom edge where trials failed, as they have no value."""
-    heights, edge = [0.02] * len(positions), axes.get_xaxis_transform()
-    return axes.plot(positions, heights, "|", color=COLOURS["Failed"], transform=edge)[0]
+    return _tick_edge(axes, positions, "Failed", 0.02)
+
+
+def mark_pruned(axes: Axes, positions: Floats, last_reports: Floats, size: float) -> None:
+    """Cross each pruned trial's last report, or tick the top edge for one that has none."""
+    known = ~np.isnan(last_reports)
+    if known.any():
+        cross_out(axes, positions[known], last_reports[known], size)
+    if not known.all():
+        _tick_edge(axes, positions[~known], "Pruned", 0.98)
+
+
+def pruned_marker(run: Outcomes) -> str:
+    """What `mark_pruned` mostly draws for `run`; empty if nothing."""
+    return "" if not run.pruned else "|" if np.isnan(run.last_reports).all() else "x"
+
+
+def cross_out(axes: Axes, x: Floats, y: Floats, size: float) -> None:
+    """Draw pruned trials, under the complete ones."""
+    style: dict[str, Any] = {"markersize": size**0.5, "markeredgewidth": size**0.5 / 5}
+    axes.plot(x, y, "x", color=COLOURS["Pruned"], zorder=0.8, label="Pruned", **style)
+
+
+def _tick_edge(axes: Axes, positions: Any, kind: str, height: float) -> Any:
+    heights, edge = [height] * len(positions), axes.get_xaxis_transform()
+    return axes.plot(positions, heights, "|", color=COLOURS[kind], transform=edge, label=kind)[0]

@@ -7,8 +7,19 @@ import numpy as np
 
 from ..._analysis.trials import Target
 from ...study import Study
-from ._canvas import AS_WRITTEN, COLOURS, Axes, add_colour_bar, blank, library, new_axes, shortened
-from ._data import OBJECTIVE, Floats, Outcomes, Scale
+from .._data import OBJECTIVE, Floats, Outcomes, Scale
+from ._canvas import (
+    AS_WRITTEN,
+    COLOURS,
+    Axes,
+    add_colour_bar,
+    blank,
+    library,
+    new_axes,
+    shortened,
+    value_colours,
+    why_blank,
+)
 
 _MAX_PARAMS = 100
 _N_STRESSED = 10  # the best lines stay opaque however many there are
@@ -33,40 +44,46 @@ def plot_parallel_coordinate(
 ) -> Axes:
     """A line for each trial, through its value and its parameters (at most 100), the best on top.
 
-    Where a trial lacks a conditional parameter, its line dips to a mark below that axis.
+    Where a trial lacks a conditional parameter, its line dips to a mark below that axis. Pruned
+    trials start from such a mark below the values, and are dashed.
     """
     run = Outcomes(study, target, target_name)
     names = run.names(params, _MAX_PARAMS)
     axes = new_axes("Parallel Coordinates", max(7.2, 2.5 + 1.2 * len(names)), 5.2)
     if not names:
-        return blank(axes, run.why_blank())
-    columns = [_numbers(run.values), *(_column(Scale(name, run.trials), run) for name in names)]
+        return blank(axes, why_blank(run))
+    values = np.append(run.values, np.full(len(run.pruned), np.nan))
+    columns = [_numbers(values), *(_column(Scale(name, run.shown), run) for name in names)]
     heights = np.nan_to_num(np.array([column for column, _ in columns]).T, nan=_ABSENT)
     lines = np.stack(np.broadcast_arrays(np.arange(len(columns)), heights), axis=2)
-    colours = run.colours()
+    colours, collection = value_colours(run), library("collections").LineCollection
     tints = colours.to_rgba(run.values)
     tints[~run.feasible] = library("colors").to_rgba(COLOURS["Infeasible"])
     order = np.lexsort((-run.sign * run.values, run.feasible))
-    tints[order[:-_N_STRESSED], 3] = min(0.8, max(0.08, 7 / len(order) ** 0.5))
-    axes.add_collection(
-        library("collections").LineCollection(lines[order], colors=tints[order], linewidth=1)
-    )
+    opacity = min(0.8, max(0.08, 7 / len(lines) ** 0.5))
+    tints[order[:-_N_STRESSED], 3] = opacity
+    axes.add_collection(collection(lines[order], colors=tints[order], linewidth=1))
+    if run.pruned:
+        style = {"color": COLOURS["Pruned"], "alpha": opacity / 2, "zorder": 0.8, "label": "Pruned"}
+        axes.add_collection(collection(lines[len(order) :], linewidth=0.8, linestyle="--", **style))
     for place, (column, ticks) in enumerate(columns):
         axes.plot([place, place], [0, 1], color="black", linewidth=0.8)
-        for height, text in ticks + [(_ABSENT, "absent")] * bool(np.isnan(column).any()):
+        lacking = [(_ABSENT, "absent" if place else "pruned")] * bool(np.isnan(column).any())
+        for height, text in ticks + lacking:
             axes.text(place, height, text, **_LABEL)
     titles = [shortened(name, 32) for name in (run.name, *names)]
-    style: dict[str, Any] = {"rotation": 25, "ha": "right"} if max(map(len, titles)) > 15 else {}
-    axes.set_xticks(range(len(titles)), titles, **style, **AS_WRITTEN)
+    slant: dict[str, Any] = {"rotation": 25, "ha": "right"} if max(map(len, titles)) > 15 else {}
+    axes.set_xticks(range(len(titles)), titles, **slant, **AS_WRITTEN)
     axes.set(xlim=(-0.4, len(names) + 0.4), ylim=(min(heights.min(), 0) - 0.04, 1.04), yticks=[])
     axes.set_frame_on(False)
-    add_colour_bar(axes.figure, colours, run.name)
+    if run.trials:
+        add_colour_bar(axes.figure, colours, run.name)
     return axes
 
 
 def _column(scale: Scale, run: Outcomes) -> tuple[Floats, Ticks]:
     """Each trial's height from 0 to 1, and the labels of that axis."""
-    positions = scale.positions(run.trials)
+    positions = scale.positions(run.shown)
     if scale.levels is None:
         return _numbers(positions, scale.log, scale.whole)
     count = len(scale.levels.labels)

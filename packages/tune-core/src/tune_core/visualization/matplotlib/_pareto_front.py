@@ -11,8 +11,8 @@ from ..._model.record import TrialState
 from ..._validation import check_float, check_text
 from ...study import Study
 from ...trial import FrozenTrial
+from .._data import OBJECTIVE, drawable, objective_names
 from ._canvas import COLOURS, Axes, add_legend, dot_size, name_axis, new_figure
-from ._data import OBJECTIVE, drawable, objective_names
 
 
 def plot_pareto_front(

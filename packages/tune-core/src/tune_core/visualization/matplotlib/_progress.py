@@ -12,6 +12,7 @@ from ..._analysis.trials import Target, records
 from ..._model.record import TrialRecord, TrialState
 from ..._validation import check_int
 from ...study import Study
+from .._data import OBJECTIVE, Floats, Outcomes, drawable
 from ._canvas import (
     COLOURS,
     Axes,
@@ -20,10 +21,12 @@ from ._canvas import (
     dot_size,
     library,
     mark_failures,
+    mark_pruned,
     name_axis,
     new_axes,
+    pruned_marker,
+    sample,
 )
-from ._data import OBJECTIVE, Floats, Outcomes, drawable
 
 _KINDS = {TrialState.PRUNED: "Pruned", TrialState.FAIL: "Failed", TrialState.RUNNING: "Running"}
 _TIME_UNITS = {"Days": 86_400, "Hours": 3600, "Minutes": 60, "Seconds": 1}
@@ -39,7 +42,7 @@ def plot_optimization_history(
     """Each trial's value, and the best feasible one so far unless `target` is given.
 
     Given several studies, it shows each in a colour of its own or, with `error_bar`, the mean and
-    standard deviation of their feasible trials. Failed trials are marked along the bottom.
+    standard deviation of their feasible trials. Pruned and failed trials are marked.
     """
     studies = list(study) if isinstance(study, Sequence) else [study]
     runs = [Outcomes(each, target, target_name) for each in studies]
@@ -47,7 +50,7 @@ def plot_optimization_history(
     axes.set_xlabel("Trial")
     axes.locator_params("x", integer=True, min_n_ticks=1)
     name_axis(axes.yaxis, runs[0].name if runs else target_name)
-    if not any(run.trials for run in runs):
+    if not any(run.trials if error_bar else run.shown for run in runs):
         return blank(axes)
     if error_bar:
         add_legend(axes, _draw_spread(axes, runs, with_best=target is None))
@@ -55,7 +58,7 @@ def plot_optimization_history(
 
     entries: list[tuple[Any, str]] = []
     asides: dict[str, Any] = {}
-    size = dot_size(sum(len(run.trials) for run in runs))
+    size = dot_size(sum(len(run.shown) for run in runs))
     for index, (each, run) in enumerate(zip(studies, runs, strict=True)):
         suffix, ok = f" of {each.study_name}" if len(runs) > 1 else "", run.feasible
         dots = axes.scatter(run.numbers[ok], run.values[ok], size, f"C{index}", alpha=0.7, lw=0)
@@ -64,14 +67,17 @@ def plot_optimization_history(
             asides["Infeasible"] = axes.scatter(
                 run.numbers[~ok], run.values[~ok], size, COLOURS["Infeasible"], lw=0, zorder=0.9
             )
-        if target is None and run.trials:
-            best = _best_so_far(run, run.numbers[-1] + 1)
+        if run.is_objective and run.trials:
+            best = _best_so_far(run, max(trial.number for trial in run.shown) + 1)
             colour = f"C{index}" if suffix else "black"
             entries.append(
                 (axes.step(range(len(best)), best, colour, where="post")[0], "Best" + suffix)
             )
         if run.failed:
             asides["Failed"] = mark_failures(axes, [trial.number for trial in run.failed])
+        if run.pruned:
+            mark_pruned(axes, np.array([t.number for t in run.pruned]), run.last_reports, size)
+            asides["Pruned"] = sample("Pruned", pruned_marker(run))
     add_legend(axes, entries + [(artist, label) for label, artist in asides.items()])
     return axes
 

@@ -1,0 +1,72 @@
+"""Whether a study's latest trials still gain anything."""
+
+from collections.abc import Sequence
+from itertools import dropwhile
+from typing import TypedDict
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._model.pareto import undominated
+from .._model.record import TrialRecord, TrialState
+
+MIN_TRIALS = 20
+_MIN_RECENT = 10
+_WORTHWHILE = 0.01
+_LARGEST = 1e300  # stands in for an infinity, so that differences can be taken
+
+
+class Progress(TypedDict):
+    """What the last `n_recent` trials gained. `earlier_best` is None with several objectives."""
+
+    improving: bool
+    n_recent: int
+    n_recent_best: int
+    """How many of the study's best trials are among them."""
+    earlier_best: float | None
+
+
+def progress(finished: Sequence[TrialRecord], best: Sequence[TrialRecord]) -> Progress | None:
+    """Judge the last quarter of the trials since the first result. None if there are too few."""
+    trials = list(dropwhile(lambda trial: not _has_result(trial), finished))
+    if len(trials) < MIN_TRIALS:
+        return None
+    n_recent = max(_MIN_RECENT, len(trials) // 4)
+    earlier = list(filter(_has_result, trials[:-n_recent]))
+    recent = set(trials[-n_recent:])
+    newcomers = [trial for trial in best if trial in recent]
+    values = min(earlier, key=lambda trial: trial.losses or ()).values or ()
+    return {
+        "improving": bool(newcomers) and _gains(_losses(earlier), _losses(newcomers)),
+        "n_recent": n_recent,
+        "n_recent_best": len(newcomers),
+        "earlier_best": values[0] if len(values) == 1 else None,
+    }
+
+
+def _has_result(trial: TrialRecord) -> bool:
+    return trial.state is TrialState.COMPLETE and trial.feasible
+
+
+def _losses(trials: Sequence[TrialRecord]) -> NDArray[np.float64]:
+    return np.array([trial.losses for trial in trials]).clip(-_LARGEST, _LARGEST)
+
+
+def _gains(earlier: NDArray[np.float64], newcomers: NDArray[np.float64]) -> bool:
+    """Whether some newcomer would still be undominated if it were a little worse."""
+    margins = _WORTHWHILE * np.array([_lead(column) for column in earlier.T])
+    if earlier.shape[1] == 1:
+        # A loss that falls from 50 to 5 has improved, however far off the ordinary trials are.
+        margin = min(margins[0], _WORTHWHILE * abs(earlier.min()) or np.inf)
+        return bool(earlier.min() - newcomers.min() > margin)
+    handicapped = np.nextafter(newcomers + margins, np.inf)
+    return bool(undominated(np.vstack([earlier, handicapped]))[len(earlier) :].any())
+
+
+def _lead(losses: NDArray[np.float64]) -> float:
+    """How far the best loss is ahead of an ordinary one from the start of the search.
+
+    Later trials crowd round the best, which would make any gain look large.
+    """
+    finite = losses[abs(losses) < _LARGEST]
+    return float(np.median(finite[:MIN_TRIALS]) - finite.min()) if len(finite) else 0.0

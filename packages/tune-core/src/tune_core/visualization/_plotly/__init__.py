@@ -1,0 +1,1 @@
+"""The interactive figures. They need the `plotly` extra."""

@@ -1,0 +1,76 @@
+"""Putting the report together."""
+
+import os
+from collections.abc import Iterator
+from datetime import datetime
+from html import escape
+from pathlib import Path
+
+from ..._analysis.sections import as_html
+from ..._analysis.summary import sections, summarize
+from ..._analysis.text import shortened
+from ..._analysis.trials import snapshot
+from ...study import Study
+from .figures import figures
+from .tables import TrialTables
+
+# No script runs and nothing is fetched, whatever a study's names hold.
+_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+_STYLE = """
+body { font: 15px/1.45 system-ui, sans-serif; color: #1c2430; background: white;
+  max-width: 1180px; margin: 0 auto; padding: 1em 1.5em 4em }
+h1 { overflow-wrap: anywhere; margin-bottom: 0.1em }
+h2 { border-bottom: 1px solid #d5dae1; margin-top: 1.6em; overflow-wrap: anywhere }
+h4 { margin: 0 0 0.4em }
+nav, figcaption, .note { color: #566072 }
+nav a { margin-left: 1em }
+.summary { display: flex; flex-wrap: wrap; gap: 0.8em; margin-top: 1em }
+.summary section { flex: 1 1 auto; background: #f4f6f9; border-radius: 6px; padding: 0.8em 1em;
+  overflow-x: auto }
+.summary section:first-child { flex-basis: 100% }
+.summary p { margin: 0.3em 0 0; max-width: 42em }
+figure { margin: 1.5em 0; break-inside: avoid }
+img { max-width: 100% }
+table { border-collapse: collapse; font-variant-numeric: tabular-nums }
+th, td { text-align: left; vertical-align: top; padding: 0.1em 1.2em 0.1em 0 }
+.trials { overflow: auto; max-height: 80vh; font-size: 13px; white-space: nowrap }
+.trials table { min-width: 100% }
+.trials th { position: sticky; top: 0; background: #e6eaf0 }
+.trials tbody tr:nth-child(even) { background: #f4f6f9 }
+summary { cursor: pointer; padding: 0.15em 0 }
+"""
+
+
+def write_report(study: Study, path: str | os.PathLike[str]) -> None:
+    """Write the study's summary, plots and trials as one HTML file that needs no network.
+
+    It needs the `plot` extra. A file at `path` is replaced, once the whole report is ready.
+    """
+    if not isinstance(path, str | os.PathLike):
+        raise TypeError(f"path must be the name of a file, such as 'report.html', got {path!r}.")
+    file = Path(path)
+    if file.is_dir():
+        raise IsADirectoryError(f"{str(path)!r} is a directory. Name a file for the report.")
+    if not file.parent.is_dir():
+        raise FileNotFoundError(f"There is no directory {str(file.parent)!r} for the report.")
+    file.write_text("\n".join(_page(snapshot(study))), encoding="utf-8")
+
+
+def _page(study: Study) -> Iterator[str]:
+    summary = summarize(study)
+    name, tables = escape(shortened(study.study_name, 200)), TrialTables(study, summary)
+    parts = {"Plots": figures(study, summary), "Best trials": tables.best(), "Trials": tables.all()}
+    parts = {title: blocks for title, blocks in parts.items() if blocks}
+    links = "".join(f'<a href="#part{n}">{title}</a>' for n, title in enumerate(parts))
+    yield f"""<!DOCTYPE html>
+<html lang="en"><head><meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="{_POLICY}">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>{name}</title><style>{_STYLE}</style></head><body>
+<h1>{name}</h1>
+<nav>As of {datetime.now().astimezone():%Y-%m-%d %H:%M %z} {links}</nav>"""
+    yield as_html(sections(summary))
+    for number, (title, blocks) in enumerate(parts.items()):
+        yield f'<h2 id="part{number}">{title}</h2>'
+        yield from blocks
+    yield "</body></html>\n"

@@ -1,0 +1,65 @@
+"""The plots that Optuna's own code draws, from a converted copy. They need the `optuna` extra."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ..._analysis.text import printable
+from ..._analysis.trials import Target
+from ...study import Study
+from .._borrowed import Borrowed
+from .._data import OBJECTIVE
+from ._canvas import library
+
+
+def plot_edf(
+    study: Study | Sequence[Study], *, target: Target | None = None, target_name: str = OBJECTIVE
+) -> Any:
+    """The share of complete trials at or below each value, for one study or several."""
+    return _Borrowed().edf(study, target, target_name)
+
+
+def plot_rank(
+    study: Study,
+    params: Sequence[str] | None = None,
+    *,
+    target: Target | None = None,
+    target_name: str = OBJECTIVE,
+) -> Any:
+    """The complete trials over each pair of parameters, coloured by the rank of their value."""
+    return _Borrowed().rank(study, params, target, target_name)
+
+
+def plot_hypervolume_history(study: Study, reference_point: Sequence[float]) -> Any:
+    """The volume between the Pareto front and `reference_point`, after each complete trial."""
+    return _Borrowed().hypervolume_history(study, reference_point)
+
+
+def plot_terminator_improvement(
+    study: Study,
+    plot_error: bool = False,
+    improvement_evaluator: Any = None,
+    error_evaluator: Any = None,
+    min_n_trials: int = 20,
+) -> Any:
+    """How much was left to gain after each trial, by one of the terminator's evaluators."""
+    return _Borrowed().terminator_improvement(
+        study, plot_error, improvement_evaluator, error_evaluator, min_n_trials
+    )
+
+
+class _Borrowed(Borrowed):
+    def __init__(self) -> None:
+        self._pyplot = library("pyplot")
+        super().__init__("optuna.visualization.matplotlib", _escape)
+
+    def draw(self, name: str, *arguments: Any, **options: Any) -> Any:
+        with self._pyplot.rc_context():  # Optuna changes the global style
+            drawn = super().draw(name, *arguments, **options)
+            if name != "plot_rank":  # whose colour bar has already taken its room
+                drawn.figure.set_layout_engine("constrained")
+            return drawn
+
+
+def _escape(text: str) -> str:
+    # A legend drops a label that starts with an underscore.
+    return " " * text.startswith("_") + printable(text).replace("$", r"\$")
