@@ -55,7 +55,8 @@ def test_bad_options_are_named(options, message):
 def test_without_the_tpe_wheel_the_first_ask_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "tune_tpe_rs", None)
     study = create_study()
-    with pytest.raises(ImportError, match=r'tune-core\[tpe\].*sampler="random"'):
+    command = "`pip install ./packages/tune-core ./packages/tune-tpe-rs`"
+    with pytest.raises(ImportError, match=f'{command}.*sampler="random"'):
         study.ask()
     assert study.trials == []
 

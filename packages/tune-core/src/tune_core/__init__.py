@@ -1,7 +1,12 @@
 """An ask-tell core for hyperparameter tuning. Names follow Optuna's wherever it has the feature."""
 
+from importlib import import_module as _import_module
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
 from . import (
     _legacy,
+    _submodules,
+    artifacts,
     distributions,
     exceptions,
     importance,
@@ -18,8 +23,27 @@ from . import (
 from .distributions import Categorical, Float, Int
 from .distributions._declared import search_space
 from .exceptions import TrialPruned
-from .study import Study, copy_study, create_study, delete_study, get_all_study_names, load_study
+from .study import (
+    Study,
+    copy_study,
+    create_study,
+    delete_study,
+    get_all_study_names,
+    get_all_study_summaries,
+    load_study,
+)
 from .trial import Trial, create_trial
+
+if _TYPE_CHECKING:
+    from . import integration
+else:
+
+    def __getattr__(name):
+        # On first use, as tools that search every loaded module would set off its imports.
+        if name != "integration":
+            raise _submodules.no_attribute(__name__, name)
+        return _import_module(f"{__name__}.{name}")
+
 
 _legacy.keep_released_paths()
 # Pickles name a class or function by its module, and only the public ones are sure to stay.
@@ -39,6 +63,7 @@ __all__ = [
     "Study",
     "Trial",
     "TrialPruned",
+    "artifacts",
     "copy_study",
     "create_study",
     "create_trial",
@@ -46,7 +71,9 @@ __all__ = [
     "distributions",
     "exceptions",
     "get_all_study_names",
+    "get_all_study_summaries",
     "importance",
+    "integration",
     "interop",
     "load_study",
     "logging",

@@ -1,17 +1,24 @@
-"""Ending a study once more trials no longer pay."""
+"""Ending a study once more trials no longer pay.
+
+`Terminator` and its evaluators are Optuna's own, and need the `optuna` extra.
+"""
 
 import logging
 import math
 from bisect import bisect_left
 from collections.abc import Iterable
 from operator import neg
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from ._extras import import_extra
 from ._model.history import History
 from ._model.record import TrialRecord, TrialState
+from ._submodules import add_submodules, no_attribute
 from ._validation import check_float, check_int
+from .interop import to_optuna
 from .study import Study
 from .trial import BaseTrial, FrozenTrial, Trial
 
@@ -20,6 +27,31 @@ __all__ = ["TerminatorCallback", "report_cross_validation_scores"]
 _SCORES = "terminator:cv_scores"  # Optuna's name, so that a converted study keeps its scores
 _DEFAULT_WINDOW = 20
 _logger = logging.getLogger("tune_core")
+_SUBMODULES = {
+    "callback": ["TerminatorCallback"],
+    "erroreval": [
+        "BaseErrorEvaluator",
+        "CrossValidationErrorEvaluator",
+        "StaticErrorEvaluator",
+        "report_cross_validation_scores",
+    ],
+    "improvement": [],
+    "improvement.emmr": ["EMMREvaluator"],
+    "improvement.evaluator": [
+        "BaseImprovementEvaluator",
+        "BestValueStagnationEvaluator",
+        "RegretBoundEvaluator",
+    ],
+    "median_erroreval": ["MedianErrorEvaluator"],
+    "terminator": ["BaseTerminator", "Terminator"],
+}
+add_submodules(__name__, _SUBMODULES)
+
+
+def __getattr__(name: str) -> Any:
+    if not any(name in names for names in _SUBMODULES.values()):
+        raise no_attribute(__name__, name)
+    return getattr(import_extra("optuna.terminator", "optuna"), name)
 
 
 def report_cross_validation_scores(trial: BaseTrial, scores: Iterable[float]) -> None:
@@ -40,17 +72,30 @@ def report_cross_validation_scores(trial: BaseTrial, scores: Iterable[float]) ->
 class TerminatorCallback:
     """A callback for `Study.optimize` that stops the study when its best value has stalled.
 
-    Complete and pruned trials count, from the first feasible complete one on. With neither
-    argument, `window` is 20. With both, the first rule to be met stops the study.
+    Complete and pruned trials count, from the first feasible complete one on. With no argument,
+    `window` is 20. With several, the first rule to be met stops the study.
 
     Args:
+        terminator: Stop when this `Terminator` of Optuna's says so. It is shown a converted copy
+            of the study after each trial.
         window: Stop when the best value has improved, over this many trials, by no more than its
             standard error. The objective must call `report_cross_validation_scores`.
         patience: Stop after this many trials in a row without a new best value.
     """
 
-    def __init__(self, *, window: int | None = None, patience: int | None = None) -> None:
-        if window is None and patience is None:
+    terminator: Any = None
+
+    def __init__(
+        self, terminator: Any = None, *, window: int | None = None, patience: int | None = None
+    ) -> None:
+        if terminator is not None:
+            if isinstance(terminator, type) or not hasattr(terminator, "should_terminate"):
+                raise TypeError(
+                    f"terminator must be a Terminator object, got {terminator!r}. "
+                    "Give window and patience by keyword."
+                )
+            self.terminator = terminator
+        elif window is None and patience is None:
             window = _DEFAULT_WINDOW
         self.window = None if window is None else check_int("window", window, 1)
         self.patience = None if patience is None else check_int("patience", patience, 1)
@@ -61,6 +106,9 @@ class TerminatorCallback:
             raise ValueError("TerminatorCallback needs a study with one objective.")
         with study._engine.lock:
             reason = self._reason(study._history())
+        asks = reason is None and self.terminator is not None
+        if asks and self.terminator.should_terminate(to_optuna(study, strict=False)):
+            reason = f"its {type(self.terminator).__name__} says so"
         if reason is not None:
             _logger.info("Stopping the study: %s.", reason)
             study.stop()
@@ -79,7 +127,8 @@ class TerminatorCallback:
         return None
 
     def __repr__(self) -> str:
-        return f"TerminatorCallback(window={self.window}, patience={self.patience})"
+        theirs = "" if self.terminator is None else f"{self.terminator!r}, "
+        return f"TerminatorCallback({theirs}window={self.window}, patience={self.patience})"
 
 
 class _Progress:

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import dask
 import pytest
-from distributed import Client, KilledWorker, LocalCluster
+from distributed import Client, KilledWorker, LocalCluster, get_client
+from tune_core.integration.dask import DaskStorage
 
 from tune_core.testing import ExecutorContract
 from tune_core.testing._executors import new_study
@@ -26,6 +27,17 @@ class TestDask(ExecutorContract):
     @pytest.fixture
     def where(self, executor):
         return {"executor": executor}
+
+
+def test_workers_that_each_call_optimize_share_a_dask_storage(executor, monkeypatch):
+    client, study = get_client(), new_study(storage=DaskStorage())
+    objective = lambda trial: trial.suggest_float("x", 0, 1)  # noqa: E731
+    client.gather([client.submit(study.optimize, objective, 3, pure=False) for _ in range(4)])
+    assert len({trial.value for trial in study.trials}) == 12
+
+    monkeypatch.setattr(client, "run", lambda function: {"a worker": "elsewhere"})
+    with pytest.raises(ValueError, match=r"DaskStorage cannot share .* on \['elsewhere'\]"):
+        DaskStorage()
 
 
 def killing(marker, every_time):

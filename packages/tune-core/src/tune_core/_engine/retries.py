@@ -35,7 +35,10 @@ def retry_for(trial: TrialRecord, history: History) -> TrialRecord | None:
 
 def another_try(trial: TrialRecord) -> TrialRecord:
     """A waiting trial with the parameters and attributes of `trial`."""
-    notes = {"fixed_params": _params(trial), "retry_of": trial.number}
+    notes: dict[str, Any] = {"fixed_params": _params(trial), "retry_of": trial.number}
+    if trial.retry_of is not None:  # Optuna's name for the list of earlier tries
+        earlier = trial.system_attrs.get("retry_history", [trial.retry_of])
+        notes["retry_history"] = [*earlier, trial.number]
     return TrialRecord(
         -1, TrialState.WAITING, user_attrs=dict(trial.user_attrs), system_attrs=notes
     )

@@ -1,5 +1,6 @@
 """How a trial ended."""
 
+import sys
 from concurrent.futures import BrokenExecutor
 from typing import Any, NamedTuple
 
@@ -52,7 +53,9 @@ def raised(error: BaseException, catch: Catch) -> Outcome:
 
     One that `catch` covers is let go of, as its frames hold all that the objective had built.
     """
-    if isinstance(error, TrialPruned):
+    # Optuna's callbacks raise its own. If that module is not loaded, this cannot be one.
+    theirs = getattr(sys.modules.get("optuna.exceptions"), "TrialPruned", TrialPruned)
+    if isinstance(error, (TrialPruned, theirs)):
         return Outcome(TrialState.PRUNED)
     outcome = failed(str(error)) if isinstance(error, TrialFailed) else failed_by(error)
     done_with = outcome.is_caught(catch) and not isinstance(error, UpdateFinishedTrialError)

@@ -3,5 +3,14 @@
 from ._memory import InMemoryStorage
 from ._protocol import BaseStorage
 from ._rdb import RDBStorage
+from ._retry_callback import RetryHeartbeatStaleTrialCallback
 
-__all__ = ["BaseStorage", "InMemoryStorage", "RDBStorage"]
+RetryFailedTrialCallback = RetryHeartbeatStaleTrialCallback
+
+__all__ = [
+    "BaseStorage",
+    "InMemoryStorage",
+    "RDBStorage",
+    "RetryFailedTrialCallback",
+    "RetryHeartbeatStaleTrialCallback",
+]

@@ -3,15 +3,18 @@
 import uuid
 from functools import partial
 from itertools import islice
+from math import inf
 from typing import Any
 
 from .._engine.writer import HistoryWriter
 from .._model.direction import check_directions, direction_names
 from .._model.history import History
+from .._validation import check_seconds
 from ..exceptions import StorageInternalError
 from ._events.codec import StoredEvent, as_text, encode, encode_trial
 from ._events.distribution_table import DistributionTable
 from ._protocol import BaseStorage
+from ._retry_callback import RetryHeartbeatStaleTrialCallback
 from ._sql import schema
 from ._sql.log import Log
 from ._sql.patrol import PatrollingWriter
@@ -25,13 +28,50 @@ class RDBStorage(BaseStorage):
     """Holds studies in the database at `url`: "sqlite:///file.db" or "postgresql://...".
 
     Opening and listing create nothing; the first `create_study` makes the file and the tables.
+
+    Args:
+        heartbeat_interval: Beat at least this often, in seconds. Tune beats every ten anyway.
+        grace_period: Wait at least this long for another machine's beat before giving up its
+            trials. Tune waits three minutes anyway.
+        heartbeat_stale_trial_callback: A `RetryHeartbeatStaleTrialCallback`.
+        failed_trial_callback: The same, under its older name.
     """
 
-    def __init__(self, url: str) -> None:
-        self._database = database_at(url)
+    def __init__(
+        self,
+        url: str,
+        *,
+        heartbeat_interval: float | None = None,
+        grace_period: float | None = None,
+        heartbeat_stale_trial_callback: RetryHeartbeatStaleTrialCallback | None = None,
+        failed_trial_callback: RetryHeartbeatStaleTrialCallback | None = None,
+    ) -> None:
+        if heartbeat_stale_trial_callback is not None and failed_trial_callback is not None:
+            raise ValueError(
+                "Give heartbeat_stale_trial_callback or failed_trial_callback, not both."
+            )
+        self._retries = heartbeat_stale_trial_callback or failed_trial_callback
+        if (
+            self._retries is not None
+            and type(self._retries) is not RetryHeartbeatStaleTrialCallback
+        ):
+            raise TypeError(
+                "The only callback for a dead worker's trial is tune_core.storages."
+                f"RetryHeartbeatStaleTrialCallback, got {self._retries!r}."
+            )
+        given = {"heartbeat_interval": heartbeat_interval, "grace_period": grace_period}
+        self._times = {n: check_seconds(n, each) for n, each in given.items() if each is not None}
+        if 0 in self._times.values():
+            raise ValueError(f"A heartbeat's times must be above 0 seconds, got {self._times}.")
+        self._database = database = database_at(url)
+        database.beat_within = min(database.beat_within, self._times.get("heartbeat_interval", inf))
+        database.least_grace = max(database.least_grace, self._times.get("grace_period", 0.0))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return RDBStorage, (self._database.url,)
+        options: dict[str, Any] = dict(self._times)
+        if self._retries is not None:
+            options["heartbeat_stale_trial_callback"] = self._retries
+        return partial(RDBStorage, **options) if options else RDBStorage, (self._database.url,)
 
     def __repr__(self) -> str:
         return f"RDBStorage({self._database.label!r})"

@@ -2,7 +2,15 @@
 
 from .._model.direction import StudyDirection
 from ._callbacks import MaxTrialsCallback
-from ._catalogue import copy_study, create_study, delete_study, get_all_study_names, load_study
+from ._catalogue import (
+    StudySummary,
+    copy_study,
+    create_study,
+    delete_study,
+    get_all_study_names,
+    get_all_study_summaries,
+    load_study,
+)
 from ._pickles import unpickle
 from ._study import Study
 
@@ -10,10 +18,12 @@ __all__ = [
     "MaxTrialsCallback",
     "Study",
     "StudyDirection",
+    "StudySummary",
     "copy_study",
     "create_study",
     "delete_study",
     "get_all_study_names",
+    "get_all_study_summaries",
     "load_study",
     "unpickle",
 ]

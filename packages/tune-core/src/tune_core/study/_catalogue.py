@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 from .._engine.engine import Engine
@@ -9,14 +11,16 @@ from .._engine.read_only import ReadOnlyWriter
 from .._engine.retries import DEFAULT_MAX_RETRIES, MAX_RETRIES_KEY
 from .._engine.strategy import Strategy
 from .._engine.writer import HistoryWriter
-from .._model.direction import Direction, check_directions, direction_names
-from .._model.history import PRUNE_ON_KEY, new_history
+from .._model.direction import Direction, StudyDirection, check_directions, direction_names
+from .._model.history import PRUNE_ON_KEY, History, new_history
+from .._model.values import attributes
 from .._validation import check_flag, check_int, check_text
 from ..exceptions import DuplicatedStudyError
 from ..pruners import BasePruner
 from ..samplers import BaseSampler
 from ..storages import BaseStorage, InMemoryStorage, RDBStorage
 from ..storages._sql.urls import names_memory
+from ..trial import FrozenTrial
 from ._study import Study
 
 _MAX_NAME_LENGTH = 512
@@ -57,11 +61,15 @@ def create_study(
     wanted = check_directions(direction if stated else "minimize", directions)
     name = None if study_name is None else _check_name(study_name)
     history = new_history(name, wanted)
-    settings: dict[str, Any] = {}
+    place = InMemoryStorage() if storage is None else _storage(storage)
+    settings = _settings_of(place)
     if max_retries is not _UNLESS_STORED:
         limit = None if max_retries is None else check_int("max_retries", max_retries, 0)
-        settings[MAX_RETRIES_KEY] = limit
-    place = InMemoryStorage() if storage is None else _storage(storage)
+        if settings.setdefault(MAX_RETRIES_KEY, limit) != limit:
+            raise ValueError(
+                f"max_retries={limit} and the storage's max_retry={settings[MAX_RETRIES_KEY]} "
+                "disagree. Give one of them."
+            )
     if prune_on is not None:
         if not stated and load_if_exists and (found := place._open(history.study_name)):
             wanted = list(found.history.directions)
@@ -88,12 +96,21 @@ def create_study(
                 f"The reports of the stored study {study_name!r} are about objective {before}, but "
                 f"prune_on={prune_on} was asked for. Use another study_name."
             )
-        with writer.lock:
-            for key, value in settings.items():
-                if writer.history.system_attrs.get(key, ...) != value:
-                    writer.write(("study_entry", "system_attrs", key, value))
-            writer.take_up()
+        _take_up(writer, settings)
     return Study._over(Engine(writer, strategy))
+
+
+def _settings_of(storage: BaseStorage) -> dict[str, Any]:
+    retries = storage._retries if isinstance(storage, RDBStorage) else None
+    return {} if retries is None else {MAX_RETRIES_KEY: retries.max_retry}
+
+
+def _take_up(writer: HistoryWriter, settings: dict[str, Any]) -> None:
+    with writer.lock:
+        for key, value in settings.items():
+            if writer.history.system_attrs.get(key, ...) != value:
+                writer.write(("study_entry", "system_attrs", key, value))
+        writer.take_up()
 
 
 def load_study(
@@ -121,7 +138,7 @@ def load_study(
         study_name = names[0]
     writer = _existing(place, study_name)
     if not read_only:
-        writer.take_up()
+        _take_up(writer, _settings_of(place))
     return Study._over(Engine(ReadOnlyWriter(writer) if read_only else writer, strategy))
 
 
@@ -151,6 +168,54 @@ def delete_study(*, study_name: str, storage: str | BaseStorage) -> None:
 def get_all_study_names(storage: str | BaseStorage) -> list[str]:
     """The names of the studies in a storage, oldest first."""
     return _storage(storage)._names()
+
+
+@dataclass
+class StudySummary:
+    """One study of a storage, as `get_all_study_summaries` lists it.
+
+    Attributes:
+        best_trial: None if no trial qualifies yet, or if there are several objectives.
+        datetime_start: When the first trial began, if one has.
+    """
+
+    study_name: str
+    directions: list[StudyDirection]
+    best_trial: FrozenTrial | None
+    user_attrs: dict[str, Any]
+    n_trials: int
+    datetime_start: datetime | None
+
+    @property
+    def direction(self) -> StudyDirection:
+        """The direction of the one objective."""
+        if len(self.directions) > 1:
+            raise RuntimeError("This study has several objectives. Read directions instead.")
+        return self.directions[0]
+
+
+def get_all_study_summaries(
+    storage: str | BaseStorage, include_best_trial: bool = True
+) -> list[StudySummary]:
+    """A summary of each study in a storage, oldest first. Nothing is written."""
+    place, summaries = _storage(storage), []
+    include_best_trial = check_flag("include_best_trial", include_best_trial)
+    for writer in filter(None, map(place._open, place._names())):
+        with writer.lock:
+            summaries.append(_summary(writer.history, include_best_trial))
+    return summaries
+
+
+def _summary(history: History, include_best_trial: bool) -> StudySummary:
+    start = min((t.started for t in history.trials if t.started is not None), default=None)
+    return StudySummary(
+        history.study_name,
+        list(history.directions),
+        FrozenTrial(history.best) if include_best_trial and history.best else None,
+        attributes("user_attrs", history.user_attrs),
+        len(history.trials),
+        None if start is None else datetime.fromtimestamp(start),
+    )
 
 
 def _storage(storage: Any) -> BaseStorage:

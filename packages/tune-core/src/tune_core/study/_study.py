@@ -6,10 +6,12 @@ import warnings
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any, Self
 
 from .._engine.engine import Engine
 from .._engine.strategy import Strategy
+from .._engine.trial_notes import TrialNotes
 from .._engine.writer import HistoryWriter
 from .._model.direction import Direction, StudyDirection, check_directions, direction_names
 from .._model.history import History, new_history
@@ -88,7 +90,16 @@ class Study:
         return *reduce_study(type(self), self._engine), state
 
     def _own_attributes(self) -> dict[str, Any]:
-        return {n: held for n, held in vars(self).items() if n not in ("_engine", "_loops")}
+        return {
+            name: held
+            for name, held in vars(self).items()
+            if name not in ("_engine", "_loops") and not isinstance(held, TrialNotes)
+        }
+
+    @cached_property
+    def _storage(self) -> TrialNotes:
+        """Optuna's callbacks look for this name."""
+        return TrialNotes(self._engine)
 
     def _history(self) -> History:
         """The history, with what other processes have done since it was last read."""

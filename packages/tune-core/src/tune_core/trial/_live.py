@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from .._engine.engine import Engine
+from .._engine.trial_notes import TrialNotes
 from .._model.record import TrialRecord
 from .._model.values import constraint_entry, detached, report_entry
 from .._validation import check_text
@@ -125,6 +126,13 @@ class Trial(BaseTrial):
     def number(self) -> int:
         """The trial's place in its study, from 0."""
         return self._record.number
+
+    _trial_id = number  # Optuna's callbacks look for this name
+
+    @cached_property
+    def storage(self) -> TrialNotes:
+        """Where Optuna's callbacks keep their notes on a trial. It is not the study's storage."""
+        return TrialNotes(self._engine)
 
     @property
     def retry_of(self) -> int | None:

@@ -1,5 +1,6 @@
 """A connection that retries what is worth retrying, and is never carried across a fork."""
 
+import math
 import os
 import threading
 import time
@@ -46,6 +47,8 @@ class Database(ABC):
         """After a dropped connection, nobody knows whether the last statement took effect."""
         self.has_answered = False
         """Whether the address is known to be right, so that silence is worth waiting out."""
+        self.beat_within, self.least_grace = math.inf, 0.0
+        """The user's bounds on the heartbeat, in seconds."""
         self._patience = patience
         self._lock = threading.RLock()
         self._connection: Any = None

@@ -33,7 +33,7 @@ def alive(database: Database, owner: str) -> Iterator[None]:
         database.change(statement, owner)
 
     def keep_beating() -> None:
-        while not done.wait(HEARTBEAT_INTERVAL):
+        while not done.wait(min(HEARTBEAT_INTERVAL, database.beat_within)):
             with suppress(StorageInternalError):  # the trial's next write reports it
                 beat()
 
@@ -56,7 +56,7 @@ def is_dead(database: Database, owner: str) -> bool:
     if (lives := shows_life(_lock_file(database, owner))) is not None:
         return not lives
     query = f"SELECT 1 FROM tune_heartbeats WHERE owner = ? AND beat > {database.now} - ?"
-    return not database.select(query, owner, HEARTBEAT_GRACE)
+    return not database.select(query, owner, max(HEARTBEAT_GRACE, database.least_grace))
 
 
 def anyone_lives(database: Database) -> bool:

@@ -1,0 +1,113 @@
+"""The little that optuna-integration's classes need in order to work with a tune study."""
+
+import inspect
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+import optuna
+
+from ..exceptions import TrialPruned
+from ..interop import to_optuna
+from ..interop._vocabulary import their_distribution
+from ..study import Study
+from ..trial import BaseTrial, Trial
+
+Method = Callable[..., Any]
+
+# TorchDistributedTrial checks its argument's class.
+optuna.trial.BaseTrial.register(BaseTrial)
+
+
+class PrunedByCallback(TrialPruned, optuna.TrialPruned):
+    """An `except TrialPruned` catches this, whichever library it means."""
+
+
+def adapted(name: str, theirs: Any) -> Any:
+    """`theirs`, or a subclass of the same name where that is needed."""
+    if name == "train":
+        return _refusing_our_studies("lightgbm.train", theirs)
+    methods = _overrides(name, theirs)
+    if not methods:
+        return theirs
+    identity = {"__module__": "tune_core.integration", "__doc__": theirs.__doc__}
+    return type(theirs)(name, (theirs,), methods | identity)
+
+
+def _overrides(name: str, theirs: Any) -> dict[str, Method]:
+    if name.startswith("LightGBMTuner"):
+        return {"__init__": _refusing_our_studies(name, theirs.__init__)}
+    if name == "ShapleyImportanceEvaluator":
+        return {"evaluate": _on_a_copy(theirs.evaluate)}
+    if name == "TensorBoardCallback":
+        return {"_add_distributions": _with_their_distributions(theirs._add_distributions)}
+    if "Pruning" not in name:
+        return {}
+    hooks = {
+        hook: _raising_both(method)
+        for hook, method in vars(theirs).items()
+        if inspect.isfunction(method) and (hook == "__call__" or not hook.startswith("_"))
+    }
+    if name == "PyTorchLightningPruningCallback":
+        return hooks | {"on_fit_start": _on_fit_start, "check_pruned": _check_pruned}
+    return hooks
+
+
+def _raising_both(method: Method) -> Method:
+    @wraps(method)
+    def hook(*args: Any, **kwargs: Any) -> Any:
+        try:
+            return method(*args, **kwargs)
+        except optuna.TrialPruned as error:
+            raise PrunedByCallback(*error.args) from None
+
+    return hook
+
+
+def _refusing_our_studies(name: str, function: Method) -> Method:
+    @wraps(function)
+    def checked(*args: Any, **kwargs: Any) -> Any:
+        if any(isinstance(each, Study) for each in (*args, *kwargs.values())):
+            raise TypeError(
+                f"{name} cannot run in a tune study, as it works on Optuna's storage. Leave out "
+                "study=, and it makes an Optuna study, which interop.from_optuna converts."
+            )
+        return function(*args, **kwargs)
+
+    return checked
+
+
+def _on_a_copy(evaluate: Method) -> Method:
+    @wraps(evaluate)
+    def converting(self: Any, study: Any, *args: Any, **kwargs: Any) -> Any:
+        theirs = to_optuna(study, strict=False) if isinstance(study, Study) else study
+        return evaluate(self, theirs, *args, **kwargs)
+
+    return converting
+
+
+def _with_their_distributions(add: Method) -> Method:
+    return lambda self, space: add(self, {n: their_distribution(d) for n, d in space.items()})
+
+
+# Under Lightning's DDP, these two methods of Optuna's insist on its own database. In tune's, the
+# first process reports to the study itself, so only the verdict has to come back.
+def _on_fit_start(callback: Any, trainer: Any, pl_module: Any) -> None:
+    trial = callback._trial
+    callback.is_ddp_backend = trainer._accelerator_connector.is_distributed
+    if callback.is_ddp_backend:
+        if not isinstance(trial, Trial) or trial._engine.writer.address is None:
+            raise ValueError(
+                "With DDP, PyTorchLightningPruningCallback needs a study in a database. "
+                "Give create_study a storage, such as 'sqlite:///study.db'."
+            )
+        if trainer.is_global_zero:
+            trial.storage.set_trial_system_attr(trial.number, "ddp_pl:intermediate_value", {})
+
+
+def _check_pruned(callback: Any) -> None:
+    """Raise `TrialPruned` if the trial was pruned in the processes of a DDP run."""
+    if isinstance(trial := callback._trial, Trial):
+        notes = trial.storage.get_trial_system_attrs(trial.number)
+        if notes.get("ddp_pl:pruned"):
+            raise PrunedByCallback(f"Trial was pruned at epoch {notes.get('ddp_pl:epoch')}.")
