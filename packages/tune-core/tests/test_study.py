@@ -52,6 +52,14 @@ def test_bad_options_are_named(options, message):
         create_study(**options)
 
 
+def test_the_summary_is_also_the_notebook_view():
+    study = create_study(sampler="random", study_name="<b>")
+    study.optimize(lambda trial: trial.suggest_int("depth", 7, 7) + 0.25, 2)
+    assert "7.25" in str(study.summary())
+    assert "7.25" in study._repr_html_()
+    assert "&lt;b&gt;" in study._repr_html_()
+
+
 def test_without_the_tpe_wheel_the_first_ask_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "tune_tpe_rs", None)
     study = create_study()

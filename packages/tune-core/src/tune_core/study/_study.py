@@ -7,7 +7,7 @@ from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Se
 from concurrent.futures import Executor
 from contextlib import contextmanager
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from .._engine.engine import Engine
 from .._engine.strategy import Strategy
@@ -32,6 +32,9 @@ from ..trial import FrozenTrial, Trial
 from ..trial._create import checked_record
 from ._dataframe import DEFAULT_ATTRS, trials_dataframe
 from ._pickles import engine_from, plain_state, reduce_study
+
+if TYPE_CHECKING:
+    from .._analysis.summary import Summary
 
 
 class Study:
@@ -339,6 +342,15 @@ class Study:
         """The trials as a pandas frame, with a column for each entry of each attribute."""
         objectives = self.metric_names or len(self.directions)
         return trials_dataframe(self.trials, objectives, attrs, multi_index)
+
+    def summary(self) -> "Summary":
+        """The counts, the best trials, what matters, what failed, and whether it still improves."""
+        from .._analysis.summary import summarize  # which reads studies, so imports this module
+
+        return summarize(self)
+
+    def _repr_html_(self) -> str:
+        return self.summary()._repr_html_()
 
     @property
     def best_trial(self) -> FrozenTrial:
