@@ -27,7 +27,7 @@ def capture(case, seed):
     names = sorted({name for trial in trials for name in trial.params})
     return {
         "stable_sort": case.stable_sort,
-        "options": dict(case.options),
+        "options": {key: getattr(value, "__name__", value) for key, value in case.options},
         "states": "".join(trial.state.name[0] for trial in trials),
         "params": {name: [t.params[name] for t in trials if name in t.params] for name in names},
     }

@@ -37,6 +37,31 @@ def conditional(trial, library):
     return (x - 1) ** 2 + abs(math.log(scale)) + trial.suggest_categorical("toll", [0, 0.2, 0.4])
 
 
+def branches(trial, library):
+    """Groups that split as the trials go on."""
+    value = conditional(trial, library)
+    for layer in range(trial.suggest_categorical("depth", [1, 2, 3])):
+        rate = trial.suggest_float(f"rate {layer}", 1e-3, 1, log=True)
+        value += abs(rate - trial.suggest_float(f"drop {layer}", 0, 1)) - 0.1
+    return value + trial.suggest_float("one", 1, 1)
+
+
+def pruned_in_a_branch(trial, library):
+    if trial.number % 9 == 4:
+        trial.suggest_float("rate 0", 1e-3, 1, log=True)
+        raise library.TrialPruned
+    return branches(trial, library)
+
+
+def two_branching_objectives(trial, library):
+    return conditional(trial, library), trial.params["x"]
+
+
+def ring(trial):
+    radius = math.hypot(trial.params["a"] - 2, trial.params["b"] - 2)
+    return radius - 2, 1.5 - radius
+
+
 def dependent_range(trial, library):
     top = trial.suggest_float("top", 0.01, 100, log=True)
     return (trial.suggest_float("below", 0, top) - 0.7) ** 2 + 0.01 * top
@@ -149,6 +174,7 @@ class Case(NamedTuple):
 
 ALONE = (("multivariate", False),)
 MIN_MAX = ("minimize", "maximize")
+GROUPED = (("group", True),)
 SEEDS = (0, 1)
 CASES = {
     "random": Case(every_kind, 20, sampler="RandomSampler"),
@@ -164,6 +190,10 @@ CASES = {
     "univariate, choices": Case(choices, options=ALONE),
     "other counts": Case(logs, 30, options=(("n_startup_trials", 0), ("n_ei_candidates", 5))),
     "conditional": Case(conditional),
+    "grouped": Case(branches, options=GROUPED),
+    "grouped, pruned": Case(pruned_in_a_branch, options=GROUPED),
+    "grouped, running": Case(branches, options=GROUPED, drive=run_in_fours),
+    "grouped, two objectives": Case(two_branching_objectives, 60, MIN_MAX, GROUPED),
     "dependent range": Case(dependent_range),
     "enqueued": Case(floats, drive=run_with_enqueued),
     "running": Case(conditional, drive=run_in_fours),
@@ -173,6 +203,7 @@ CASES = {
     "median pruner": Case(pruned_by_the_pruner, pruner="MedianPruner"),
     "hyperband": Case(pruned_by_the_pruner, pruner="HyperbandPruner"),
     "constrained": Case(constrained),
+    "constraints_func": Case(pruned, options=(("constraints_func", ring),)),
     "two objectives": Case(two_objectives, 300, MIN_MAX),
     "two objectives, joint": Case(two_objectives, 60, MIN_MAX, (("multivariate", True),)),
     "two objectives, constrained": Case(two_objectives_constrained, 60, MIN_MAX),

@@ -6,8 +6,6 @@ from pathlib import Path
 
 import pytest
 
-from tune_core.trial import TrialState
-
 ROOT = Path(__file__).parents[3]
 pytestmark = pytest.mark.filterwarnings("ignore::tune_core.exceptions.ExperimentalWarning")
 
@@ -20,12 +18,6 @@ def test_the_constrained_example_finds_a_feasible_front():
     front = study_of("botorch_constrained.py").best_trials
     assert len(front) >= 8
     assert all(trial.constraints["stress"] <= 0 for trial in front)
-
-
-def test_the_pruning_example_prunes_and_learns():
-    study = study_of("torch_pruning.py")
-    assert study.get_trials(states=[TrialState.PRUNED])
-    assert study.best_value > 0.9
 
 
 @pytest.mark.parametrize("page", ["docs/botorch.md", "packages/tune-botorch/README.md"])

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 
 from tune_core.exceptions import ExperimentalWarning
+from tune_core.interop import from_optuna_sampler
 from tune_core.samplers import BaseSampler, History, RandomSampler, Search
 from tune_core.samplers.toolkit import check_compat, check_flag, check_int, check_seed
 from tune_core.trial import FrozenTrial
@@ -54,9 +55,11 @@ class BoTorchSampler(BaseSampler):
         if constraints_func is not None and not callable(constraints_func):
             raise TypeError(f"constraints_func must be a function, got {constraints_func!r}.")
         if not isinstance(independent_sampler, BaseSampler | None):
-            raise TypeError(
-                f"independent_sampler must be a tune sampler, got {independent_sampler!r}."
-            )
+            if not hasattr(type(independent_sampler), "sample_independent"):
+                raise TypeError(
+                    f"independent_sampler must be a sampler object, got {independent_sampler!r}."
+                )
+            independent_sampler = from_optuna_sampler(independent_sampler)
         self.seed = check_seed("seed", seed)
         self.compat = check_compat(compat)
         self._independent_sampler = independent_sampler or RandomSampler(compat=self.compat)

@@ -11,7 +11,7 @@ import torch
 
 from tune_core.distributions import BaseDistribution, Float, Int
 from tune_core.samplers import History, Proposal, Search, TrialRecord
-from tune_core.samplers.toolkit import Axis, NoRepeats
+from tune_core.samplers.toolkit import Axis, NoRepeats, apply_constraints_func
 from tune_core.trial import FrozenTrial, TrialState
 
 from ._acquisitions import Acquisition, CandidatesFunc, choose
@@ -85,16 +85,8 @@ class BoTorchSearch(Search):
     ) -> Mapping[str, float] | None:
         self._report_unplanned(trial)
         added = dict(self._independent.after_trial(trial, state, values) or {})
-        function = self._settings.constraints_func
-        if function is not None and state is not TrialState.FAIL:
-            frozen = FrozenTrial(trial)
-            frozen.state, frozen.values = state, None if values is None else list(values)
-            returned = function(frozen)
-            if not np.iterable(returned) or isinstance(returned, str | bytes | Mapping):
-                raise TypeError(
-                    f"constraints_func must return a list of numbers, got {returned!r}."
-                )
-            added |= {str(index): value for index, value in enumerate(returned)}
+        if (function := self._settings.constraints_func) is not None:
+            added |= apply_constraints_func(function, trial, state, values)
         return added
 
     def _report_unplanned(self, trial: TrialRecord) -> None:

@@ -21,8 +21,8 @@ from . import (
     visualization,
 )
 from .distributions import Categorical, Float, Int
-from .distributions._declared import search_space
 from .exceptions import TrialPruned
+from .search_space import search_space
 from .study import (
     Study,
     copy_study,

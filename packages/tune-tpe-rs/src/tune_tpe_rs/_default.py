@@ -13,7 +13,7 @@ from ._columns import Column, is_ordinary
 from ._coordinates import Coordinates, Space
 from ._groups import Groups, RangeCount
 from ._native import Model, Ranking
-from ._search import MAX_CACHED_MODELS, Settings, TPESearch, add_to_ranking, reported_losses
+from ._search import MAX_CACHED_MODELS, Extras, Settings, TPESearch, add_to_ranking, reported_losses
 
 # A branch or a new range has a short start-up of its own.
 _TRIALS_BEFORE_MODELLING = 5
@@ -115,17 +115,18 @@ def _points(
 class DefaultSearch(TPESearch):
     """Every draw is a function of the seed, the trial's number and the history."""
 
-    def __init__(self, history: History, seed: int, settings: Settings) -> None:
-        super().__init__(history, seed, settings, None)
+    def __init__(self, history: History, seed: int, settings: Settings, extras: Extras) -> None:
+        super().__init__(history, seed, settings, extras, None)
         self._no_repeats = None if settings.allow_repeats else NoRepeats(history)
         self._groups = Groups()
         self._ranges = RangeCount()
         stream, joint = KeyedStream(seed), self._joint
 
-        def model(space: Space) -> _GroupModel:
+        def model(space: Space, joint: bool = joint) -> _GroupModel:
             return _GroupModel(space, history, stream, settings, joint)
 
         self._model_of_group = lru_cache(MAX_CACHED_MODELS)(lambda group: model(group.space))
+        self._separate_models = lru_cache(MAX_CACHED_MODELS)(lambda g: model(g.space, False))
         self._model_of_newcomer = lru_cache(MAX_CACHED_MODELS)(lambda name, d: model({name: d}))
         self._restless_model = cache(
             lambda name, kind: _RestlessModel(name, kind, history, stream, settings)
@@ -156,7 +157,8 @@ class DefaultSearch(TPESearch):
                 restless = self._restless_model(name, type(distribution))
                 return restless.sample(trial.number, self._running_beside(trial), distribution)
             if group := self._groups.of(name, distribution):
-                model = self._model_of_group(group)
+                apart = self._group is False and group is not self._groups.shared
+                model = self._separate_models(group) if apart else self._model_of_group(group)
             else:
                 model = self._model_of_newcomer(name, distribution)
             codes = model.sample(trial.number, self._running_beside(trial), False)

@@ -3,6 +3,8 @@
 from collections import defaultdict
 
 from tune_core.distributions import BaseDistribution
+from tune_core.samplers import History
+from tune_core.trial import TrialState
 
 from ._coordinates import Space
 
@@ -59,6 +61,31 @@ class Groups:
         group = Group(space)
         self._groups.update(dict.fromkeys(space.items(), group))
         return group
+
+
+class NameGroups:
+    """The grouping of Optuna's `group=True`. It goes by names, and each keeps its first range."""
+
+    def __init__(self, history: History) -> None:
+        self._cursor = history.cursor()
+        self._spaces: list[Space] = []
+
+    def spaces(self) -> list[Space]:
+        """The groups so far, in the order in which Optuna draws them."""
+        for trial in sorted(self._cursor.read(), key=lambda trial: trial.number):
+            if trial.state is not TrialState.FAIL:
+                self._add(trial.distributions)
+        return [{n: d for n, d in space.items() if d.size != 1} for space in self._spaces]
+
+    def _add(self, offered: Space) -> None:
+        known = {name for space in self._spaces for name in space}
+        parts = [
+            {name: each for name, each in space.items() if (name in offered) is is_offered}
+            for space in self._spaces
+            for is_offered in (True, False)
+        ]
+        parts.append({name: offered[name] for name in sorted(offered.keys() - known)})
+        self._spaces = [part for part in parts if part]
 
 
 class RangeCount:

@@ -1,5 +1,6 @@
 """Optuna 5's TPE: its split, its bandwidths and its sequence of random numbers."""
 
+from collections.abc import Mapping
 from functools import cache, lru_cache, partial
 from typing import Any
 
@@ -10,8 +11,9 @@ from tune_core.trial import TrialState
 
 from ._columns import Column, is_ordinary
 from ._coordinates import Coordinates, Space
+from ._groups import NameGroups
 from ._native import Model, Ranking
-from ._search import MAX_CACHED_MODELS, Settings, TPESearch, add_to_ranking
+from ._search import MAX_CACHED_MODELS, Extras, Settings, TPESearch, add_to_ranking
 
 
 class _SpaceModel:
@@ -26,12 +28,16 @@ class _SpaceModel:
 class ReplaySearch(TPESearch):
     """One ranking of all trials. The parameters that they all have are modelled together."""
 
-    def __init__(self, history: History, seed: int, settings: Settings) -> None:
-        super().__init__(history, seed, settings, "optuna-5")
+    def __init__(self, history: History, seed: int, settings: Settings, extras: Extras) -> None:
+        super().__init__(history, seed, settings, extras, "optuna-5")
         self._stream = ReplayStream(seed, history, "tpe:position:1")
         self._ranking = Ranking(len(history.directions), compat=True)
         self._shared = SharedSpace()
         self._together: _SpaceModel | None = None
+        self._groups = NameGroups(history)
+        self._of_items = lru_cache(MAX_CACHED_MODELS)(
+            lambda items: _SpaceModel(dict(items), history, settings.n_ei_candidates)
+        )
         column = cache(partial(Column, history))
 
         def alone(name: str, distribution: BaseDistribution) -> _SpaceModel:
@@ -50,7 +56,28 @@ class ReplaySearch(TPESearch):
         if trial.state is not TrialState.FAIL:
             self._shared.add(trial)
 
+    def joint_space(self, trial: TrialRecord) -> Space:
+        if self._group:
+            return {name: each for group in self._groups.spaces() for name, each in group.items()}
+        self._is_starting_up()
+        return self._shared.space if self._joint else {}
+
+    def propose_within(
+        self, trial: TrialRecord, space: Mapping[str, BaseDistribution]
+    ) -> Proposal | None:
+        if self._is_starting_up():
+            return None
+        modelled: dict[str, BaseDistribution] = {}
+        codes: dict[str, Any] = {}
+        for group in self._groups.spaces() if self._group else [space]:
+            if part := tuple((n, d) for n, d in group.items() if n in space and d.size != 1):
+                modelled.update(part)
+                codes |= self._sample(trial, self._of_items(part))
+        return Proposal(modelled, codes)
+
     def propose(self, trial: TrialRecord) -> Proposal | None:
+        if self._group:
+            return self.propose_within(trial, self.joint_space(trial))
         if self._is_starting_up() or not self._joint or not (space := self._shared.space):
             return None
         if self._together is None or self._together.coordinates.space is not space:

@@ -1,14 +1,16 @@
 """The sampler's settings."""
 
 import copyreg
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from tune_core.samplers import BaseSampler, History, Search
 from tune_core.samplers.toolkit import check_compat, check_flag, check_int, check_seed
+from tune_core.trial import FrozenTrial
 
 from ._default import DefaultSearch
 from ._replay import ReplaySearch
-from ._search import Settings
+from ._search import Extras, Settings
 
 _MAX_CANDIDATES = 10_000
 
@@ -26,7 +28,12 @@ class TPESampler(BaseSampler):
         n_ei_candidates: How many candidates compete for each proposal.
         multivariate: Whether parameters are modelled together. By default they are with one
             objective, and are not with several.
+        group: Whether the parameters of each branch of a conditional space are modelled together
+            too, and not only those that all trials have. By default they are, unless `compat` is
+            set. True implies `multivariate`.
         constant_liar: Whether running trials count as bad, which keeps parallel trials apart.
+        constraints_func: Takes each complete or pruned trial and returns its constraints, each met
+            at or below zero. `Trial.set_constraint` does the same from within the objective.
         allow_repeats: Whether a configuration may be proposed again while untried ones remain,
             as a noisy objective may deserve. `compat` always allows it.
         compat: "optuna-5" gives the trials of Optuna 5's `TPESampler` with the same seed, in a
@@ -41,6 +48,9 @@ class TPESampler(BaseSampler):
     """
 
     draws_ahead = True
+    # An instance has these only if they are given, so other samplers pickle as they always have.
+    _group: bool | None = None
+    _constraints_func: Callable[[FrozenTrial], Iterable[float]] | None = None
 
     def __init__(
         self,
@@ -49,7 +59,9 @@ class TPESampler(BaseSampler):
         n_startup_trials: int = 10,
         n_ei_candidates: int = 24,
         multivariate: bool | None = None,
+        group: bool | None = None,
         constant_liar: bool = True,
+        constraints_func: Callable[[FrozenTrial], Iterable[float]] | None = None,
         allow_repeats: bool = False,
         compat: str | None = None,
     ) -> None:
@@ -62,17 +74,35 @@ class TPESampler(BaseSampler):
             check_flag("constant_liar", constant_liar),
             check_flag("allow_repeats", allow_repeats),
         )
+        if group is not None:
+            self._group = check_flag("group", group)
+        if self._group and self._settings.multivariate is False:
+            raise ValueError("group=True models parameters together. Drop multivariate=False.")
+        if constraints_func is not None:
+            if not callable(constraints_func):
+                raise TypeError(f"constraints_func must be a function, got {constraints_func!r}.")
+            self._constraints_func = constraints_func
+
+    @property
+    def _extras(self) -> Extras:
+        return Extras(self._group, self._constraints_func)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _settings=Settings(*state["_settings"]))
 
     def start(self, history: History, seed: int) -> Search:
         """Begin work on a study. `Study` calls this."""
-        return (ReplaySearch if self.compat else DefaultSearch)(history, seed, self._settings)
+        kind = ReplaySearch if self.compat else DefaultSearch
+        return kind(history, seed, self._settings, self._extras)
 
     def __repr__(self) -> str:
         arguments = {"seed": self.seed, **self._settings._asdict(), "compat": self.compat}
-        return f"TPESampler({', '.join(f'{name}={value!r}' for name, value in arguments.items())})"
+        return self._spelled("TPESampler", arguments)
+
+    def _spelled(self, name: str, arguments: dict[str, Any]) -> str:
+        given = {key: held for key, held in self._extras._asdict().items() if held is not None}
+        listed = ", ".join(f"{key}={value!r}" for key, value in (arguments | given).items())
+        return f"{name}({listed})"
 
 
 # So that a sampler's pickle names no private class.

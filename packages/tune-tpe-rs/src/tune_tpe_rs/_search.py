@@ -2,12 +2,13 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from tune_core.samplers import History, RandomSampler, Search, TrialRecord
+from tune_core.samplers.toolkit import apply_constraints_func
 from tune_core.study import StudyDirection
-from tune_core.trial import TrialState
+from tune_core.trial import FrozenTrial, TrialState
 
 from ._native import Ranking
 
@@ -25,17 +26,35 @@ class Settings(NamedTuple):
     allow_repeats: bool
 
 
+class Extras(NamedTuple):
+    """The arguments that are no part of `Settings`, whose fields are fixed by stored pickles."""
+
+    group: bool | None
+    constraints_func: Callable[[FrozenTrial], Iterable[float]] | None
+
+
 class TPESearch(Search):
     """Follows the history, and knows when start-up is over."""
 
-    def __init__(self, history: History, seed: int, settings: Settings, compat: str | None) -> None:
+    def __init__(
+        self, history: History, seed: int, settings: Settings, extras: Extras, compat: str | None
+    ) -> None:
         self._history = history
         self._settings = settings
         self._random = RandomSampler(compat=compat).start(history, seed)
-        one_objective = len(history.directions) == 1
-        self._joint = one_objective if settings.multivariate is None else settings.multivariate
+        self._group, self._constraints_func = extras
+        joint = len(history.directions) == 1 or bool(self._group)
+        self._joint = joint if settings.multivariate is None else settings.multivariate
         self._cursor = history.cursor()
         self._trials_lacking = settings.n_startup_trials
+
+    def after_trial(
+        self, trial: TrialRecord, state: TrialState, values: Sequence[float] | None
+    ) -> Mapping[str, float] | None:
+        if self._constraints_func is None:
+            return None
+        added = apply_constraints_func(self._constraints_func, trial, state, values)
+        return {key: value for key, value in added.items() if key not in trial.constraints}
 
     def _is_starting_up(self) -> bool:
         """Take in the trials that have finished, and say whether they are still too few."""

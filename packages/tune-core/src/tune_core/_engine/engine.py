@@ -13,6 +13,7 @@ from .._model.record import TrialRecord, TrialState
 from .._model.values import constraint_entry
 from ..distributions import BaseDistribution, Categorical
 from ..exceptions import UpdateFinishedTrialError
+from ..pruners._protocol import start_pruner
 from ..samplers import BaseSampler, Search
 from .choosing import CodeOutside, confirmed, drawn
 from .enqueued import Configurations, read_enqueued
@@ -93,7 +94,12 @@ class Engine:
                 self.search()  # one that cannot start leaves no trial behind
                 self.strategy.announce("sampler", self.writer)
             number = self.writer.begin(owner, unless)
-            return None if number is None else self.history.trials[number]
+            if number is None:
+                return None
+            trial = self.history.trials[number]
+            if self._search is not None and self._search._has_hooks:
+                self.consult(lambda search: search._begin(trial))
+            return trial
 
     def exhausted(self) -> bool:
         """Whether there is neither an enqueued trial nor anything that the sampler has left."""
@@ -214,7 +220,8 @@ class Engine:
             if self._judge is None:
                 self.strategy.announce("pruner", self.writer)
             # Put back only after it has answered, so that an exception drops it.
-            judge, self._judge = self._judge or self.strategy.pruner.start(self.history), None
+            judge = self._judge or start_pruner(self.strategy.pruner, self.history)
+            self._judge = None
             verdict = bool(judge(trial))
             self._judge = judge
             self.writer.keep_notes(trial)

@@ -4,9 +4,12 @@ import warnings
 from typing import Any, Literal
 
 from .. import samplers
+from .._subclassing import comes_from_optuna
 from .._validation import check_seed
 from ..pruners import BasePruner, MedianPruner
+from ..pruners._protocol import check_pruner
 from ..samplers import BaseSampler, RandomSampler
+from ..samplers._protocol import check_complete
 from .writer import HistoryWriter
 
 _OF_THE_RUST_WHEEL = {"auto": "AutoSampler", "tpe": "TPESampler"}
@@ -16,29 +19,31 @@ _Part = Literal["sampler", "pruner"]
 def check_sampler(sampler: Any, random_state: int | None) -> BaseSampler | None:
     """`sampler` as an object, or None for one of the Rust wheel's, imported only when needed."""
     if isinstance(sampler, BaseSampler):
+        check_complete(sampler)
         if None not in (sampler.seed, random_state) and sampler.seed != random_state:
             raise ValueError(
                 f"random_state={random_state} and the sampler's seed={sampler.seed} disagree. "
                 "Give one of them."
             )
         return sampler
+    if comes_from_optuna(type(sampler), "BaseSampler"):
+        from ..interop._theirs_in_ours import OptunaSampler
+
+        wrapper = OptunaSampler(sampler)
+        wrapper._stands_in = True
+        return wrapper
     if sampler is None or sampler in tuple(_OF_THE_RUST_WHEEL):
         return None
     if sampler == "random":
         return RandomSampler()
     raise (ValueError if isinstance(sampler, str) else TypeError)(
-        f"sampler must be 'auto', 'tpe', 'random' or a tune sampler, got {sampler!r}. "
-        "Wrap one of Optuna's in tune_core.interop.from_optuna_sampler."
+        f"sampler must be 'auto', 'tpe', 'random' or a sampler object, got {sampler!r}."
     )
 
 
-def check_pruner(pruner: Any) -> BasePruner:
-    """`pruner`, or the default for None."""
-    if pruner is None:
-        return MedianPruner()
-    if not isinstance(pruner, BasePruner):
-        raise TypeError(f"pruner must be one of tune_core.pruners, got {pruner!r}.")
-    return pruner
+def as_given(part: Any) -> Any:
+    """The user's own object, where `check_sampler` has wrapped it."""
+    return part._given if getattr(part, "_stands_in", False) else part
 
 
 class Strategy:
@@ -62,7 +67,9 @@ class Strategy:
 
     def set_pruner(self, pruner: Any) -> None:
         """Choose the pruner. None is the default."""
-        self.pruner = check_pruner(pruner)
+        self.pruner: BasePruner = check_pruner(
+            "pruner", MedianPruner() if pruner is None else pruner
+        )
         self._mark("pruner", pruner)
 
     def _mark(self, part: _Part, given: Any) -> None:
@@ -80,7 +87,7 @@ class Strategy:
         return {f"{part}_name": self._name(part) for part in parts if part not in self.left_out}
 
     def _name(self, part: _Part) -> str:
-        chosen = getattr(self, part)
+        chosen = as_given(getattr(self, part))
         name = _OF_THE_RUST_WHEEL[self.unbuilt] if chosen is None else type(chosen).__name__
         compat = getattr(chosen, "compat", None)
         return name if compat is None else f"{name}(compat={compat!r})"

@@ -18,6 +18,7 @@ from .._model.outcome import Catch, Outcome, broken_off, raised, told
 from .._model.record import LATE_RESULT_KEY, TrialRecord, TrialState
 from .._validation import check_count, check_seconds
 from ..exceptions import StorageInternalError, UpdateFinishedTrialError
+from ..samplers._protocol import STOP_NOTE
 from ..trial import FrozenTrial, Trial
 from .directories import Directories
 from .progress import ProgressBar
@@ -181,6 +182,8 @@ class Loop:
         """Record a trial, then raise its exception or go on to the callbacks and the tidying."""
         if not isinstance(outcome.error, StorageInternalError):
             self.record(trial, outcome)
+        if STOP_NOTE in trial.system_attrs:
+            self.stopped = True
         if self.gc_after_trial:
             gc.collect()
         if trial.given_up and isinstance(outcome.error, UpdateFinishedTrialError):

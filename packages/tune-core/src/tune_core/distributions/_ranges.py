@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import lru_cache
 from itertools import islice
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -43,6 +43,24 @@ class BaseDistribution(ABC):
     def decode(self, code: Any) -> Any:
         """The value that `code` stands for."""
         return code
+
+    def to_internal_repr(self, param_value_in_external_repr: Any) -> Any:
+        """As in Optuna: the number itself, even one outside the range, or a choice's index."""
+        value = plain(param_value_in_external_repr)
+        if not isinstance(value, Real) or value != value:
+            raise ValueError(f"{value!r} is not a number, which {self} needs.")
+        is_whole = isinstance(self, Int) and isinstance(value, Integral)
+        return value if is_whole else float(value)
+
+    def to_external_repr(self, param_value_in_internal_repr: float) -> Any:
+        """The inverse of `to_internal_repr`."""
+        code = param_value_in_internal_repr
+        return code if isinstance(self, Float) else self.decode(int(code))
+
+    def _contains(self, param_value_in_internal_repr: float) -> bool:
+        """Samplers for Optuna commonly call this."""
+        code = param_value_in_internal_repr
+        return self.checked_code(int(code) if isinstance(self, Categorical) else code) is not None
 
     def recode(self, code: Any, source: "BaseDistribution") -> Any:
         """The code here of what `code` meant under `source`, or None if it no longer applies."""
@@ -204,6 +222,16 @@ class Categorical(BaseDistribution):
 
     def decode(self, code: int) -> Any:
         return self.choices[code]
+
+    def to_internal_repr(self, param_value_in_external_repr: Any) -> int:
+        value = plain(param_value_in_external_repr)
+        index = self.encode(value)
+        if index is None and isinstance(value, Real):  # an array of choices turns 1 into 1.0
+            twins = (i for i, c in enumerate(self.choices) if isinstance(c, Real) and c == value)
+            index = next(twins, None)
+        if index is None:
+            raise ValueError(f"{value!r} is not among the choices {self.choices!r}.")
+        return index
 
     def recode(self, code: int, source: BaseDistribution) -> int | None:
         return self._by_key.get(source._keys[code]) if isinstance(source, Categorical) else None

@@ -73,8 +73,9 @@ def as_optuna_sampler(sampler: BaseSampler) -> "optuna.samplers.BaseSampler":
 def from_optuna_sampler(sampler: "optuna.samplers.BaseSampler") -> BaseSampler:
     """One of Optuna's samplers, for a tune study. Each study works on a copy of it.
 
-    Seed it through its own `seed`. Its generator is not stored with the study, so in a resumed
-    study and in workers it is reseeded at random, lest it repeat its first trials.
+    A study also accepts the sampler as it is, and then works on the very object, as Optuna does.
+    Its generator is not stored in a database, so in a resumed study and in workers it is reseeded
+    at random. Otherwise it would repeat its first trials.
     """
     import_extra("optuna", "optuna")
     from ._theirs_in_ours import OptunaSampler

@@ -15,6 +15,7 @@ from .._model.history import new_history
 from .._model.outcome import Outcome
 from .._model.record import TrialRecord, TrialState, new_entries
 from ..samplers import BaseSampler
+from ..samplers._protocol import STOP_NOTE
 from . import as_optuna_sampler
 from ._vocabulary import (
     CONSTRAINT_PREFIX,
@@ -23,6 +24,7 @@ from ._vocabulary import (
     copy_param,
     our_distribution,
     our_record,
+    unlisted_constraints,
 )
 
 _PROGRESS = "codes", "distributions", "verbatim", "intermediate_values", "constraints", "user_attrs"
@@ -82,7 +84,8 @@ class TuneSampler(optuna.samplers.BaseSampler):
         with self._lock:
             shadow = self._shadow_of(study)
             shadow.finish(trial, TrialState[state.name], None if values is None else tuple(values))
-            if shadow.engine.exhausted():
+            notes = shadow.engine.history.trials[trial.number].system_attrs
+            if shadow.engine.exhausted() or STOP_NOTE in notes:
                 with suppress(RuntimeError):  # raised outside `optimize`, with nothing to stop
                     study.stop()
 
@@ -131,7 +134,7 @@ class _Shadow:
             self.engine.finish(record, Outcome(state, values))
         finally:
             self._store(trial, notes, record.system_attrs)
-            self._store(trial, constraints, record.constraints, CONSTRAINT_PREFIX)
+            self._store(trial, constraints, unlisted_constraints(record), CONSTRAINT_PREFIX)
 
     def _store(
         self, trial: TheirTrial, before: dict[str, Any], after: dict[str, Any], prefix: str = ""

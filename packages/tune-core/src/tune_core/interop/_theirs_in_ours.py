@@ -2,77 +2,119 @@
 
 import copy
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
 
 import optuna
+from optuna.samplers._lazy_random_state import LazyRandomState
 
-from .._analysis.trials import labels
 from .._model.history import History
-from .._model.record import Proposal, TrialRecord, TrialState
-from ..distributions import BaseDistribution, Categorical
+from .._model.record import TrialRecord, TrialState
+from ..distributions import BaseDistribution
 from ..samplers import BaseSampler, Search
 from . import from_optuna_sampler
-from ._vocabulary import (
-    TheirDistribution,
-    TheirTrial,
-    are_plain_choices,
-    our_code,
-    our_distribution,
-    their_distribution,
-    their_trial,
-    unannounced,
-    without_constraints,
-)
+from ._hooks import BEGUN_BY_ANY, N_SEEN, HookSearch, reseed_attributes
+from ._mirror import Mirror
+from ._vocabulary import our_code, our_distribution
 
-_BEGUN = "optuna:begun:1"
-_STUDY_NOTES = "optuna:study_notes:1"
+TheirSampler = optuna.samplers.BaseSampler
 
 
 class OptunaSampler(BaseSampler):
     """See `from_optuna_sampler`."""
 
-    def __init__(self, sampler: optuna.samplers.BaseSampler) -> None:
-        if not isinstance(sampler, optuna.samplers.BaseSampler):
+    _stands_in = False
+    """Whether studies work on the very object, as Optuna's do, instead of on a copy each."""
+
+    def __init__(self, sampler: TheirSampler) -> None:
+        if not isinstance(sampler, TheirSampler):
             raise TypeError(f"Expected one of Optuna's samplers, got {sampler!r}.")
-        self._unused = _Run(sampler)
+        self._given = sampler
         # Optuna's samplers have hidden state. Held here, it outlives a search and is pickled.
-        self._runs: dict[str, _Run] = {}
+        self._copies: dict[str, TheirSampler] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        runs = {key: (_portable(run.sampler), run.n_seen) for key, run in self._runs.items()}
-        return from_optuna_sampler, (_portable(self._unused.sampler),), {"runs": runs}
+        state = self.__getstate__()
+        return from_optuna_sampler, (state.pop("_given"),), state
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = vars(self) | {"_given": _portable(self._given)}
+        runs = {
+            study_id: (_portable(sampler), vars(sampler).get(N_SEEN, {}).get(study_id, 0))
+            for study_id, sampler in state.pop("_copies").items()
+        }
+        return state | {"runs": runs}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self._runs = {key: _Run(*run) for key, run in state.pop("runs", {}).items()}
-        vars(self).update(state)  # as the first release pickled it
+        if "_unused" in state:  # as the first release pickled it
+            runs = {key: (run.sampler, run.n_seen) for key, run in state["_runs"].items()}
+            state = {"_given": state["_unused"].sampler, "runs": runs}
+        self._copies = {}
+        for study_id, (sampler, n_seen) in state.pop("runs").items():
+            vars(sampler)[N_SEEN] = {study_id: n_seen}
+            self._copies[study_id] = sampler
+        vars(self).update(state)
 
     def start(self, history: History, seed: int) -> Search:
-        if history.study_id not in self._runs:
-            self._runs[history.study_id] = copy.deepcopy(self._unused)
-        return _OptunaSearch(self._runs[history.study_id], history)
+        if not self._stands_in and history.study_id not in self._copies:
+            # Tune's samplers are shared: each keeps its state for the study by itself.
+            ours = {id(held): held for part in _parts(self._given) for _, held in _ours_in(part)}
+            self._copies[history.study_id] = copy.deepcopy(_portable(self._given), ours)
+        sampler = self._copies.get(history.study_id, self._given)
+        for part in _parts(sampler):
+            for generator in _generators_of(part):
+                if generator._rng is None:
+                    generator.rng.seed(seed)
+            for name, held in _ours_in(part):
+                if type(held).start is BaseSampler.start:
+                    setattr(part, name, _OnOurObjects(held))
+        is_named = self._stands_in or type(self) is not OptunaSampler
+        return _OptunaSearch(sampler, history, seed, None if is_named else BEGUN_BY_ANY)
 
     def __repr__(self) -> str:
-        return f"from_optuna_sampler({self._unused.sampler})"
+        return f"from_optuna_sampler({self._given})"
 
 
 @dataclass
 class _Run:
-    """The copy of the sampler that serves one study."""
+    """The first release's pickles hold a sampler in this."""
 
-    sampler: optuna.samplers.BaseSampler
+    sampler: TheirSampler
     n_seen: int = 0
-    """One more than the highest trial number that it has sampled."""
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _Run, (_portable(self.sampler), self.n_seen)
+
+class _OnOurObjects(BaseSampler):
+    """Stands in an Optuna sampler for a user's, whose hooks expect tune's objects."""
+
+    def __init__(self, sampler: BaseSampler) -> None:
+        self.sampler = sampler
+
+    def start(self, history: History, seed: int) -> Search:
+        return self.sampler.start(history, seed)
+
+
+def _parts(sampler: TheirSampler) -> Iterator[TheirSampler]:
+    """An Optuna sampler, and those of Optuna's that it holds."""
+    yield sampler
+    for held in list(vars(sampler).values()):
+        if isinstance(held, TheirSampler):
+            yield from _parts(held)
+
+
+def _ours_in(sampler: TheirSampler) -> list[tuple[str, BaseSampler]]:
+    return [(name, held) for name, held in vars(sampler).items() if isinstance(held, BaseSampler)]
+
+
+def _generators_of(sampler: TheirSampler) -> list[LazyRandomState]:
+    return [held for held in vars(sampler).values() if isinstance(held, LazyRandomState)]
 
 
 def _portable(part: Any) -> Any:
     """The genetic samplers hold a lock, which cannot be copied. This has a new one made instead."""
-    if isinstance(part, optuna.samplers.BaseSampler):
+    if isinstance(part, _OnOurObjects):
+        return part.sampler
+    if isinstance(part, TheirSampler):
         part = copy.copy(part)
         vars(part).update({name: _portable(value) for name, value in vars(part).items()})
     return _LockToBe() if isinstance(part, type(threading.Lock())) else part
@@ -83,146 +125,55 @@ class _LockToBe:
         return threading.Lock, ()
 
 
-class _OptunaSearch(Search):
-    def __init__(self, run: _Run, history: History) -> None:
-        self._run = run
-        self._sampler = run.sampler
-        self._history = history
-        self._study = _Mirror(history, run.sampler)
-        self._open: set[int] = set()
-        self._reseeded = False
-
-    def propose(self, trial: TrialRecord) -> Proposal:
-        study, shown = self._study, self._show(trial, catch_up=True)
-        theirs = self._sampler.infer_relative_search_space(study, shown)
-        values = self._sampler.sample_relative(study, study.trial(trial.number), theirs)
-        study.copy_notes(trial)
-        space = {name: self._ours(name, theirs[name]) for name in values}
-        codes = {name: our_code(v, space[name], theirs[name]) for name, v in values.items()}
-        return Proposal(space, {name: code for name, code in codes.items() if code is not None})
-
-    def draw(self, trial: TrialRecord, name: str, distribution: BaseDistribution) -> Any:
-        theirs = _shown_as(distribution)
-        value = self._sampler.sample_independent(self._study, self._show(trial), name, theirs)
-        self._study.copy_notes(trial)
-        if (code := our_code(value, distribution, theirs)) is None:
-            raise ValueError(f"{name!r}: {self._sampler} gave {value!r}, outside {distribution}.")
-        return code
-
-    def after_trial(
-        self, trial: TrialRecord, state: TrialState, values: Sequence[float] | None
-    ) -> Mapping[str, float]:
-        if _BEGUN in trial.system_attrs:
-            self._open.add(trial.number)  # nothing is drawn now, so there is no need to reseed
-        shown, ending = self._show(trial, catch_up=True), optuna.trial.TrialState[state.name]
-        self._open.remove(trial.number)
-        self._sampler.after_trial(self._study, shown, ending, values and list(values))
-        self._study.copy_notes(trial)
-        constraints = self._study.trial(trial.number).constraints
-        return {key: value for key, value in constraints.items() if key not in trial.constraints}
+class _OptunaSearch(HookSearch):
+    _study: Mirror
 
     def exhausted(self) -> bool:
-        return self._study.stopped
+        exhaustive = optuna.samplers.BruteForceSampler | optuna.samplers.GridSampler
+        return self._study.stopped and isinstance(self._sampler, exhaustive)
 
-    def _show(self, trial: TrialRecord, catch_up: bool = False) -> TheirTrial:
-        """The trial as the sampler is to see it. The first time, tell it that the trial begins."""
-        is_new = trial.number not in self._open
-        if catch_up or is_new:
-            self._study.catch_up()
-        else:
-            self._study.put(trial)
-        if is_new:
-            self._open.add(trial.number)
-            self._reseed_if_out_of_step(trial)
-            if _BEGUN not in trial.system_attrs:
-                self._sampler.before_trial(self._study, self._study.trial(trial.number))
-                self._study.copy_notes(trial)
-                trial.system_attrs[_BEGUN] = True
-        return self._study.trial(trial.number)
+    def _infer(self, trial: TrialRecord) -> dict[str, Any]:
+        space = super()._infer(trial)
+        for name, theirs in space.items():
+            if type(theirs) is optuna.distributions.CategoricalDistribution:
+                space[name] = self._theirs(self._ours(name, theirs))  # a pickle has only labels
+        return space
 
-    def _reseed_if_out_of_step(self, trial: TrialRecord) -> None:
-        """If another copy of the sampler has been at work, this one would repeat its draws."""
-        unseen = self._history.trials[self._run.n_seen : trial.number]
-        self._run.n_seen = max(self._run.n_seen, trial.number + 1)
-        if not self._reseeded and any(
-            _BEGUN in other.system_attrs
-            or (other is not trial and other.state is TrialState.RUNNING and other.owner)
-            for other in (*unseen, trial)
-        ):
-            self._sampler.reseed_rng()
-            self._reseeded = True
+    def _make_study(self) -> Mirror:
+        has_users_code = any(
+            not type(part).__module__.startswith(("optuna.", "tune_core."))
+            or getattr(part, "_constraints_func", None)
+            for part in _parts(self._sampler)
+        )
+        return Mirror(self._delegates, has_users_code, sampler=self._sampler)
 
-    def _ours(self, name: str, theirs: TheirDistribution) -> BaseDistribution:
+    def _catch_up(self) -> None:
+        self._study.catch_up()
+
+    def _call(self, hook: str, trial: TrialRecord, *arguments: Any) -> Any:
+        return self._study.call(getattr(self._sampler, hook), trial, *arguments)
+
+    def _reseed(self) -> None:
+        self._sampler.reseed_rng()
+        for part in _parts(self._sampler):
+            if type(part).reseed_rng is TheirSampler.reseed_rng:  # which does nothing
+                reseed_attributes(part)
+                for generator in _generators_of(part):
+                    generator.rng.seed()
+
+    def _state(self, state: TrialState) -> Any:
+        return optuna.trial.TrialState[state.name]
+
+    def _theirs(self, distribution: BaseDistribution) -> Any:
+        return self._study.shown_as(distribution)
+
+    def _ours(self, name: str, theirs: Any) -> BaseDistribution:
+        if isinstance(theirs, BaseDistribution):  # from one of tune's samplers within Optuna's
+            return theirs
         known = self._history.distributions.get(name)
-        if known is not None and _shown_as(known) == theirs:
+        if known is not None and self._theirs(known) == theirs:
             return known
-        return our_distribution(name, theirs)
+        return getattr(theirs, "ours", None) or our_distribution(name, theirs)
 
-
-class _Mirror(optuna.Study):
-    """An Optuna study in memory that follows a history. A trial's id is its number."""
-
-    def __init__(self, history: History, sampler: optuna.samplers.BaseSampler) -> None:
-        self._memory = optuna.storages.InMemoryStorage()
-        directions = [optuna.study.StudyDirection[each.name] for each in history.directions]
-        with unannounced():
-            self._memory.create_new_study(directions, history.study_name)
-        super().__init__(history.study_name, self._memory, sampler, optuna.pruners.NopPruner())
-        self.stopped = False
-        self._history = history
-        self._n_trials = 0
-        self._cursor = history.cursor()
-        self._notes: dict[str, tuple[int, Any]] = {}  # each with the trial that keeps it
-
-    def stop(self) -> None:
-        self.stopped = True
-
-    def trial(self, number: int) -> TheirTrial:
-        """A trial as it was last put in, with what the sampler has noted since."""
-        return self._memory.get_trial(number)
-
-    def catch_up(self) -> None:
-        """Take in the trials that are new, newly finished, or running."""
-        history = self._history
-        for record in history.trials[self._n_trials :]:
-            self._memory.create_new_trial(self._study_id)
-            self._n_trials += 1
-            if record.state is TrialState.WAITING:
-                self.put(record)
-        for record in *self._cursor.read(), *history.running.values():
-            self.put(record)
-            for key, value in record.system_attrs.get(_STUDY_NOTES, {}).items():
-                if record.number > self._notes.get(key, (-1,))[0]:
-                    self._memory.set_study_system_attr(self._study_id, key, value)
-                    self._notes[key] = record.number, value
-        self._thread_local.cached_all_trials = None
-
-    def put(self, record: TrialRecord) -> None:
-        """Replace one trial. Optuna's setters would refuse a range that has changed its kind."""
-        params = {}
-        for name, code in record.codes.items():
-            if code is not None:
-                theirs = _shown_as(record.distributions[name])
-                params[name] = theirs.to_external_repr(code), theirs
-        self._memory._set_trial(record.number, their_trial(record, params))
-        self._memory._update_cache(record.number, self._study_id)
-
-    def copy_notes(self, record: TrialRecord) -> None:
-        """Keep with the trial what the sampler has noted on it or on the study."""
-        noted = without_constraints(self.trial(record.number).system_attrs)
-        noted.pop(_STUDY_NOTES, None)
-        record.system_attrs.update(noted)
-        notes = self._memory.get_study_system_attrs(self._study_id)
-        for key, value in notes.items():
-            if key not in self._notes or self._notes[key][1] is not value:
-                kept = record.system_attrs.get(_STUDY_NOTES, {})
-                record.system_attrs[_STUDY_NOTES] = kept | {key: value}
-                self._notes[key] = record.number, value
-
-
-@lru_cache(maxsize=4096)
-def _shown_as(distribution: BaseDistribution) -> TheirDistribution:
-    """Choices that Optuna could not tell apart are shown as labels."""
-    if isinstance(distribution, Categorical) and not are_plain_choices(distribution.choices):
-        return optuna.distributions.CategoricalDistribution(labels(distribution.choices))
-    return their_distribution(distribution)
+    def _code(self, name: str, value: Any, ours: BaseDistribution, theirs: Any) -> Any:
+        return our_code(value, ours, theirs)

@@ -122,11 +122,18 @@ def without_constraints(system_attrs: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
+def unlisted_constraints(record: TrialRecord) -> dict[str, float]:
+    """Those that are not in the list of a `constraints_func`. Optuna warns if it finds both."""
+    listed = record.system_attrs.get("constraints")
+    known = {str(i): each for i, each in enumerate(listed)} if type(listed) is list else {}
+    return {key: value for key, value in record.constraints.items() if known.get(key) != value}
+
+
 def their_trial(
     record: TrialRecord, params: Mapping[str, tuple[Any, TheirDistribution]]
 ) -> TheirTrial:
     """`record` as an Optuna trial, with the given value and distribution for each name."""
-    constraints = {CONSTRAINT_PREFIX + key: value for key, value in record.constraints.items()}
+    constraints = {CONSTRAINT_PREFIX + k: v for k, v in unlisted_constraints(record).items()}
     return TheirTrial(
         number=record.number,
         trial_id=record.number,

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from .._model.history import History
 from .._model.record import TrialRecord
 from .._validation import check_between, check_int
-from ._protocol import BasePruner
+from ._protocol import BasePruner, check_pruner, start_pruner
 from ._reports import least_loss, loss_sign
 
 
@@ -22,17 +22,15 @@ class PatientPruner(BasePruner):
     def __init__(
         self, wrapped_pruner: BasePruner | None, patience: int, min_delta: float = 0.0
     ) -> None:
-        if not isinstance(wrapped_pruner, BasePruner | None):
-            raise TypeError(
-                f"wrapped_pruner must be one of tune_core.pruners or None, got {wrapped_pruner!r}."
-            )
+        if wrapped_pruner is not None:
+            check_pruner("wrapped_pruner", wrapped_pruner)
         self.wrapped_pruner = wrapped_pruner
         self.patience = check_int("patience", patience, 0)
         self.min_delta = check_between("min_delta", min_delta, 0, math.inf)
 
     def start(self, history: History) -> Callable[[TrialRecord], bool]:
-        sign = loss_sign(history)
-        wrapped = None if self.wrapped_pruner is None else self.wrapped_pruner.start(history)
+        sign, pruner = loss_sign(history), self.wrapped_pruner
+        wrapped = None if pruner is None else start_pruner(pruner, history)
         return lambda trial: self._stalled(trial, sign) and (wrapped is None or wrapped(trial))
 
     def _stalled(self, trial: TrialRecord, sign: float) -> bool:

@@ -5,7 +5,7 @@ from typing import Any
 from .._extras import import_extra
 from .._model.history import History
 from .._model.record import Proposal, TrialRecord
-from . import toolkit
+from . import nsgaii, toolkit
 from ._grid import GridSampler
 from ._protocol import BaseSampler, Search
 from ._qmc import QMCSampler
@@ -20,13 +20,27 @@ __all__ = [
     "RandomSampler",
     "Search",
     "TrialRecord",
+    "nsgaii",
     "toolkit",
 ]
+_OF_OPTUNA = (
+    "BruteForceSampler",
+    "CmaEsSampler",
+    "GPSampler",
+    "NSGAIIISampler",
+    "NSGAIISampler",
+    "PartialFixedSampler",
+)
 
 
 def __getattr__(name: str) -> Any:
     if name in ("AutoSampler", "TPESampler"):
         hint = 'That adds the tune-tpe-rs wheel. Without it, pass sampler="random".'
         return getattr(import_extra("tune_tpe_rs", "tpe", hint), name)
-    hint = " Wrap Optuna's in tune_core.interop.from_optuna_sampler." * name.endswith("Sampler")
+    if name in _OF_OPTUNA:
+        import_extra("optuna", "optuna")
+        from ..interop import _their_samplers
+
+        return getattr(_their_samplers, name)
+    hint = " A study also accepts a sampler from optuna.samplers." * name.endswith("Sampler")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}.{hint}")

@@ -6,7 +6,20 @@ from typing import Any
 
 from .._model.history import History
 from .._model.record import Proposal, TrialRecord, TrialState
+from .._subclassing import comes_from_optuna, own_hooks, prefer_later_bases
 from ..distributions import BaseDistribution
+
+STOP_NOTE = "stop:1"
+"""Marks a trial after which `optimize` is to return, as a sampler or pruner has asked."""
+# Optuna's interface, and how many arguments it passes to each method.
+_HOOKS = {
+    "infer_relative_search_space": 2,
+    "sample_relative": 3,
+    "sample_independent": 4,
+    "before_trial": 2,
+    "after_trial": 4,
+    "reseed_rng": 0,
+}
 
 
 class Search(ABC):
@@ -18,6 +31,13 @@ class Search(ABC):
     it may be asked for a parameter before the objective asks, or in vain.
     """
 
+    _has_hooks = False
+    """Whether it runs a sampler that is written to Optuna's interface."""
+
+    def _begin(self, trial: TrialRecord) -> None:
+        """Act as a trial starts. The study calls this only with `_has_hooks`."""
+        return None
+
     def propose(self, trial: TrialRecord) -> Proposal | None:
         """Choose several parameters together.
 
@@ -25,6 +45,19 @@ class Search(ABC):
         proposed code is used if the objective asks for the name with a range that holds it.
         """
         return None
+
+    def joint_space(self, trial: TrialRecord) -> Mapping[str, BaseDistribution] | None:
+        """The parameters that `propose` would choose, or None if only proposing can tell.
+
+        This and `propose_within` serve a sampler around this one, such as `PartialFixedSampler`.
+        """
+        return None
+
+    def propose_within(
+        self, trial: TrialRecord, space: Mapping[str, BaseDistribution]
+    ) -> Proposal | None:
+        """Like `propose`, where only the parameters of `space` are wanted."""
+        return self.propose(trial)
 
     def propose_batch(
         self, trials: Sequence[TrialRecord], space: Mapping[str, BaseDistribution]
@@ -58,8 +91,15 @@ class Search(ABC):
         return False
 
 
-class BaseSampler(ABC):
-    """A sampler's settings. The state of its work on a study lives in a `Search`."""
+class BaseSampler(ABC):  # noqa: B024 - a subclass has a choice of methods to define
+    """The base of all samplers. A subclass is written to one of two interfaces.
+
+    Tune's: define `start`, which returns the `Search` that does the work on one study. The hooks
+    below then serve other samplers that delegate to this one, and cannot be overridden.
+
+    Optuna's: define `sample_independent`, and any of the other hooks. They are given a read-only
+    view of the study, and a `FrozenTrial`.
+    """
 
     seed: int | None = None
     """If None, the study's `random_state` is used, or else fresh entropy."""
@@ -71,6 +111,89 @@ class BaseSampler(ABC):
     Set it if a draw that goes unused changes no later one.
     """
 
-    @abstractmethod
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        prefer_later_bases(cls, BaseSampler, _HOOKS)
+        # A class that also derives from Optuna's base has its hooks for Optuna to call.
+        if cls.start is BaseSampler.start or comes_from_optuna(cls, "BaseSampler"):
+            return
+        hooks = own_hooks(cls, BaseSampler, _HOOKS)
+        if unused := [h for h in hooks if not (h == "after_trial" and issubclass(cls, Search))]:
+            parent = next((base for base in cls.__bases__ if hasattr(base, "start")), cls)
+            advice = (
+                "Define either start or Optuna's hooks."
+                if "start" in vars(cls)
+                else f"Subclass BaseSampler instead, keep a {parent.__name__} in an attribute, "
+                "and call its hooks from yours."
+            )
+            raise TypeError(
+                f"{cls.__name__} defines {', '.join(unused)}, which a study would never call, "
+                f"since this sampler works through its start method. {advice}"
+            )
+
     def start(self, history: History, seed: int) -> Search:
         """Begin work on a study, which may already hold trials. `history` stays current."""
+        from ..interop._hooks import HookSearch
+
+        check_complete(self)
+        return HookSearch(self, history, seed)
+
+    def infer_relative_search_space(self, study: Any, trial: Any) -> dict[str, BaseDistribution]:
+        """The parameters for `sample_relative` to choose together. Called once a trial."""
+        return _ask_search(self, "infer_relative_search_space", study, trial) or {}
+
+    def sample_relative(
+        self, study: Any, trial: Any, search_space: dict[str, BaseDistribution]
+    ) -> dict[str, Any]:
+        """Values for any of the parameters in `search_space`. Called once a trial."""
+        return _ask_search(self, "sample_relative", study, trial, search_space) or {}
+
+    def sample_independent(
+        self, study: Any, trial: Any, param_name: str, param_distribution: BaseDistribution
+    ) -> Any:
+        """The value of a parameter that `sample_relative` has not chosen."""
+        if type(self).start is BaseSampler.start:
+            raise NotImplementedError("BaseSampler has no sample_independent to fall back on.")
+        return _ask_search(self, "sample_independent", study, trial, param_name, param_distribution)
+
+    def before_trial(self, study: Any, trial: Any) -> None:
+        """Act as a trial starts."""
+        _ask_search(self, "before_trial", study, trial)
+
+    def after_trial(
+        self, study: Any, trial: Any, state: TrialState, values: Sequence[float] | None
+    ) -> None:
+        """Act just before a trial's end is recorded."""
+        _ask_search(self, "after_trial", study, trial, state, values)
+
+    def reseed_rng(self) -> None:
+        """Called where this copy would repeat another's draws: in a worker, or a resumed study.
+
+        By default, it reseeds the random generators and samplers that are among the attributes.
+        """
+        from ..interop._hooks import reseed_attributes
+
+        if type(self).start is BaseSampler.start:
+            reseed_attributes(self)
+
+    def _raise_error_if_multi_objective(self, study: Any) -> None:
+        """Samplers for Optuna commonly call this."""
+        if len(study.directions) > 1:
+            raise ValueError(f"{type(self).__name__} cannot be used with several objectives.")
+
+
+def check_complete(sampler: BaseSampler) -> None:
+    """Refuse a sampler that is written to neither interface."""
+    kind = type(sampler)
+    if (kind.start, kind.sample_independent) == (BaseSampler.start, BaseSampler.sample_independent):
+        raise TypeError(f"{kind.__name__} must define sample_independent, or start.")
+
+
+def _ask_search(sampler: BaseSampler, hook: str, study: Any, *arguments: Any) -> Any:
+    """Answer a hook by the sampler's `Search`. None if it has none of its own."""
+    from ..interop._delegates import delegates_of  # that package is built on the samplers
+
+    if type(sampler).start is BaseSampler.start:
+        return None
+    with delegates_of(study) as delegates:
+        return getattr(delegates, hook)(sampler, *arguments)

@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 from .._engine.engine import Engine
-from .._engine.strategy import Strategy
+from .._engine.strategy import Strategy, as_given
 from .._engine.trial_notes import TrialNotes
 from .._engine.writer import HistoryWriter
 from .._model.direction import Direction, StudyDirection, check_directions, direction_names
@@ -401,7 +401,8 @@ class Study:
     @property
     def sampler(self) -> BaseSampler:
         """What chooses the parameters. It can be replaced between trials."""
-        return self._engine.sampler()
+        sampler: BaseSampler = as_given(self._engine.sampler())
+        return sampler
 
     @sampler.setter
     def sampler(self, sampler: BaseSampler | str) -> None:

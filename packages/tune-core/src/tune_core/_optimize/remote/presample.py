@@ -34,7 +34,9 @@ class Presampler:
             trial.codes, trial.distributions = {}, {}
         codes = {name: code for name, code in path.items() if code is not None}
         expected = Proposal(dict(space), dict(codes))
-        for name, distribution in {**self._history.distributions, **joint.space}.items():
+        # Optuna's hooks may read the trial's earlier values, which off the path are unknown.
+        known = {} if search._has_hooks else self._history.distributions
+        for name, distribution in {**known, **joint.space}.items():
             code = None if name in path else self._draw(search, trial, joint, (name, distribution))
             if code is not None:
                 space[name], codes[name] = distribution, code

@@ -11,6 +11,7 @@ from ..._validation import (
 )
 from ...distributions._identity import describe
 from ._axis import Axis
+from ._constraints import apply_constraints_func
 from ._inspection import record_of, seed_of
 from ._no_repeats import NoRepeats
 from ._shared_space import SharedSpace
@@ -22,6 +23,7 @@ __all__ = [
     "NoRepeats",
     "ReplayStream",
     "SharedSpace",
+    "apply_constraints_func",
     "check_compat",
     "check_flag",
     "check_float",

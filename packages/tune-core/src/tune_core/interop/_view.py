@@ -1,0 +1,128 @@
+"""The read-only study that is given to the hooks of a user's sampler or pruner."""
+
+from collections.abc import Container
+from typing import Any, NoReturn
+
+from .._engine.engine import Engine
+from .._engine.read_only import ReadOnlyWriter
+from .._engine.strategy import Strategy
+from .._engine.writer import HistoryWriter, finished_error
+from .._model.record import TrialRecord, TrialState
+from ..study import Study
+from ..trial import FrozenTrial
+from ._delegates import Delegates
+
+
+class StudyView(Study):
+    """All that a study can tell, and the private names that samplers for Optuna commonly use.
+
+    Args:
+        part: The `sampler` or the `pruner` that it is shown to.
+    """
+
+    def __init__(self, delegates: Delegates, **part: Any) -> None:
+        writer = ReadOnlyWriter(HistoryWriter(delegates.history))
+        self._attach(Engine(writer, Strategy(None, None, None)))
+        self._delegates = delegates
+        self._part = part
+        self._finished: dict[int, FrozenTrial] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Study._over(self._engine).__reduce__()
+
+    def _show(self, trial: TrialRecord) -> FrozenTrial:
+        """The trial that a hook is about to be called for."""
+        self._delegates.trial = trial
+        return _frozen(trial)
+
+    def get_trials(
+        self, deepcopy: bool = True, states: Container[TrialState] | None = None
+    ) -> list[FrozenTrial]:
+        """Without `deepcopy`, a finished trial is the same object each time, which is faster."""
+        if isinstance(states, TrialState):
+            states = (states,)
+        history, kept = self._engine.history, self._finished
+        kept.update((trial.number, _frozen(trial)) for trial in history.finished[len(kept) :])
+        trials = (trial for trial in history.trials if states is None or trial.state in states)
+        if deepcopy:
+            return list(map(_frozen, trials))
+        return [kept.get(trial.number) or _frozen(trial) for trial in trials]
+
+    def stop(self) -> None:
+        """Make `optimize` return once this trial, and any others in flight, have ended."""
+        self._delegates.stop()
+
+    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
+        raise RuntimeError(
+            "A sampler or pruner can read the study and stop it, but cannot change it. "
+            "Make the change in the objective, or in a callback of optimize."
+        )
+
+    optimize = optimize_batches = ask = ask_batch = tell = _refuse
+    enqueue_trial = add_trial = add_trials = set_user_attr = set_metric_names = _refuse
+
+    def _own(self, kind: str) -> Any:
+        if kind not in self._part:
+            raise AttributeError(f"A {next(iter(self._part))} cannot see the study's {kind}.")
+        return self._part[kind]
+
+    sampler = property(lambda self: self._own("sampler"), _refuse)
+    pruner = property(lambda self: self._own("pruner"), _refuse)
+
+    def _get_trials(
+        self,
+        deepcopy: bool = True,
+        states: Container[TrialState] | None = None,
+        use_cache: bool = False,
+    ) -> list[FrozenTrial]:
+        return self.get_trials(deepcopy, states)
+
+    def _is_multi_objective(self) -> bool:
+        return len(self.directions) > 1
+
+    @property
+    def _study_id(self) -> str:
+        return self._engine.history.study_id
+
+    @property
+    def _storage(self) -> "_Notes":
+        return _Notes(self)
+
+
+class _Notes:
+    """The part of Optuna's storage through which samplers and pruners keep state with a trial."""
+
+    def __init__(self, view: StudyView) -> None:
+        self._view = view
+        self._trials = view._engine.history.trials
+
+    def set_trial_system_attr(self, trial_id: int, key: str, value: Any) -> None:
+        trial, delegates = self._trials[trial_id], self._view._delegates
+        if trial.state.is_finished():
+            raise finished_error(trial)
+        if delegates.trial is None or delegates.trial.number != trial_id:
+            raise ValueError(f"A hook can keep notes only on its own trial, not on {trial_id}.")
+        delegates.note(trial, key, value)
+
+    def get_trial_system_attrs(self, trial_id: int) -> dict[str, Any]:
+        return self.get_trial(trial_id).system_attrs
+
+    def get_trial(self, trial_id: int) -> FrozenTrial:
+        return _frozen(self._trials[trial_id])
+
+    def get_all_trials(
+        self, study_id: str, deepcopy: bool = True, states: Container[TrialState] | None = None
+    ) -> list[FrozenTrial]:
+        return self._view.get_trials(deepcopy, states)
+
+    def __getattr__(self, name: str) -> NoReturn:
+        raise AttributeError(
+            f"A sampler or pruner has no study._storage.{name}. It can keep state with "
+            "study._storage.set_trial_system_attr, and read that from the trials' system_attrs."
+        )
+
+
+def _frozen(record: TrialRecord) -> FrozenTrial:
+    trial = FrozenTrial(record)
+    vars(trial)["_trial_id"] = record.number
+    return trial

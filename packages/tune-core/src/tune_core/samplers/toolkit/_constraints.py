@@ -1,0 +1,40 @@
+"""A sampler's `constraints_func`, which computes a trial's constraints as it ends."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..._model.record import TrialRecord, TrialState
+from ..._model.values import constraint_entry
+
+CONSTRAINTS_NOTE = "constraints"
+"""Where Optuna keeps the function's list, and its users' scripts read it."""
+
+
+def apply_constraints_func(
+    function: Callable[[Any], Iterable[float]],
+    trial: TrialRecord,
+    state: TrialState,
+    values: Sequence[float] | None,
+) -> dict[str, float]:
+    """Call `function` on a trial that ends complete or pruned. This fits `Search.after_trial`.
+
+    Its numbers become the constraints "0", "1" and so on, and `system_attrs["constraints"]`.
+    """
+    from ...trial import FrozenTrial  # that package is built on the samplers
+
+    if state is TrialState.FAIL:
+        return {}
+    frozen = FrozenTrial(trial)
+    frozen.state, frozen.values = state, None if values is None else list(values)
+    return note_constraints(trial, function(frozen))
+
+
+def note_constraints(trial: TrialRecord, returned: Any) -> dict[str, float]:
+    """Check what a `constraints_func` has returned, note it, and give each number its key."""
+    if not np.iterable(returned) or isinstance(returned, str | bytes | Mapping):
+        raise TypeError(f"constraints_func must return a list of numbers, got {returned!r}.")
+    constraints = dict(constraint_entry(str(index), each) for index, each in enumerate(returned))
+    trial.system_attrs[CONSTRAINTS_NOTE] = list(constraints.values())
+    return constraints
