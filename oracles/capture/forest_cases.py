@@ -8,6 +8,7 @@ import warnings
 from typing import NamedTuple
 
 import numpy as np
+import sklearn
 from sklearn.datasets import load_diabetes
 
 TREE_ARRAYS = (
@@ -22,6 +23,14 @@ TREE_ARRAYS = (
     "value",
 )
 ROWS = 300
+INSTALLED = "sklearn-" + ".".join(sklearn.__version__.split(".")[:2])
+CATEGORICAL = {"categorical_features": [1, 3, 5, 7]}
+
+
+def category_arrays(tree):
+    """What scikit-learn 1.10 adds to a tree. It leaves the bitsets of other nodes unwritten."""
+    is_categorical = (tree.split_kind > 0) & (tree.children_left >= 0)
+    return tree.split_kind, tree.__getstate__()["nodes"]["left_cat_bitset"][is_categorical]
 
 
 def heapsort_column(rows, random):
@@ -53,6 +62,11 @@ def features(kind):
     if kind in ("mixed", "missing"):
         X[:, 1::2] = random.randint([2, 3, 5, 12], size=(ROWS, 4))
         X[:, 2] = np.rint(X[:, 2] * 10) / 10
+    if kind.endswith("categories"):
+        X[:, 1::2] = random.randint([2, 5, 14, 60], size=(ROWS, 4))
+        X[:, 2], X[:, 3] = np.rint(X[:, 2] * 10) / 10, X[:, 3] * (X[:, 6] > 1.8)
+    if kind == "missing categories":
+        X[random.uniform(size=X.shape) < [0.1, 0.1, 0, 0, 0, 0.6, 0, 0.1]] = np.nan
     if kind == "tied":
         X = np.rint(X * [1, 1, 2, 2, 3, 3, 10, 10])
     if kind == "near":
@@ -74,6 +88,10 @@ def data(kind, target):
     z = np.nan_to_num(X[:, np.arange(3) % X.shape[1]]).T
     noise = np.random.RandomState(1).uniform(-1, 1, size=(2, ROWS))
     y, other = z[0] * z[1] + z[2] + noise[0], z[0] - z[2] + noise[1]
+    if kind.endswith("categories"):
+        y += np.nan_to_num(X[:, 5] % 3 - X[:, 7] % 2)
+        X = X.astype(object)
+        X[:, 7] = [value if np.isnan(value) else f"#{value:.0f}" for value in X[:, 7]]
     return X, {
         "float": y,
         "whole": np.rint(5 * y),
@@ -172,6 +190,31 @@ def _classifier_cases(estimator):
             yield Case(estimator, "mixed", "classes", {"class_weight": class_weight}, kind)
 
 
+def _categorical_cases(family):
+    tasks = [
+        ("Regressor", "float", "squared_error"),
+        ("Regressor", "whole", "squared_error"),
+        ("Classifier", "binary", "gini"),
+        ("Regressor", "positive", "poisson"),
+        ("Classifier", "binary", "entropy"),
+    ]
+    if family == "ExtraTrees":
+        tasks += [
+            ("Regressor", "floats", "squared_error"),
+            ("Classifier", "classes", "gini"),
+            ("Classifier", "labels", "gini"),
+        ]
+    for kind in ("categories", "missing categories"):
+        for role, target, criterion in tasks:
+            for weighted in (None, "float"):
+                options = {"criterion": criterion, "bootstrap": weighted is None, **CATEGORICAL}
+                yield Case(family + role, kind, target, options, weighted)
+    for turn, options in enumerate(OPTIONS):
+        for role, target, _ in (tasks[0], tasks[1 + turn % 2]):
+            if "warm_start" not in options:
+                yield Case(family + role, "missing categories", target, options | CATEGORICAL)
+
+
 def cases(compat):
     """Every case that this `compat` supports."""
     every = []
@@ -179,6 +222,7 @@ def cases(compat):
         every += [
             *_regressor_cases(f"{family}Regressor"),
             *_classifier_cases(f"{family}Classifier"),
+            *(_categorical_cases(family) if compat == "sklearn-1.10" else ()),
         ]
     return [case for case in every if compat != "sklearn-1.8" or case.data != "missing"]
 
@@ -192,6 +236,17 @@ def digest(arrays):
     return hasher.hexdigest()[:12]
 
 
+def _trees(forest, case):
+    """Nothing if only a later scikit-learn could show these trees."""
+    is_categorical = "categorical_features" in case.params
+    if is_categorical and INSTALLED != "sklearn-1.10":
+        return {}
+    trees = [estimator.tree_ for estimator in forest.estimators_]
+    arrays = [getattr(tree, name) for tree in trees for name in TREE_ARRAYS]
+    arrays += [array for tree in trees if is_categorical for array in category_arrays(tree)]
+    return {"nodes": sum(tree.node_count for tree in trees), "trees": digest(arrays)}
+
+
 def record(module, case, **extra):
     """Fit the case with the estimator of that name in `module`, and describe the result."""
     X, y = data(case.data, case.target)
@@ -199,21 +254,22 @@ def record(module, case, **extra):
     forest = getattr(module, case.estimator)(5, random_state=7, **case.params, **extra)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Some inputs do not have OOB scores")
+        warnings.filterwarnings("ignore", "The installed scikit-learn")
         if case.params.get("warm_start"):
             forest.set_params(n_estimators=2).fit(X[::2], y[::2]).set_params(n_estimators=5)
         forest.fit(X, y, sample_weight)
 
     # Rows that no tree has seen: each column is rotated by a different amount.
     unseen = np.column_stack([np.roll(column, turn) for turn, column in enumerate(X.T)])
-    trees = [estimator.tree_ for estimator in forest.estimators_]
+    if "categorical_features" in case.params:
+        unseen[::9, 5], unseen[::7, 7] = 99.0, "new"
     paths, first_columns = forest.decision_path(unseen)
     predicted = [forest.predict(unseen)]
     if hasattr(forest, "classes_"):
         shares = forest.predict_proba(unseen)
         predicted += shares if isinstance(shares, list) else [shares]
     result = {
-        "nodes": sum(tree.node_count for tree in trees),
-        "trees": digest(getattr(tree, name) for tree in trees for name in TREE_ARRAYS),
+        **_trees(forest, case),
         "predictions": digest(predicted),
         "paths": digest([forest.apply(unseen), paths.indices, paths.indptr, first_columns]),
         "importances": digest([forest.feature_importances_]),

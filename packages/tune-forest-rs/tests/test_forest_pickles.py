@@ -1,6 +1,8 @@
 """Stored forests load, and damaged ones are refused."""
 
+import contextlib
 import copy
+import itertools
 import pickle
 import struct
 import zlib
@@ -9,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tune_forest_rs import RandomForestClassifier, RandomForestRegressor
+from tune_forest_rs import ExtraTreesRegressor, RandomForestClassifier, RandomForestRegressor
 from tune_forest_rs._native import Trees
 
 X = np.random.default_rng(0).normal(size=(50, 3))
@@ -49,6 +51,44 @@ def test_a_pickle_of_the_first_format_still_loads():
     assert forest.predict([[0.0], [1.4], [1.6], [np.nan]]).tolist() == [1, 1, 5, 5]
     assert forest.get_params()["max_depth"] == 1
     assert forest.estimators_samples_[0].tolist() == [0, 1, 2, 3]
+    assert forest.get_params()["categorical_features"] is forest.is_categorical_ is None
+    assert forest.fit([[0], [1]], [0, 1]).predict([[1]]).tolist() == [1]
+
+
+def test_a_pickle_of_the_second_format_still_loads():
+    """Each has one tree, grown to the end on the first five rows and their predictions."""
+    forests = pickle.loads((Path(__file__).parent / "forest_format_2.pickle").read_bytes())
+    rows = [["ash", 0], ["elm", 0], ["oak", 0], ["oak", 1], [np.nan, 0], ["yew", 0]]
+    assert [type(forest) for forest in forests] == [RandomForestRegressor, ExtraTreesRegressor]
+    for forest in forests:
+        assert forest.predict(rows).tolist() == [5, 1, 3, 4, 2, 2]
+        assert forest.is_categorical_.tolist() == [True, False]
+
+
+def test_a_forest_without_categories_is_stored_as_the_first_release_stored_it():
+    first = pickle.loads((Path(__file__).parent / "forest_format_1.pickle").read_bytes())
+    for forest in first, RandomForestRegressor(2, max_leaf_nodes=3).fit(X, X[:, 1]):
+        assert forest._trees.__reduce__()[1][0][:4] == struct.pack("<I", 1)
+    for forest in first, RandomForestRegressor():
+        state = forest.__getstate__()
+        assert state["_format"] == 1
+        assert not [name for name in state if "categor" in name]
+
+
+@pytest.mark.parametrize("kind", [RandomForestRegressor, ExtraTreesRegressor])
+def test_edited_trees_on_categories_are_refused_or_predict(kind):
+    rows = np.column_stack([np.arange(50) % 5, X])
+    forest = kind(1, max_leaf_nodes=5, categorical_features=[0], random_state=0)
+    forest.fit(rows, rows[:, 0] % 2 + rows[:, 2])
+    _, (data,) = forest._trees.__reduce__()
+    loaded = 0
+    for at, byte in itertools.product(range(16, len(data) - 4), [0, 1, 2, 3, 255]):
+        body = data[:at] + bytes([byte]) + data[at + 1 : -4]
+        with contextlib.suppress(ValueError):
+            forest._trees = Trees(body + struct.pack("<I", zlib.crc32(body)))
+            loaded += 1
+        assert forest.apply(rows).max() < len(forest._trees.arrays(0)["feature"])
+    assert loaded > len(data)
 
 
 def test_any_changed_or_lost_byte_of_the_trees_is_noticed():
@@ -84,14 +124,21 @@ def test_edited_trees_that_share_nodes_predict_alike_for_one_row_and_for_many(th
 
 
 def test_a_later_format_is_refused_by_its_number():
-    with pytest.raises(ValueError, match="format version 2"):
-        Trees(stored([(0, 0, 0, 0, 0)], version=2))
-    with pytest.raises(ValueError, match="format version 2"):
-        RandomForestRegressor().__setstate__({"_format": 2})
+    with pytest.raises(ValueError, match="format version 3"):
+        Trees(stored([(0, 0, 0, 0, 0)], version=3))
+    with pytest.raises(ValueError, match="format version 3"):
+        RandomForestRegressor().__setstate__({"_format": 3})
 
 
 @pytest.mark.parametrize(
-    "change", [{"n_features_in_": 2}, {"n_outputs_": 2}, {"_seeds": []}, {"_class_counts": [9]}]
+    "change",
+    [
+        {"n_features_in_": 2},
+        {"n_outputs_": 2},
+        {"_seeds": []},
+        {"_class_counts": [9]},
+        {"_categories": {0: np.arange(2)}},
+    ],
 )
 def test_attributes_that_contradict_the_trees_are_refused(change):
     state = RandomForestClassifier(2).fit(X, LABELS).__getstate__()

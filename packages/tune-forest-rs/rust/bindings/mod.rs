@@ -16,14 +16,32 @@ use self::input::Features;
 use self::settings::{PySampling, PySettings};
 use self::trees::Trees;
 use crate::build::criterion::Targets;
-use crate::ensemble::fit::{self, MAX_ROWS};
+use crate::data::matrix::Input;
+use crate::ensemble::fit::{self, MAX_ROWS, Settings};
 use crate::ensemble::random::RandomState;
+use crate::model::categories::{MAX_HASHED, MAX_IN_SET};
 
 /// The seeds that `RandomState(seed)` gives to the first `count` trees.
 #[pyfunction]
 fn tree_seeds(py: Python<'_>, seed: u32, count: usize) -> PyResult<Array<'_, u32>> {
     let mut random = RandomState::new(seed);
     array_of(py, (0..count).map(|_| random.seed()))
+}
+
+/// Whether the categories fit in the splits, and the target is one by whose mean they can be ranked.
+fn suits_categories(input: Input, targets: Targets, settings: &Settings) -> bool {
+    let (most, suits_targets) = match settings.random_cuts {
+        true => (MAX_HASHED, true),
+        false => (MAX_IN_SET, targets.outputs == 1 && targets.classes <= 2),
+    };
+    let Input::Dense(matrix) = input else {
+        return false;
+    };
+    let is_category =
+        |value: f32| value.is_nan() | ((value == (value as u32) as f32) & (value < most as f32));
+    let mut features = (0..matrix.features).filter(|&feature| settings.is_categorical[feature]);
+    suits_targets
+        && features.all(|feature| (0..matrix.rows).all(|row| is_category(matrix.get(row, feature))))
 }
 
 /// Grows one tree per seed. `classes` is the most that any output has, or 1 for regression.
@@ -48,6 +66,10 @@ fn grow(
         classes,
     };
     let settings = settings.settings(features, sampling.sampling(rows)?)?;
+    require(
+        settings.is_categorical.is_empty() || suits_categories(input, targets, &settings),
+        "numbered categories, and a target that suits them",
+    )?;
     let seeds = seeds.as_slice()?;
     run(y.py(), threads, |workers| {
         fit::fit(input, targets, &settings, seeds, workers)
@@ -58,6 +80,8 @@ fn grow(
 #[pymodule]
 fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("MAX_ROWS", MAX_ROWS)?;
+    module.add("MAX_IN_SET", MAX_IN_SET)?;
+    module.add("MAX_HASHED", MAX_HASHED)?;
     module.add_class::<Trees>()?;
     module.add_function(wrap_pyfunction!(grow, module)?)?;
     module.add_function(wrap_pyfunction!(input::survey, module)?)?;

@@ -53,6 +53,9 @@ impl PySampling<'_> {
 pub struct PySettings<'py> {
     criterion: String,
     random_cuts: bool,
+    draws_side_first: bool,
+    leaves_keep_kind: bool,
+    is_categorical: Option<PyReadonlyArray1<'py, bool>>,
     max_depth: usize,
     min_samples_split: usize,
     min_samples_leaf: usize,
@@ -77,6 +80,11 @@ impl PySettings<'_> {
             monotonic.is_none_or(|signs| signs.len() == features),
             "one constraint per feature",
         )?;
+        let is_categorical = optional_slice(&self.is_categorical)?;
+        require(
+            is_categorical.is_none_or(|mask| mask.len() == features),
+            "one kind per feature",
+        )?;
         let criterion_kind = match self.criterion.as_str() {
             "squared_error" => CriterionKind::Mean(Loss::Squared),
             "poisson" => CriterionKind::Mean(Loss::Poisson),
@@ -92,6 +100,8 @@ impl PySettings<'_> {
         Ok(Settings {
             criterion_kind,
             random_cuts: self.random_cuts,
+            draws_side_first: self.draws_side_first,
+            is_categorical: is_categorical.unwrap_or_default(),
             max_features: self.max_features.min(features),
             min_leaf_rows: self.min_samples_leaf.clamp(1, MAX_ROWS),
             min_leaf_weight_fraction: self.min_weight_fraction_leaf,
@@ -101,6 +111,7 @@ impl PySettings<'_> {
                 min_split_rows: self.min_samples_split,
                 min_gain: self.min_impurity_decrease,
                 max_leaves: self.max_leaf_nodes,
+                leaves_keep_kind: self.leaves_keep_kind,
             },
             ccp_alpha: self.ccp_alpha,
             sampling,

@@ -10,6 +10,7 @@ use super::call::{require, run, unmet};
 use super::input::Features;
 use super::settings::PySampling;
 use crate::memory;
+use crate::model::categories::SplitKind;
 use crate::model::codec::{self, Unreadable};
 use crate::model::tree::{Branch, Forest, Tree};
 
@@ -67,15 +68,22 @@ impl Trees {
         self.0.width
     }
 
+    /// The features that are split as categories.
+    fn categorical<'py>(&self, py: Python<'py>) -> PyResult<Array<'py, bool>> {
+        let kinds = self.0.kinds.iter();
+        array_of(py, kinds.map(|&kind| kind != SplitKind::Threshold))
+    }
+
     fn followed_by(&self, more: &Self) -> PyResult<Self> {
         require(
-            (self.0.features, self.0.width) == (more.0.features, more.0.width),
+            (self.0.features, self.0.width, &self.0.kinds)
+                == (more.0.features, more.0.width, &more.0.kinds),
             "trees of one shape",
         )?;
         let mut trees = memory::with_capacity(self.0.trees.len() + more.0.trees.len())?;
         trees.extend(self.0.trees.iter().chain(&more.0.trees).cloned());
         memory::check_headroom()?;
-        Ok(Self(Forest { trees, ..self.0 }))
+        Ok(Self(self.0.with_trees(trees)))
     }
 
     fn predict<'py>(
@@ -160,11 +168,13 @@ impl Trees {
 
     /// One tree's arrays, under scikit-learn's names and with its marks for leaves.
     fn arrays<'py>(&self, py: Python<'py>, index: usize) -> PyResult<Bound<'py, PyDict>> {
+        let tree = self.tree(index)?;
         let Tree {
             branches,
             details,
             values,
-        } = self.tree(index)?;
+            ..
+        } = tree;
         let or_mark = |mark: isize, field: fn(&Branch) -> usize| {
             let marked = |node: &Branch| match node.is_leaf() {
                 true => mark,
@@ -201,6 +211,16 @@ impl Trees {
         arrays.set_item("n_node_samples", array_of(py, rows)?)?;
         arrays.set_item("weighted_n_node_samples", array_of(py, weights)?)?;
         arrays.set_item("missing_go_to_left", array_of(py, missing_left)?)?;
+        let kinds = details.iter().map(|node| node.kind as i8);
+        arrays.set_item("split_kind", array_of(py, kinds)?)?;
+        if !self.0.kinds.is_empty() {
+            let rules = (0..tree.len()).map(|id| tree.rule(id).map_or([0; 8], |rule| rule.words()));
+            let words = array_with(py, 8 * tree.len(), |words| {
+                write(words, rules.flatten());
+                Ok(())
+            })?;
+            arrays.set_item("left_cat_bitset", words)?;
+        }
         arrays.set_item("value", array_of(py, values.iter().copied())?)?;
         Ok(arrays)
     }

@@ -3,6 +3,7 @@
 use super::frontier::Frontier;
 use super::split::{Edge, FeatureDraw, Limits, Side, Split, Splitter};
 use crate::memory::push;
+use crate::model::categories::SplitKind;
 use crate::model::tree::{Branch, Details, Tree};
 use crate::workers::{OrStop, Progress};
 
@@ -13,6 +14,8 @@ pub struct Growth {
     pub min_split_rows: usize,
     pub min_gain: f64,
     pub max_leaves: Option<usize>,
+    /// Whether a leaf of best-first growth has the kind of the split that it did not get.
+    pub leaves_keep_kind: bool,
 }
 
 pub struct Builder<'a, S> {
@@ -72,23 +75,22 @@ impl<'a, S: Splitter> Builder<'a, S> {
             None => builder.depth_first(root, progress),
             Some(max_leaves) => builder.best_first(root, max_leaves, progress),
         }?;
-        builder.set_thresholds();
-        Ok(())
+        builder.set_rules()
     }
 
-    /// Turns edges into thresholds. Done for all nodes together, its cache misses overlap.
-    fn set_thresholds(&mut self) {
-        let nodes = self.tree.branches.iter_mut().zip(&mut self.tree.details);
-        for (branch, details) in nodes.filter(|(branch, _)| !branch.is_leaf()) {
-            let feature = branch.feature();
-            details.threshold = self.splitter.threshold(feature, Edge(details.threshold));
-            *branch = Branch::new(
-                branch.children,
-                feature,
-                details.threshold,
-                branch.missing_left(),
+    /// Turns edges into rules. Done for all nodes together, its cache misses overlap.
+    fn set_rules(&mut self) -> OrStop<()> {
+        for id in 0..self.tree.len() {
+            let (branch, edge) = (
+                self.tree.branches[id],
+                Edge(self.tree.details[id].threshold),
             );
+            if !branch.is_leaf() {
+                self.tree
+                    .set_rule(id, self.splitter.rule(branch.feature(), edge))?;
+            }
         }
+        Ok(())
     }
 
     fn depth_first(&mut self, root: Pending<S::Node>, progress: &mut Progress) -> OrStop<()> {
@@ -124,8 +126,11 @@ impl<'a, S: Splitter> Builder<'a, S> {
                 let proposal = self.add(child, progress)?;
                 if let Some(proposal) = &proposal {
                     // The reference keeps this flag even if the node stays a leaf.
-                    self.tree.branches[id] =
-                        Branch::new([id as u32; 2], 0, 0.0, proposal.missing_left);
+                    self.tree.branches[id] = Branch::new([id as u32; 2], 0, proposal.missing_left);
+                    if self.growth.leaves_keep_kind {
+                        let rule = self.splitter.rule(proposal.feature, proposal.edge);
+                        self.tree.details[id].kind = rule.kind();
+                    }
                 }
                 let gain = proposal.as_ref().map_or(0.0, |proposal| proposal.gain);
                 frontier.push(gain, (id, proposal))?;
@@ -151,7 +156,6 @@ impl<'a, S: Splitter> Builder<'a, S> {
         self.tree.branches[id] = Branch::new(
             children.map(|id| id as u32),
             proposal.feature,
-            0.0,
             proposal.missing_left,
         );
         self.tree.details[id].threshold = proposal.edge.0;
@@ -178,6 +182,7 @@ impl<'a, S: Splitter> Builder<'a, S> {
             impurity,
             weight,
             rows: rows as u32,
+            kind: SplitKind::Leaf,
         };
         let value = self.tree.push(details, self.width)?;
         self.splitter.value(&node, value);

@@ -1,6 +1,7 @@
 //! Minimal cost-complexity pruning.
 
 use crate::memory::{collected, reserve};
+use crate::model::categories::SplitKind;
 use crate::model::tree::{Branch, Details, Tree};
 use crate::workers::{OrStop, Progress};
 
@@ -82,21 +83,21 @@ fn copy_in_preorder(tree: &Tree, nodes: &[Subtree]) -> OrStop<Tree> {
     let mut pruned = Tree::default();
     let mut stack: Vec<(usize, Option<usize>)> = vec![(0, None)];
     while let Some((old, right_of)) = stack.pop() {
-        let (id, branch, details) = (pruned.len(), tree.branches[old], tree.details[old]);
+        let (id, branch) = (pruned.len(), tree.branches[old]);
+        let details = Details {
+            kind: SplitKind::Leaf,
+            ..tree.details[old]
+        };
         if let Some(parent) = right_of {
             pruned.branches[parent].children[1] = id as u32;
         }
         pruned
             .push(details, width)?
             .copy_from_slice(&tree.values[old * width..][..width]);
-        if !nodes[old].collapsed {
+        if let Some(rule) = tree.rule(old).filter(|_| !nodes[old].collapsed) {
             let children = [id as u32 + 1, 0];
-            pruned.branches[id] = Branch::new(
-                children,
-                branch.feature(),
-                details.threshold,
-                branch.missing_left(),
-            );
+            pruned.branches[id] = Branch::new(children, branch.feature(), branch.missing_left());
+            pruned.set_rule(id, rule)?;
             reserve(&mut stack, 2)?;
             stack.extend([
                 (branch.children[1] as usize, Some(id)),

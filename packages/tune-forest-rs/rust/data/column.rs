@@ -37,6 +37,8 @@ pub struct Column {
     pub uncommon_rows: u32,
     /// Whether the level zero stands for -0.0 in some row.
     pub has_negative_zero: bool,
+    /// Whether the levels number categories, from 0 on, and so equal their ranks.
+    pub is_categorical: bool,
 }
 
 /// A value and its row, as an integer that sorts as the value does.
@@ -118,7 +120,14 @@ impl Column {
             common,
             uncommon_rows: uncommon_rows as u32,
             has_negative_zero: negative < positive,
+            is_categorical: false,
         })
+    }
+
+    /// The number of levels besides NaN.
+    #[inline(always)]
+    pub fn categories(&self) -> usize {
+        self.levels.len() - usize::from(self.missing.is_some())
     }
 
     #[inline(always)]
@@ -139,6 +148,12 @@ impl Column {
     pub fn is_flag(&self) -> bool {
         self.levels.len() == 1
             || (self.levels.len() == 2 && self.missing.is_none() && self.reach == 0)
+    }
+
+    /// Whether every cut parts the lower ranks from the higher ones, as with two categories.
+    #[inline(always)]
+    pub fn is_cut_by_rank(&self) -> bool {
+        !self.is_categorical || self.levels.len() <= 2
     }
 
     /// The threshold of the reference's cut between two ranks.

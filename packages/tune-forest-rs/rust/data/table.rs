@@ -31,6 +31,7 @@ pub struct Table<'a> {
     pub columns: Vec<Column>,
     pub most_levels: usize,
     pub has_missing: bool,
+    pub has_categories: bool,
     /// Whether some column has two values too near to be cut between.
     pub has_near: bool,
     /// The number of columns that are not listed.
@@ -44,13 +45,21 @@ pub struct Table<'a> {
 
 impl<'a> Table<'a> {
     /// Columns are only listed if `may_list`. Tests compare the two.
-    pub fn new(input: Input<'a>, may_list: bool, workers: &Workers) -> OrStop<Self> {
+    pub fn new(
+        input: Input<'a>,
+        is_categorical: &[bool],
+        may_list: bool,
+        workers: &Workers,
+    ) -> OrStop<Self> {
         let (rows, batches) = match input {
             Input::Dense(matrix) => (matrix.rows, dense_columns(matrix, may_list, workers)?),
             Input::Sparse(matrix) => (matrix.rows, sparse_columns(matrix, may_list, workers)?),
         };
         let mut columns = with_capacity(batches.iter().map(Vec::len).sum())?;
         columns.extend(batches.into_iter().flatten());
+        for (column, &is_categorical) in columns.iter_mut().zip(is_categorical) {
+            column.is_categorical = is_categorical;
+        }
         let listed = RowLists::new(rows, |add| {
             for (column, feature) in columns.iter().zip(0..) {
                 for entry in column.listed().unwrap_or_default() {
@@ -67,6 +76,7 @@ impl<'a> Table<'a> {
                 .iter()
                 .fold(0, |most, column| most.max(column.levels.len())),
             has_missing: columns.iter().any(|column| column.missing.is_some()),
+            has_categories: is_categorical.contains(&true),
             has_near: columns.iter().any(|column| column.reach > 0),
             unlisted: columns
                 .iter()
@@ -77,6 +87,12 @@ impl<'a> Table<'a> {
             ranks: RowMajor::default(),
             values: RowMajor::default(),
         })
+    }
+
+    /// Spares a table of numbers a look at the column.
+    #[inline(always)]
+    pub fn is_categorical(&self, feature: usize) -> bool {
+        self.has_categories && self.columns[feature].is_categorical
     }
 
     /// Adds the copy that nodes with few rows read: of the values, or else of the ranks.
@@ -126,6 +142,19 @@ impl<'a> Table<'a> {
             Ok(at) => cells[at].rank,
             Err(_) => self.columns[feature].common,
         }
+    }
+
+    /// Whether a row has NaN in a column.
+    pub fn is_missing(&self, row: u32, feature: usize) -> bool {
+        let column = &self.columns[feature];
+        column.missing.is_some_and(|missing| {
+            missing
+                == match &column.cells {
+                    Cells::Narrow(ranks) => ranks[row as usize].into(),
+                    Cells::Wide(ranks) => ranks[row as usize],
+                    Cells::Listed(_) => self.listed_rank(row, feature),
+                }
+        })
     }
 
     /// The zero that a row holds, with its sign, which the ranks leave out.

@@ -12,7 +12,8 @@ use crate::build::prune::prune;
 use crate::build::sort::{MAX_RANK_BITS, Sorting};
 use crate::data::matrix::Input;
 use crate::data::table::Table;
-use crate::memory::check_headroom;
+use crate::memory::{check_headroom, collected};
+use crate::model::categories::SplitKind;
 use crate::model::tree::{CheckedTree, Forest};
 use crate::workers::{OrStop, Stop, Workers};
 
@@ -29,6 +30,10 @@ pub enum CriterionKind {
 pub struct Settings<'a> {
     pub criterion_kind: CriterionKind,
     pub random_cuts: bool,
+    /// Whether a random cut draws the side for NaN before its threshold.
+    pub draws_side_first: bool,
+    /// By feature, or empty. Such a column must hold NaN, and each number from 0 to its highest.
+    pub is_categorical: &'a [bool],
     pub max_features: usize,
     pub min_leaf_rows: usize,
     pub min_leaf_weight_fraction: f64,
@@ -50,7 +55,7 @@ pub fn fit(
     seeds: &[u32],
     workers: &Workers,
 ) -> OrStop<Forest> {
-    let mut table = Table::new(input, settings.shortcuts, workers)?;
+    let mut table = Table::new(input, settings.is_categorical, settings.shortcuts, workers)?;
     let (plan, features) = (Plan::new(&table, &targets, settings), table.columns.len());
     // Order-free trees read each of their small nodes once, and gain nothing from a copy.
     if settings.shortcuts && !plan.is_order_free {
@@ -77,9 +82,20 @@ pub fn fit(
             CheckedTree::new(tree, features).expect("a grown tree is sound"),
         ))
     })?;
+    let kinds = settings
+        .is_categorical
+        .iter()
+        .map(|&is_categorical| match is_categorical {
+            true if settings.random_cuts => SplitKind::Hash,
+            true => SplitKind::Set,
+            false => SplitKind::Threshold,
+        });
+    let kinds = collected(kinds)?;
+    check_headroom()?;
     Ok(Forest {
         trees,
         features,
+        kinds: Arc::new(kinds),
         width: targets.outputs * targets.classes,
     })
 }

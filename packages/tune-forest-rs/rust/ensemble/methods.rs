@@ -13,7 +13,7 @@ use crate::build::split::order_free::{
     Tracked,
 };
 use crate::build::split::replay::{
-    BestSearch, FEW_LEVELS, Marks, Orders, RandomSearch, Replay, Screen,
+    BestSearch, FEW_LEVELS, Marks, Orders, RandomSearch, Regrouper, Replay, Screen,
 };
 use crate::build::split::{FeatureDraw, Limits, Splitter};
 use crate::data::column::Column;
@@ -63,7 +63,10 @@ impl<'a> Methods<'a> {
             ..
         } = plan;
         let is_presorted = |column: &Column| {
-            may_presort && !is_order_free && (is_exact || column.levels.len() > FEW_LEVELS)
+            may_presort
+                && !is_order_free
+                && !column.is_categorical
+                && (is_exact || column.levels.len() > FEW_LEVELS)
         };
         let class = |row: u32| {
             if class_bits > 0 {
@@ -204,9 +207,10 @@ impl Job<'_> {
         );
         if !settings.random_cuts {
             let search = EveryCut::new(
-                table.columns.len(),
+                table,
                 settings.max_features,
                 settings.monotonic.is_some(),
+                settings.sorting,
             )?;
             let mut splitter = OrderFree::new(
                 (table, tracked),
@@ -218,7 +222,7 @@ impl Job<'_> {
             )?;
             return self.build(&mut splitter, progress).map(Some);
         }
-        let search = RandomCut::new(settings.max_features, level)?;
+        let search = RandomCut::new(settings.max_features, settings.draws_side_first, level)?;
         let mut splitter = OrderFree::new(
             (table, tracked),
             (search, scorer),
@@ -272,7 +276,12 @@ impl Job<'_> {
         } = self.methods;
         match orders {
             _ if settings.random_cuts => {
-                let search = RandomSearch::new(table, plan.drawn, settings.sorting)?;
+                let search = RandomSearch::new(
+                    table,
+                    plan.drawn,
+                    settings.draws_side_first,
+                    settings.sorting,
+                )?;
                 self.build(&mut Replay::new(search, criterion, self.weights)?, progress)
             }
             AnyOrders::Narrow(orders) => self.replay_best(orders, criterion, progress),
@@ -301,6 +310,9 @@ impl Job<'_> {
             progress,
         )?;
         search.keeps_all_lists = settings.growth.max_leaves.is_some();
+        if table.has_categories {
+            search.regroup_with(Regrouper::new(targets, self.weights, settings.sorting)?);
+        }
         if self.is_whole && criterion.is_squared_error() {
             search.screen = Some(Screen::new(
                 targets.values,

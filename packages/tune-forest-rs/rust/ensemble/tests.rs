@@ -34,6 +34,20 @@ fn awkward_column(rows: usize, random: &mut XorShift) -> Vec<f64> {
     (0..rows).map(cell).collect()
 }
 
+/// Numbers a column's values from 0, as so many categories at most.
+fn as_categories(column: &mut [f64], most: usize) {
+    let mut levels: Vec<f64> = column
+        .iter()
+        .copied()
+        .filter(|value| !value.is_nan())
+        .collect();
+    levels.sort_by(f64::total_cmp);
+    levels.dedup();
+    for value in column.iter_mut().filter(|value| !value.is_nan()) {
+        *value = (levels.partition_point(|level| level < value) % most) as f64;
+    }
+}
+
 fn awkward_targets(criterion_kind: CriterionKind, rows: usize, random: &mut XorShift) -> Vec<f64> {
     let (levels, step, offset) = match (criterion_kind, random.below(4)) {
         (CriterionKind::Classes(_), kind) => ([2, 2, 3, 6][kind], 1.0, 0.0),
@@ -51,7 +65,7 @@ fn awkward_targets(criterion_kind: CriterionKind, rows: usize, random: &mut XorS
 fn every_path_grows_the_forest_of_the_plain_one() {
     let workers = Workers::new(1, &|| false).unwrap();
     let mut random = XorShift::new(3);
-    for case in 0..300 {
+    for case in 0..450 {
         let (rows, features) = match case % 30 {
             0 => (1500, 4),
             1 => (80, 300),
@@ -60,19 +74,35 @@ fn every_path_grows_the_forest_of_the_plain_one() {
                 1 + random.below(12),
             ),
         };
-        let cells: Vec<f64> = (0..features)
+        let mut cells: Vec<f64> = (0..features)
             .flat_map(|_| awkward_column(rows, &mut random))
             .collect();
+        let has_categories = case >= 300;
+        let is_categorical: Vec<bool> = (0..features * usize::from(has_categories))
+            .map(|_| random.below(2) == 0)
+            .collect();
+        for (column, _) in cells
+            .chunks_mut(rows)
+            .zip(&is_categorical)
+            .filter(|(_, is)| **is)
+        {
+            as_categories(column, [3, 20, 256][random.below(3)]);
+        }
         let matrix = Input::Dense(Matrix::new(Floats::Double(&cells), rows, features, false));
         let criterion_kind = match random.below(8) {
-            0 => CriterionKind::Median,
+            0 if !has_categories => CriterionKind::Median,
             1 => CriterionKind::Mean(Loss::Poisson),
             2 => CriterionKind::Classes(Impurity::Entropy),
             3 | 4 => CriterionKind::Classes(Impurity::Gini),
             _ => CriterionKind::Mean(Loss::Squared),
         };
-        let outputs = 1 + random.below(4) / 3;
-        let values = awkward_targets(criterion_kind, rows * outputs, &mut random);
+        let random_cuts = random.below(if has_categories { 3 } else { 5 }) == 0;
+        let has_sets = has_categories && !random_cuts;
+        let outputs = if has_sets { 1 } else { 1 + random.below(4) / 3 };
+        let mut values = awkward_targets(criterion_kind, rows * outputs, &mut random);
+        if has_sets && matches!(criterion_kind, CriterionKind::Classes(_)) {
+            values.iter_mut().for_each(|class| *class %= 2.0);
+        }
         let classes = match criterion_kind {
             CriterionKind::Classes(_) => {
                 1 + values
@@ -86,14 +116,19 @@ fn every_path_grows_the_forest_of_the_plain_one() {
             outputs,
             classes,
         };
-        let signs: Vec<i8> = (0..features).map(|_| random.below(3) as i8 - 1).collect();
+        let mut signs: Vec<i8> = (0..features).map(|_| random.below(3) as i8 - 1).collect();
+        for (sign, &is_categorical) in signs.iter_mut().zip(&is_categorical) {
+            *sign *= i8::from(!is_categorical);
+        }
         let bootstrap = (random.below(3) > 0).then_some(Bootstrap {
             draws: rows,
             cumulative: None,
         });
         let plain = Settings {
             criterion_kind,
-            random_cuts: random.below(5) == 0,
+            random_cuts,
+            draws_side_first: case % 2 == 0,
+            is_categorical: &is_categorical,
             max_features: 1 + random.below(2 * features).min(features - 1),
             min_leaf_rows: [1, 1, 3][random.below(3)],
             min_leaf_weight_fraction: [0.0, 0.0, 0.05][random.below(3)],
@@ -103,6 +138,7 @@ fn every_path_grows_the_forest_of_the_plain_one() {
                 min_split_rows: 2,
                 min_gain: 0.0,
                 max_leaves: (random.below(5) == 0).then_some(20),
+                leaves_keep_kind: case % 2 == 0,
             },
             ccp_alpha: 0.0,
             sampling: Sampling {
@@ -110,7 +146,7 @@ fn every_path_grows_the_forest_of_the_plain_one() {
                 ..Sampling::default()
             },
             sorting: Sorting {
-                stable_when_short: random.below(3) > 0,
+                stable_when_short: has_categories || random.below(3) > 0,
                 level: Level::baseline(),
             },
             order_free: false,

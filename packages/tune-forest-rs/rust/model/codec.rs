@@ -4,14 +4,21 @@
 //! is followed by each tree's node count and nodes, and then by the CRC-32 of all before it.
 //! A node is four `u32` (left child, right child, feature, rows), a byte that is 1 if NaN goes
 //! left, three `f64` (threshold, impurity, weight) and `width` more as its values.
+//!
+//! That is version 1, which is still written for every forest that it can hold. Version 2 adds
+//! kinds of splits, as one signed byte each. After the header come a `u32`, which is 0 or the number
+//! of features, and so many features' kinds. A node ends with its own kind, and then with eight
+//! `u32` if it splits by a set, or one if it splits by a hash.
 
 use std::sync::Arc;
 
 use crate::memory;
+use crate::model::categories::{CategorySet, Rule, SplitKind};
 use crate::model::tree::{Branch, CheckedTree, Details, Forest, Tree};
 use crate::workers::Stop;
 
-const VERSION: u32 = 1;
+const PLAIN: u32 = 1;
+const WITH_KINDS: u32 = 2;
 
 #[derive(Debug, PartialEq)]
 pub enum Unreadable {
@@ -30,30 +37,74 @@ fn node_bytes(width: usize) -> usize {
     4 * 4 + 1 + 8 * (3 + width)
 }
 
+/// The kind of a node in version 1.
+fn plain_kind(branch: &Branch) -> SplitKind {
+    match branch.is_leaf() {
+        true => SplitKind::Leaf,
+        false => SplitKind::Threshold,
+    }
+}
+
+fn nodes(forest: &Forest) -> impl Iterator<Item = (&Branch, &Details)> {
+    let trees = forest.trees.iter();
+    trees.flat_map(|tree| tree.branches.iter().zip(&tree.details))
+}
+
+fn needs_kinds(forest: &Forest) -> bool {
+    !forest.kinds.is_empty() || nodes(forest).any(|(branch, node)| node.kind != plain_kind(branch))
+}
+
+/// The number of `u32` that follow a node's kind.
+fn rule_words(branch: &Branch, kind: SplitKind) -> usize {
+    match kind {
+        SplitKind::Set if !branch.is_leaf() => 8,
+        SplitKind::Hash if !branch.is_leaf() => 1,
+        _ => 0,
+    }
+}
+
 pub fn encoded_len(forest: &Forest) -> usize {
-    let nodes: usize = forest.trees.iter().map(|tree| tree.len()).sum();
-    4 * 4 + 4 * forest.trees.len() + nodes * node_bytes(forest.width) + 4
+    let count: usize = forest.trees.iter().map(|tree| tree.len()).sum();
+    let plain = 4 * 4 + 4 * forest.trees.len() + count * node_bytes(forest.width) + 4;
+    if !needs_kinds(forest) {
+        return plain;
+    }
+    let words = nodes(forest).map(|(branch, node)| rule_words(branch, node.kind));
+    plain + 4 + forest.kinds.len() + count + 4 * words.sum::<usize>()
 }
 
 /// Fills `bytes`, which must have the length that `encoded_len` gives.
 pub fn encode_into(forest: &Forest, bytes: &mut [u8]) {
     let (body, checksum) = bytes.split_at_mut(bytes.len() - 4);
-    let mut writer = Writer(body);
+    let (mut writer, has_kinds) = (Writer(body), needs_kinds(forest));
     writer.integers([
-        VERSION,
+        if has_kinds { WITH_KINDS } else { PLAIN },
         forest.features as u32,
         forest.width as u32,
         forest.trees.len() as u32,
     ]);
+    if has_kinds {
+        writer.integers([forest.kinds.len() as u32]);
+        forest
+            .kinds
+            .iter()
+            .for_each(|&kind| writer.put(&[kind as u8]));
+    }
     for tree in &forest.trees {
         writer.integers([tree.len() as u32]);
-        let values = tree.values.chunks(forest.width);
-        for ((branch, node), values) in tree.branches.iter().zip(&tree.details).zip(values) {
+        for (id, values) in tree.values.chunks(forest.width).enumerate() {
+            let (branch, node) = (&tree.branches[id], &tree.details[id]);
             let [left, right] = branch.children;
             writer.integers([left, right, branch.feature() as u32, node.rows]);
             writer.put(&[u8::from(branch.missing_left())]);
             writer.numbers(&[node.threshold, node.impurity, node.weight]);
             writer.numbers(values);
+            if has_kinds {
+                writer.put(&[node.kind as u8]);
+                let words = tree.rule(id).map_or([0; 8], |rule| rule.words());
+                let words = &words[..rule_words(branch, node.kind)];
+                words.iter().for_each(|&word| writer.integers([word]));
+            }
         }
     }
     checksum.copy_from_slice(&crc32fast::hash(body).to_le_bytes());
@@ -91,8 +142,10 @@ pub fn decode(bytes: &[u8]) -> Result<Forest, Unreadable> {
     let (body, checksum) = bytes.split_last_chunk().ok_or(Unreadable::Damaged)?;
     let mut reader = Reader(body);
     match reader.integer()? {
-        VERSION if crc32fast::hash(body) == u32::from_le_bytes(*checksum) => reader.forest(),
-        VERSION => Err(Unreadable::Damaged),
+        version @ (PLAIN | WITH_KINDS) => {
+            sound(crc32fast::hash(body) == u32::from_le_bytes(*checksum))?;
+            reader.forest(version == WITH_KINDS)
+        }
         version => Err(Unreadable::Version(version)),
     }
 }
@@ -127,11 +180,46 @@ impl Reader<'_> {
         self.take().map(f64::from_le_bytes)
     }
 
-    fn forest(&mut self) -> Read<Forest> {
+    fn kind(&mut self) -> Read<SplitKind> {
+        use SplitKind::{Hash, Leaf, Set, Threshold};
+        let [byte] = self.take()?;
+        let mut kinds = [Leaf, Threshold, Set, Hash].into_iter();
+        (kinds.find(|&kind| kind as u8 == byte)).ok_or(Unreadable::Damaged)
+    }
+
+    fn feature_kinds(&mut self, features: usize) -> Read<Vec<SplitKind>> {
+        let (len, mut kinds) = (self.integer()? as usize, Vec::new());
+        sound(len == 0 || len == features)?;
+        for _ in 0..len {
+            memory::push(&mut kinds, self.kind()?)?;
+        }
+        let has = |kind| kinds.contains(&kind);
+        sound(!(has(SplitKind::Leaf) || has(SplitKind::Set) && has(SplitKind::Hash)))?;
+        Ok(kinds)
+    }
+
+    fn rule(&mut self, kind: SplitKind, threshold: f64) -> Read<Rule> {
+        Ok(match kind {
+            SplitKind::Set => {
+                let mut set = CategorySet::default();
+                for word in &mut set.0 {
+                    *word = self.integer()?;
+                }
+                Rule::Set(set)
+            }
+            SplitKind::Hash => Rule::Hash(self.integer()?),
+            _ => Rule::Threshold(threshold),
+        })
+    }
+
+    fn forest(&mut self, has_kinds: bool) -> Read<Forest> {
         let (features, width, count) = (self.count()?, self.count()?, self.count()?);
+        let kinds = has_kinds
+            .then(|| self.feature_kinds(features))
+            .transpose()?;
         let mut trees = Vec::new();
         for _ in 0..count {
-            let tree = self.tree(features, width)?;
+            let tree = self.tree(features, width, kinds.as_deref())?;
             memory::check_headroom()?;
             memory::push(&mut trees, Arc::new(tree))?;
         }
@@ -140,34 +228,49 @@ impl Reader<'_> {
         Ok(Forest {
             trees,
             features,
+            kinds: Arc::new(kinds.unwrap_or_default()),
             width,
         })
     }
 
-    fn tree(&mut self, features: usize, width: usize) -> Read<CheckedTree> {
+    /// `kinds` is None in version 1.
+    fn tree(
+        &mut self,
+        features: usize,
+        width: usize,
+        kinds: Option<&[SplitKind]>,
+    ) -> Read<CheckedTree> {
         let len = self.count()?;
         sound(len <= self.0.len() / node_bytes(width))?;
         let mut tree = Tree {
             branches: memory::with_capacity(len)?,
             details: memory::with_capacity(len)?,
             values: memory::with_capacity(len * width)?,
+            sets: Vec::new(),
         };
-        for _ in 0..len {
+        for id in 0..len {
             let children = [self.integer()?, self.integer()?];
             let feature = self.integer()? as usize;
             sound(feature < features)?;
             let (rows, [missing_left]) = (self.integer()?, self.take()?);
             let (threshold, impurity, weight) = (self.number()?, self.number()?, self.number()?);
-            tree.branches
-                .push(Branch::new(children, feature, threshold, missing_left == 1));
+            for _ in 0..width {
+                tree.values.push(self.number()?);
+            }
+            let branch = Branch::new(children, feature, missing_left == 1);
+            let kind = kinds.map_or(Ok(plain_kind(&branch)), |_| self.kind())?;
+            tree.branches.push(branch);
             tree.details.push(Details {
                 threshold,
                 impurity,
                 weight,
                 rows,
+                kind,
             });
-            for _ in 0..width {
-                tree.values.push(self.number()?);
+            if !branch.is_leaf() {
+                let expected = kinds.and_then(|kinds| kinds.get(feature));
+                sound(kind == *expected.unwrap_or(&SplitKind::Threshold))?;
+                tree.set_rule(id, self.rule(kind, threshold)?)?;
             }
         }
         CheckedTree::new(tree, features).ok_or(Unreadable::Damaged)

@@ -2,6 +2,7 @@
 
 use fearless_simd::{Level, dispatch};
 
+use crate::model::categories::CategoryWalk;
 use crate::model::crown::Crown;
 use crate::model::descent::{Descent, GROUP};
 use crate::model::layout::Layout;
@@ -36,8 +37,9 @@ impl Forest {
     pub fn find_leaves(&self, rows: Rows, progress: &mut Progress, reached: Reached) -> OrStop<()> {
         let nodes = self.trees.iter().map(|tree| tree.len()).max().unwrap_or(1);
         let layout = self.layout(rows, nodes)?;
-        let stays_sparse =
-            layout.is_none() && rows.features * rows.len > CELLS_PER_ENTRY * rows.entries();
+        let stays_sparse = layout.is_none()
+            && self.kinds.is_empty()
+            && rows.features * rows.len > CELLS_PER_ENTRY * rows.entries();
         let len = match stays_sparse {
             true => rows.len,
             false => batch_len(rows, layout.as_ref(), nodes),
@@ -79,7 +81,8 @@ impl Forest {
         // A column takes at least one bit.
         let most_features = most_features.min(32 * usize::from(MAX_WORDS));
         let most_nodes = MAX_NODES.min(NODES_PER_ROW * rows.len);
-        if rows.len < MIN_BATCH || rows.features > most_features || nodes > most_nodes {
+        let is_too_large = rows.features > most_features || nodes > most_nodes;
+        if rows.len < MIN_BATCH || is_too_large || !self.kinds.is_empty() {
             return Ok(None);
         }
         let layout = dispatch!(level(), _ => Layout::new(rows, MAX_WORDS))?;
@@ -122,12 +125,26 @@ impl Forest {
         for (index, tree) in self.trees.iter().enumerate() {
             let reached = &mut |first, leaves: &[u32]| reached(index, first, leaves);
             match has_missing {
+                _ if !self.kinds.is_empty() => descend_categories(
+                    &CategoryWalk::new(tree, &self.kinds, cells),
+                    descent,
+                    reached,
+                )?,
                 true => descent.run(&DenseWalk::<true>::new(tree, cells), None, reached)?,
                 false => descent.run(&DenseWalk::<false>::new(tree, cells), None, reached)?,
             }
         }
         Ok(())
     }
+}
+
+#[inline(never)]
+fn descend_categories(
+    walk: &CategoryWalk,
+    descent: &mut Descent,
+    reached: &mut dyn FnMut(usize, &[u32]),
+) -> OrStop<()> {
+    descent.run(walk, None, reached)
 }
 
 /// Each batch reads the trees anew, so large trees are worth more rows than the cache holds.

@@ -1,5 +1,6 @@
 //! Fitted trees: what they hold, what they predict and how they are stored.
 
+pub mod categories;
 pub mod codec;
 mod crown;
 pub mod descent;

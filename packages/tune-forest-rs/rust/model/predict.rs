@@ -106,7 +106,11 @@ impl Forest {
                 if branch.is_leaf() {
                     break;
                 }
-                id = branch.child::<true>(rows.value(row, branch.feature())) as usize;
+                let value = rows.value(row, branch.feature());
+                id = match self.kinds.get(branch.feature()) {
+                    Some(&kind) => branch.child_by(kind, &tree.sets, value),
+                    None => branch.child::<true>(value),
+                } as usize;
             }
             first_id += tree.len();
         }
@@ -138,10 +142,7 @@ impl Forest {
                 memory::collected(counts.chunks(64).map(zeros))
             })?;
             let is_out = |index: usize, row: usize| marks[index][row / 64] >> (row % 64) & 1 == 1;
-            let part = Self {
-                trees: memory::collected(trees.iter().cloned())?,
-                ..*self
-            };
+            let part = self.with_trees(memory::collected(trees.iter().cloned())?);
             in_batches(rows, sums, workers, |batch, sums, progress| {
                 part.find_leaves(batch, progress, &mut |index, first, leaves| {
                     for (row, &leaf) in (first..).zip(leaves) {

@@ -1,24 +1,28 @@
 //! A fitted tree, and a forest of them.
 
+use std::sync::Arc;
+
 use crate::data::matrix::round_down;
 use crate::memory;
+use crate::model::categories::{CategorySet, Rule, SplitKind};
 use crate::workers::OrStop;
 
 /// What prediction reads of a node. A leaf is its own child on both sides.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Branch {
     pub children: [u32; 2],
-    threshold: f32,
+    /// The bits of the threshold, the index of the set in its tree, or the seed.
+    operand: u32,
     /// The feature, shifted left by one, plus 1 if NaN goes left.
     test: u32,
 }
 
 impl Branch {
-    pub fn new(children: [u32; 2], feature: usize, threshold: f64, missing_left: bool) -> Self {
+    pub fn new(children: [u32; 2], feature: usize, missing_left: bool) -> Self {
         let test = (feature as u32) << 1 | u32::from(missing_left);
         Self {
             children,
-            threshold: round_down(threshold),
+            operand: 0,
             test,
         }
     }
@@ -31,7 +35,12 @@ impl Branch {
     /// Values above this go right.
     #[inline(always)]
     pub fn threshold(&self) -> f32 {
-        self.threshold
+        f32::from_bits(self.operand)
+    }
+
+    #[inline(always)]
+    pub fn operand(&self) -> u32 {
+        self.operand
     }
 
     #[inline(always)]
@@ -46,7 +55,7 @@ impl Branch {
     /// The child that takes `value`, which may only be NaN if `MISSING` is set.
     #[inline(always)]
     pub fn child<const MISSING: bool>(&self, value: f32) -> u32 {
-        let right = (value > self.threshold) | (MISSING & value.is_nan() & !self.missing_left());
+        let right = (value > self.threshold()) | (MISSING & value.is_nan() & !self.missing_left());
         // The compiler may turn a choice between two loads into a jump, which would mispredict.
         self.children[usize::from(right)]
     }
@@ -59,6 +68,8 @@ pub struct Details {
     pub impurity: f64,
     pub weight: f64,
     pub rows: u32,
+    /// A leaf of best-first growth may have the kind of the split that it did not get.
+    pub kind: SplitKind,
 }
 
 /// Children always come after their parent.
@@ -68,6 +79,7 @@ pub struct Tree {
     pub details: Vec<Details>,
     /// The same number of predicted values for each node.
     pub values: Vec<f64>,
+    pub sets: Vec<CategorySet>,
 }
 
 impl Tree {
@@ -77,6 +89,7 @@ impl Tree {
             branches: memory::with_capacity(nodes).unwrap_or_default(),
             details: memory::with_capacity(nodes).unwrap_or_default(),
             values: memory::with_capacity(nodes).unwrap_or_default(),
+            sets: Vec::new(),
         }
     }
 
@@ -94,17 +107,40 @@ impl Tree {
         } else {
             self.values.resize(filled + width, 0.0)
         }
-        let leaf = Branch {
-            children: [id; 2],
-            threshold: 0.0,
-            test: 0,
-        };
-        memory::push(&mut self.branches, leaf)?;
+        memory::push(&mut self.branches, Branch::new([id; 2], 0, false))?;
         memory::push(&mut self.details, details)?;
         Ok(&mut self.values[filled..])
     }
 
+    #[inline(always)]
+    pub fn set_rule(&mut self, id: usize, rule: Rule) -> OrStop<()> {
+        let (threshold, operand) = match rule {
+            Rule::Threshold(threshold) => (threshold, round_down(threshold).to_bits()),
+            Rule::Hash(seed) => (f64::NEG_INFINITY, seed),
+            Rule::Set(set) => {
+                memory::push(&mut self.sets, set)?;
+                (f64::NEG_INFINITY, self.sets.len() as u32 - 1)
+            }
+        };
+        let details = &mut self.details[id];
+        (details.threshold, details.kind) = (threshold, rule.kind());
+        self.branches[id].operand = operand;
+        Ok(())
+    }
+
+    /// None for a leaf.
+    #[inline]
+    pub fn rule(&self, id: usize) -> Option<Rule> {
+        let (branch, details) = (&self.branches[id], &self.details[id]);
+        (!branch.is_leaf()).then(|| match details.kind {
+            SplitKind::Set => Rule::Set(self.sets[branch.operand as usize]),
+            SplitKind::Hash => Rule::Hash(branch.operand),
+            _ => Rule::Threshold(details.threshold),
+        })
+    }
+
     pub fn shrink_to_fit(&mut self) {
+        self.sets.shrink_to_fit();
         self.branches.shrink_to_fit();
         self.details.shrink_to_fit();
         self.values.shrink_to_fit();
@@ -179,8 +215,21 @@ impl std::ops::Deref for CheckedTree {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Forest {
     /// Shared, so that a warm start does not copy the trees it keeps.
-    pub trees: Vec<std::sync::Arc<CheckedTree>>,
+    pub trees: Vec<Arc<CheckedTree>>,
     pub features: usize,
+    /// How each feature is split. It is empty if none is categorical.
+    pub kinds: Arc<Vec<SplitKind>>,
     /// The number of values in each node: outputs times classes.
     pub width: usize,
+}
+
+impl Forest {
+    /// A forest of the same shape.
+    pub fn with_trees(&self, trees: Vec<Arc<CheckedTree>>) -> Self {
+        Self {
+            trees,
+            kinds: Arc::clone(&self.kinds),
+            ..*self
+        }
+    }
 }

@@ -106,7 +106,8 @@ class RandomForestClassifier(ForestClassifier):
     """Trees that each take the best cuts of a bootstrap sample.
 
     The parameters and fitted attributes are those of `sklearn.ensemble.RandomForestClassifier`,
-    and so are the results. `compat` names the release to equal: "sklearn-1.9" or "sklearn-1.8".
+    and so are the results. `compat` names the release to equal: "sklearn-1.8", "sklearn-1.9" or
+    "sklearn-1.10", which `categorical_features` implies.
     None gives the same trees as the default.
     """
 
@@ -136,6 +137,7 @@ class RandomForestClassifier(ForestClassifier):
         ccp_alpha: float = 0.0,
         max_samples: float | None = None,
         monotonic_cst: ArrayLike | None = None,
+        categorical_features: ArrayLike | str | None = None,
         compat: str | None = "sklearn-1.9",
     ) -> None:
         self._store_parameters(locals())
@@ -145,7 +147,8 @@ class ExtraTreesClassifier(ForestClassifier):
     """Trees that each take the best of a few random cuts.
 
     The parameters and fitted attributes are those of `sklearn.ensemble.ExtraTreesClassifier`,
-    and so are the results. `compat` names the release to equal: "sklearn-1.9" or "sklearn-1.8".
+    and so are the results. `compat` names the release to equal: "sklearn-1.8", "sklearn-1.9" or
+    "sklearn-1.10", which `categorical_features` implies.
     None gives the same trees as the default.
     """
 
@@ -175,6 +178,7 @@ class ExtraTreesClassifier(ForestClassifier):
         ccp_alpha: float = 0.0,
         max_samples: float | None = None,
         monotonic_cst: ArrayLike | None = None,
+        categorical_features: ArrayLike | str | None = None,
         compat: str | None = "sklearn-1.9",
     ) -> None:
         self._store_parameters(locals())

@@ -24,7 +24,8 @@ def is_sparse(data: object) -> bool:
     return hasattr(type(data), "tocsr")
 
 
-def _as_array(data: Any, name: str) -> NDArray[Any]:
+def as_array(data: Any, name: str, *, keeps_none: bool = False) -> NDArray[Any]:
+    """A dense array of real numbers or other things, with the nulls of pandas as NaN."""
     if is_sparse(data):
         raise ValueError(f"{name} cannot be a sparse matrix. Pass {name}.toarray().")
     if isinstance(data, np.ma.MaskedArray) and np.ma.is_masked(data):
@@ -35,24 +36,26 @@ def _as_array(data: Any, name: str) -> NDArray[Any]:
         raise ValueError(f"{name} is not rectangular: {error}") from None
     if array.dtype.kind == "c":
         raise ValueError(f"Complex data not supported, but {name} has dtype {array.dtype}.")
-    if array.dtype.kind == "O" and hasattr(data, "isna"):
+    if array.dtype.kind == "O" and hasattr(data, "isna") and not keeps_none:
         # pandas.NA converts to no number.
         return np.where(np.asarray(data.isna()), np.nan, array)
     return array
 
 
-def as_floats(data: Any, name: str, otherwise: type[np.floating[Any]]) -> Floats:
+def as_floats(
+    data: Any, name: str, otherwise: type[np.floating[Any]], remedy: str = "Encode it first."
+) -> Floats:
     """Keeps single and double precision as they are, and converts the rest."""
-    array = _as_array(data, name)
+    array = as_array(data, name)
     if array.dtype in (np.float32, np.float64):
         return array
     if array.dtype.kind in "mMV":
-        raise ValueError(f"{name} must hold numbers, but has dtype {array.dtype}. Encode it first.")
+        raise ValueError(f"{name} must hold numbers, but has dtype {array.dtype}. {remedy}")
     try:
         with np.errstate(over="ignore"):
             return array.astype(otherwise)
     except (OverflowError, TypeError, ValueError) as error:
-        raise NotNumbersError(f"{name} must hold numbers: {error}. Encode it first.") from None
+        raise NotNumbersError(f"{name} must hold numbers: {error}. {remedy}") from None
 
 
 def _require_finite(array: Floats, name: str) -> None:
@@ -111,7 +114,7 @@ def check_fit_target(owner: str, y: Any) -> NDArray[Any]:
     """`y` as an array, with the complaints that only `fit` makes."""
     if y is None:
         raise ValueError(f"{owner} requires y to be passed, but the target y is None.")
-    array = _as_array(y, "y")
+    array = as_array(y, "y")
     if array.shape[1:] == (1,):
         warnings.warn(
             "A column-vector y was passed when a 1d array was expected. Pass y.ravel() instead.",
@@ -130,13 +133,13 @@ def as_targets(y: Any, rows: int) -> NDArray[np.float64]:
 
 def as_labels(y: Any, rows: int) -> NDArray[Any]:
     """Strings, booleans or whole numbers, with one column per output."""
-    labels = _as_columns(_as_array(y, "y"), rows)
+    labels = _as_columns(as_array(y, "y"), rows)
     if labels.dtype.kind == "O" and not all(isinstance(label, str) for label in labels.flat):
         if not all(isinstance(label, Number | np.bool_) for label in labels.flat):
             raise ValueError(
                 "Unknown label type: y must hold only strings or only numbers, with none missing."
             )
-        labels = _as_array(labels.tolist(), "y")
+        labels = as_array(labels.tolist(), "y")
         if labels.dtype.kind == "O":
             labels = as_floats(labels, "y", np.float64)
     if labels.dtype.kind == "f":

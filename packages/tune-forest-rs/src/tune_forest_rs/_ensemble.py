@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from inspect import signature
 from typing import Any, ClassVar, NoReturn
 
-from ._bases import BaseEstimator
+from ._bases import SKLEARN_RELEASE, AutoRequestMixin, BaseEstimator
 
 READ_ONLY = (
     "estimators_ cannot be changed: it lists copies of the forest's trees. Add trees with "
@@ -27,6 +27,7 @@ TREE_PARAMETERS = (
     "ccp_alpha",
     "monotonic_cst",
 )
+_WITH_CATEGORIES = (*TREE_PARAMETERS, "categorical_features")
 
 
 class TreeList(list[Any]):
@@ -42,12 +43,14 @@ class TreeList(list[Any]):
         return list, (list(self),)
 
 
-class Ensemble(BaseEstimator):
+class Ensemble(AutoRequestMixin, BaseEstimator):
     """Tells what kind of tree a forest grows, in scikit-learn's terms."""
 
     _sklearn_tree: ClassVar[str]
 
-    estimator_params: tuple[str, ...] = TREE_PARAMETERS
+    estimator_params: tuple[str, ...] = (
+        _WITH_CATEGORIES if SKLEARN_RELEASE >= (1, 10) else TREE_PARAMETERS
+    )
 
     @cached_property
     def estimator(self) -> Any:
@@ -72,7 +75,7 @@ class Ensemble(BaseEstimator):
         unchanged = {
             "estimator": "estimator" not in vars(self) or self._holds_default_estimator(),
             "estimator_params": vars(self).get("estimator_params", TREE_PARAMETERS)
-            == TREE_PARAMETERS,
+            in (TREE_PARAMETERS, _WITH_CATEGORIES),
         }
         for name, is_unchanged in unchanged.items():
             # A subclass may have a parameter of its own by that name.

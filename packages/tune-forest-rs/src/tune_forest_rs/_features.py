@@ -49,7 +49,8 @@ def as_features(X: Any) -> Features:
     return Features(cells, shape, has_missing)
 
 
-def _checked_shape(shape: tuple[int, ...], max_features: int) -> tuple[int, int]:
+def checked_shape(shape: tuple[int, ...], max_features: int) -> tuple[int, int]:
+    """The rows and features of X, unless a forest cannot take that shape."""
     if len(shape) != 2:
         raise ValueError(
             f"X must be 2D, with one row per sample, but has shape {shape}. Reshape your "
@@ -70,13 +71,15 @@ def _check_count(count: int, things: str, most: int) -> None:
 
 
 def _dense_cells(X: Any) -> tuple[Floats, tuple[int, int]]:
-    matrix = as_floats(X, "X", np.float32)
-    shape = _checked_shape(matrix.shape, MAX_DENSE_FEATURES)
+    matrix = as_floats(
+        X, "X", np.float32, "Name such columns in categorical_features, or encode them first."
+    )
+    shape = checked_shape(matrix.shape, MAX_DENSE_FEATURES)
     return matrix if matrix.flags.forc and matrix.flags.aligned else matrix.copy(), shape
 
 
 def _sparse_cells(X: Any) -> tuple[SparseRows, tuple[int, int]]:
-    shape = _checked_shape(X.shape, MAX_SPARSE_FEATURES)
+    shape = checked_shape(X.shape, MAX_SPARSE_FEATURES)
     _check_count(X.nnz, "stored entries", MAX_SPARSE_ENTRIES)
     if X.dtype.kind == "c":
         raise ValueError(f"Complex data not supported, but X has dtype {X.dtype}.")

@@ -10,12 +10,14 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _data, _native
+from . import _categories, _data, _native
 from ._bases import NotFittedError
-from ._compat import BEHAVIOURS, is_compat
+from ._categories import Categories
+from ._compat import BEHAVIOURS, behaviour_of, is_compat
 from ._data import Floats
 from ._ensemble import READ_ONLY, TREE_PARAMETERS, Ensemble, TreeList
 from ._features import Features, as_features
+from ._installed import warn_of_other_trees
 from ._parameters import (
     TreeSettings,
     check_parameter,
@@ -24,9 +26,8 @@ from ._parameters import (
     tree_settings,
 )
 from ._sampling import Sampling, drawn_rows, plan_sampling, tree_seeds
+from ._stored import restored, stored
 
-# The layout of a pickle's attributes. The trees carry a version of their own.
-_FORMAT = 1
 # Each tree has a seed of its own.
 _SHARED_PARAMETERS = tuple(name for name in TREE_PARAMETERS if name != "random_state")
 # Starting a thread costs about as much as sending this many rows down a tree.
@@ -61,17 +62,20 @@ class Forest(Ensemble, ABC):
     random_state: int | np.random.RandomState | None
     verbose: int
     warm_start: bool
+    categorical_features: Any = None
     compat: str | None
 
     n_features_in_: int
     feature_names_in_: NDArray[np.object_]
     n_outputs_: int
+    is_categorical_: NDArray[np.bool_] | None
     oob_score_: float
 
     _trees: _native.Trees
     _seeds: list[int]
     # One entry per tree, because a warm start may change the parameters.
     _tree_params: list[dict[str, Any]]
+    _categories: Categories | None
     _class_counts: list[int]
     _rows: int
     _weights: Floats | None
@@ -99,9 +103,10 @@ class Forest(Ensemble, ABC):
         owner = type(self).__name__
         check_parameters(owner, vars(self), self._criteria)
         self._check_tree_kind()
-        names, matrix = _data.feature_names(X), as_features(X)
+        behaviour, names = behaviour_of(vars(self)), _data.feature_names(X)
+        matrix, categories = self._fit_features(X)
         rows, features = matrix.shape
-        if matrix.has_missing and not BEHAVIOURS[self.compat].fits_nan:
+        if matrix.has_missing and not behaviour.fits_nan:
             raise ValueError(
                 f"X contains NaN, which compat={self.compat!r} does not support. "
                 "Use the default compat, or impute the missing values."
@@ -109,15 +114,21 @@ class Forest(Ensemble, ABC):
         y = _data.check_fit_target(owner, y)
         problem = self._problem(y, rows, _data.as_weights(sample_weight, rows))
         settings = self._settings(problem, rows, features)
+        if categories:
+            _categories.check_support(X, categories, settings, problem.class_counts)
+            settings = settings._replace(is_categorical=_categories.mask_of(categories, features))
         sampling = plan_sampling(vars(self), rows, problem.weights)
 
-        kept = self._kept_tree_count(problem, features)
+        kept = self._kept_tree_count(problem, features, categories)
         trees = self._trees if kept else None
         seeds, tree_params = (self._seeds, self._tree_params) if kept else ([], [])
         if kept < self.n_estimators:
+            warn_of_other_trees(vars(self), settings, matrix, problem.targets, problem.weights)
             new_seeds = tree_seeds(self.random_state, int(self.n_estimators))[kept:]
             trees = self._grow(trees, matrix, problem, settings, sampling, new_seeds)
             params = {name: copy.copy(getattr(self, name)) for name in _SHARED_PARAMETERS}
+            if self.categorical_features is not None and not categories:
+                params["categorical_features"] = copy.copy(self.categorical_features)
             seeds, tree_params = seeds + new_seeds, tree_params + [params] * len(new_seeds)
         assert trees is not None
 
@@ -125,12 +136,14 @@ class Forest(Ensemble, ABC):
             "_trees": trees,
             "_seeds": seeds,
             "_tree_params": tree_params,
+            "_categories": categories,
             "_class_counts": problem.class_counts,
             "_rows": rows,
             "_weights": problem.weights,
             "_sampling": sampling._asdict(),
             "n_features_in_": features,
             "n_outputs_": problem.targets.shape[1],
+            "is_categorical_": settings.is_categorical,
         }
         if names is not None:
             fitted["feature_names_in_"] = names
@@ -148,9 +161,24 @@ class Forest(Ensemble, ABC):
         vars(self).update(fitted)
         return self
 
-    def _kept_tree_count(self, problem: Problem, features: int) -> int:
+    def _fit_features(self, X: Any) -> tuple[Features, Categories | None]:
+        categories = None
+        if self.categorical_features is not None:
+            X = _categories.as_table(X)
+            if chosen := _categories.chosen_features(X, self.categorical_features):
+                X, categories = _categories.encode(X, chosen)
+        return as_features(X), categories
+
+    def _kept_tree_count(
+        self, problem: Problem, features: int, categories: Categories | None
+    ) -> int:
         if not (self.warm_start and self.__sklearn_is_fitted__()):
             return 0
+        if categories or self._categories:
+            raise ValueError(
+                "warm_start is not supported with categorical features, because each fit numbers "
+                "the categories anew. Set warm_start=False."
+            )
         kept = len(self._trees)
         if self.n_estimators < kept:
             raise ValueError(
@@ -218,12 +246,15 @@ class Forest(Ensemble, ABC):
         owner = type(self).__name__
         check_parameter(owner, "n_jobs", self.n_jobs)
         _data.check_feature_names(owner, X, vars(self).get("feature_names_in_"))
-        matrix = as_features(X)
-        if matrix.shape[1] != self.n_features_in_:
+        table = _categories.as_table(X) if self._categories else as_features(X)
+        if table.shape[1] != self.n_features_in_:
             raise ValueError(
-                f"X has {matrix.shape[1]} features, but {owner} is expecting "
+                f"X has {table.shape[1]} features, but {owner} is expecting "
                 f"{self.n_features_in_} features as input."
             )
+        matrix = table
+        if self._categories:
+            matrix = as_features(_categories.encode_as(table, self._categories))
         descents = matrix.shape[0] * len(self._trees)
         return matrix.for_prediction(), thread_count(self.n_jobs, descents // _DESCENTS_PER_THREAD)
 
@@ -293,12 +324,12 @@ class Forest(Ensemble, ABC):
 
     def _sklearn_trees(self) -> list[Any]:
         self._check_fitted()
-        from ._export import sklearn_tree
+        from ._export import Shape, sklearn_tree
 
-        shape = self.n_features_in_, self._class_counts
+        shape = Shape(self.n_features_in_, self._class_counts, self._categories)
         return [
             sklearn_tree(
-                self._sklearn_tree, {**params, "random_state": seed}, self._trees, i, *shape
+                self._sklearn_tree, {**params, "random_state": seed}, self._trees, i, shape
             )
             for i, (params, seed) in enumerate(zip(self._tree_params, self._seeds, strict=True))
         ]
@@ -314,7 +345,7 @@ class Forest(Ensemble, ABC):
             "_n_samples_bootstrap": self._sampling["draws"],
             "_sample_weight": None if self._sampling["cumulative"] is None else self._weights,
         }
-        return sklearn_forest(self._sklearn_forest, vars(self), fitted)
+        return sklearn_forest(self._sklearn_forest, vars(self), fitted, self._categories)
 
     def __len__(self) -> int:
         self._check_fitted()
@@ -332,19 +363,10 @@ class Forest(Ensemble, ABC):
         remade = (
             {"_estimators", "estimator"} if self._holds_default_estimator() else {"_estimators"}
         )
-        state = {name: value for name, value in vars(self).items() if name not in remade}
-        return state | {"_format": _FORMAT}
+        return stored({name: value for name, value in vars(self).items() if name not in remade})
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if state.get("_format") != _FORMAT:
-            raise ValueError(
-                f"This pickled forest has format version {state.get('_format')}. "
-                "It is damaged, or needs a newer tune-forest-rs."
-            )
-        if "_trees" in state and not _is_consistent(state):
-            raise ValueError("This pickled forest is damaged: its attributes contradict its trees.")
-        vars(self).update(state)
-        del vars(self)["_format"]
+        vars(self).update(restored(state))
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_trees" in vars(self)
@@ -355,16 +377,3 @@ class Forest(Ensemble, ABC):
         tags.input_tags.allow_nan = not is_compat(self.compat) or BEHAVIOURS[self.compat].fits_nan
         tags.target_tags.multi_output = True
         return tags
-
-
-def _is_consistent(state: dict[str, Any]) -> bool:
-    try:
-        trees, counts = state["_trees"], state["_class_counts"]
-        return bool(
-            len(trees) == len(state["_seeds"]) == len(state["_tree_params"])
-            and trees.features == state["n_features_in_"]
-            and len(counts) == state["n_outputs_"]
-            and trees.width == len(counts) * max(counts)
-        )
-    except (AttributeError, KeyError, TypeError):
-        return False

@@ -2,14 +2,14 @@
 
 import math
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Set
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ._compat import BEHAVIOURS, is_compat
+from ._compat import BEHAVIOURS, behaviour_of, is_compat
 
 MAX_TREES = 10_000_000
 # No tree has this many rows, levels or leaves, so larger limits mean the same.
@@ -32,7 +32,10 @@ class TreeSettings(NamedTuple):
     ccp_alpha: float
     monotonic: NDArray[np.int8] | None
     stable_when_short: bool
+    draws_side_first: bool
+    leaves_keep_kind: bool
     order_free: bool
+    is_categorical: NDArray[np.bool_] | None = None
 
 
 def is_int(value: object) -> bool:
@@ -106,6 +109,14 @@ _RULES: dict[str, _Rule] = {
             or (isinstance(v, list) and all(isinstance(weights, dict) for weights in v))
         ),
     ),
+    "categorical_features": (
+        "None, 'from_dtype', or an array-like of bool, int or str",
+        lambda v: (
+            v is None
+            or _is_one_of(v, "from_dtype")
+            or (hasattr(v, "__len__") and not isinstance(v, str | bytes | Mapping | Set))
+        ),
+    ),
     "compat": (f"one of {tuple(BEHAVIOURS)}", is_compat),
 }
 
@@ -139,7 +150,7 @@ def tree_settings(
         value = params[name]
         return min(int(value), UNLIMITED) if is_int(value) else math.ceil(value * rows)
 
-    max_leaf_nodes, behaviour = params["max_leaf_nodes"], BEHAVIOURS[params["compat"]]
+    max_leaf_nodes, behaviour = params["max_leaf_nodes"], behaviour_of(params)
     return TreeSettings(
         criterion=params["criterion"],
         random_cuts=random_cuts,
@@ -153,6 +164,8 @@ def tree_settings(
         ccp_alpha=float(params["ccp_alpha"]),
         monotonic=_monotonic_signs(params["monotonic_cst"], features),
         stable_when_short=behaviour.stable_when_short,
+        draws_side_first=behaviour.draws_side_first,
+        leaves_keep_kind=behaviour.leaves_keep_kind,
         order_free=behaviour.order_free,
     )
 

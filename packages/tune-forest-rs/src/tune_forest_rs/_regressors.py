@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._bases import RegressorMixin, UndefinedMetricWarning
-from ._compat import BEHAVIOURS
+from ._compat import behaviour_of
 from ._data import Floats, as_targets, as_weights
 from ._forest import Forest, Problem
 from ._parameters import TreeSettings
@@ -52,7 +52,7 @@ class ForestRegressor(RegressorMixin, Forest):
         settings = super()._settings(problem, rows, features)
         if self.criterion != "friedman_mse":
             return settings
-        if not BEHAVIOURS[self.compat].friedman_is_squared_error:
+        if not behaviour_of(vars(self)).friedman_is_squared_error:
             raise ValueError(
                 f"criterion='friedman_mse' is not supported with compat={self.compat!r}. "
                 "Use 'squared_error'."
@@ -91,7 +91,8 @@ class RandomForestRegressor(ForestRegressor):
     """Trees that each take the best cuts of a bootstrap sample.
 
     The parameters and fitted attributes are those of `sklearn.ensemble.RandomForestRegressor`,
-    and so are the results. `compat` names the release to equal: "sklearn-1.9" or "sklearn-1.8".
+    and so are the results. `compat` names the release to equal: "sklearn-1.8", "sklearn-1.9" or
+    "sklearn-1.10", which `categorical_features` implies.
     None gives up that equality for speed on float targets.
     """
 
@@ -120,6 +121,7 @@ class RandomForestRegressor(ForestRegressor):
         ccp_alpha: float = 0.0,
         max_samples: float | None = None,
         monotonic_cst: ArrayLike | None = None,
+        categorical_features: ArrayLike | str | None = None,
         compat: str | None = "sklearn-1.9",
     ) -> None:
         self._store_parameters(locals())
@@ -129,7 +131,8 @@ class ExtraTreesRegressor(ForestRegressor):
     """Trees that each take the best of a few random cuts.
 
     The parameters and fitted attributes are those of `sklearn.ensemble.ExtraTreesRegressor`,
-    and so are the results. `compat` names the release to equal: "sklearn-1.9" or "sklearn-1.8".
+    and so are the results. `compat` names the release to equal: "sklearn-1.8", "sklearn-1.9" or
+    "sklearn-1.10", which `categorical_features` implies.
     None gives up that equality for speed on float targets.
     """
 
@@ -158,6 +161,7 @@ class ExtraTreesRegressor(ForestRegressor):
         ccp_alpha: float = 0.0,
         max_samples: float | None = None,
         monotonic_cst: ArrayLike | None = None,
+        categorical_features: ArrayLike | str | None = None,
         compat: str | None = "sklearn-1.9",
     ) -> None:
         self._store_parameters(locals())

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
-from ._compat import BEHAVIOURS
+from ._compat import behaviour_of
 from ._data import Floats
 from ._parameters import UNLIMITED, is_int
 
@@ -45,7 +45,7 @@ def plan_sampling(params: Mapping[str, Any], rows: int, weights: Floats | None) 
     if not params["bootstrap"]:
         return Sampling(weights=doubles)
     balance_classes = params.get("class_weight") == "balanced_subsample"
-    if not BEHAVIOURS[params["compat"]].draws_by_weight:
+    if not behaviour_of(params).draws_by_weight:
         single_precision = weights is not None and weights.dtype == np.float32
         draws = _even_draws(params["max_samples"], rows, params["compat"])
         return Sampling(draws, None, doubles, single_precision, balance_classes)
@@ -120,7 +120,7 @@ def apply_class_weight(
     if class_weight is None or (class_weight == "balanced_subsample" and params["bootstrap"]):
         return weights
     if isinstance(class_weight, str):
-        counted = weights if BEHAVIOURS[params["compat"]].balances_weights else None
+        counted = weights if behaviour_of(params).balances_weights else None
         by_class = [_balanced(column, counted) for column in codes.T]
     else:
         tables = [class_weight] if isinstance(class_weight, dict) else class_weight

@@ -34,6 +34,10 @@ class BaseEstimator:
         return f"{type(self).__name__}({', '.join(changed)})"
 
 
+class AutoRequestMixin:
+    """Has metadata routing pass `sample_weight` unasked, from scikit-learn 1.10 on."""
+
+
 class ClassifierMixin:
     """Marks a classifier."""
 

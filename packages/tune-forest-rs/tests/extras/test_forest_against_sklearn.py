@@ -2,15 +2,14 @@
 
 import numpy as np
 import pytest
-import sklearn
-from forest_cases import TREE_ARRAYS, heapsort_column
+from forest_cases import INSTALLED, TREE_ARRAYS, category_arrays, heapsort_column
 from sklearn import ensemble
 
 import tune_forest_rs
 
-COMPAT = "sklearn-1.8" if sklearn.__version__.startswith("1.8") else "sklearn-1.9"
-# With NaN, the extra trees of later releases make their random draws in another order.
-DRAWS_ALIKE_WITH_NAN = sklearn.__version__.startswith("1.9.")
+TAKES_NAN = INSTALLED != "sklearn-1.8"
+TAKES_CATEGORIES = INSTALLED == "sklearn-1.10"
+needs_categories = pytest.mark.skipif(not TAKES_CATEGORIES, reason="needs scikit-learn 1.10")
 
 pytestmark = [pytest.mark.exact, pytest.mark.filterwarnings("ignore::UserWarning")]
 
@@ -22,12 +21,14 @@ def bits(array):
 
 def assert_same_forest(name, params, X, y, weights=None):
     theirs = getattr(ensemble, name)(**params).fit(X, y, weights)
-    ours = getattr(tune_forest_rs, name)(**params, compat=COMPAT).fit(X, y, weights)
+    ours = getattr(tune_forest_rs, name)(**params, compat=INSTALLED).fit(X, y, weights)
     for our_tree, their_tree in zip(ours.estimators_, theirs.estimators_, strict=True):
         assert our_tree.get_depth() == their_tree.get_depth()
         for array in TREE_ARRAYS:
             our_bits, their_bits = (bits(getattr(t.tree_, array)) for t in (our_tree, their_tree))
             assert our_bits == their_bits, (name, params, array)
+        if TAKES_CATEGORIES:
+            np.testing.assert_equal(*(category_arrays(t.tree_) for t in (our_tree, their_tree)))
     unseen = np.random.default_rng(0).permuted(X, axis=0)
     np.testing.assert_array_equal(ours.predict(unseen), theirs.predict(unseen), strict=True)
     np.testing.assert_array_equal(ours.feature_importances_, theirs.feature_importances_)
@@ -102,7 +103,19 @@ def random_params(random, classifier):
     return params | {name: pick(random, *v) for name, v in limits.items() if random.random() < 0.15}
 
 
-def check_random_case(seed, rows):
+def make_categorical(random, X, params):
+    """Turns some columns into categories, with so few values as the random forests take."""
+    chosen = np.flatnonzero(random.random(X.shape[1]) < pick(random, 0.3, 0.7, 1))
+    for feature in chosen:
+        numbers = np.unique(X[:, feature], return_inverse=True)[1] % pick(random, 3, 9, 16, 40, 256)
+        X[:, feature] = np.where(np.isnan(X[:, feature]), np.nan, numbers)
+    params["categorical_features"] = chosen
+    params.get("monotonic_cst", np.zeros(X.shape[1]))[chosen] = 0
+    if params["criterion"] == "absolute_error":
+        params["criterion"] = "squared_error"
+
+
+def check_random_case(seed, rows, has_categories=False):
     random = np.random.default_rng([seed, rows])
     X = awkward_table(random, rows)
     classifier, outputs = random.random() < 0.35, pick(random, 1, 1, 1, 1, 2, 3)
@@ -113,7 +126,7 @@ def check_random_case(seed, rows):
     y = awkward_targets(random, signal if outputs > 1 else signal[:, 0], params)
     if outputs == 1 and (not classifier or len(set(y)) == 2) and random.random() < 0.15:
         params["monotonic_cst"] = random.integers(-1, 2, X.shape[1])
-    if COMPAT == "sklearn-1.9" and random.random() < 0.25:
+    if TAKES_NAN and random.random() < 0.25:
         X[
             (random.random(X.shape) < pick(random, 0.02, 0.3, 0.9))
             & (random.random(X.shape[1]) < 0.6)
@@ -121,8 +134,11 @@ def check_random_case(seed, rows):
     counts = random.integers(1, pick(random, 4, 4000), size=rows)
     weights = pick(random, None, None, None, None, counts, random.random(rows) + 0.01)
     family = pick(random, "RandomForest", "RandomForest", "RandomForest", "ExtraTrees")
-    if family == "ExtraTrees" and not DRAWS_ALIKE_WITH_NAN:
-        X = np.nan_to_num(X)
+    if has_categories:
+        make_categorical(random, X, params)
+        family = pick(random, family, "ExtraTrees")
+        if family == "RandomForest":
+            y = y.reshape(rows, -1)[:, 0] % 2 if classifier else y.reshape(rows, -1)[:, 0]
     assert_same_forest(
         family + ("Classifier" if classifier else "Regressor"), params, X, y, weights
     )
@@ -132,6 +148,13 @@ def check_random_case(seed, rows):
 def test_awkward_data_and_random_parameters(rows):
     for seed in range(15 if rows < 18 else 60):
         check_random_case(seed, rows)
+
+
+@needs_categories
+@pytest.mark.parametrize("rows", [1, 2, 3, 4, 5, 9, 17, 33, 60, 150, 400, 1000])
+def test_awkward_categories_and_random_parameters(rows):
+    for seed in range(20 if rows < 18 else 50):
+        check_random_case(seed, rows, has_categories=True)
 
 
 GROWTH_OPTIONS = [
@@ -169,8 +192,7 @@ def check_crossing(kind, option, rows, task, seed):
     y = target(X[:, 0] + (X[:, 3] > X[:, 3].mean()) + random.normal(size=rows))
     if len(set(y)) > 2 and "Classifier" in name:
         option = {key: value for key, value in option.items() if key != "monotonic_cst"}
-    takes_nan = COMPAT == "sklearn-1.9" and (DRAWS_ALIKE_WITH_NAN or "Random" in name)
-    if seed % 3 == 0 and takes_nan:
+    if seed % 3 == 0 and TAKES_NAN:
         X[random.random(rows) < 0.03, 4] = np.nan
     params = {"n_estimators": 1, "random_state": seed, "criterion": criterion, **option}
     assert_same_forest(name, params, X, y)
@@ -227,6 +249,17 @@ def test_rows_and_ranks_that_overflow_32_bits_together():
     assert_same_forest("RandomForestRegressor", {"n_estimators": 1, "random_state": 0}, X, y)
 
 
+@needs_categories
+@pytest.mark.parametrize("name", ["RandomForestRegressor", "ExtraTreesRegressor"])
+@pytest.mark.parametrize("is_whole", [False, True])
+def test_categories_beside_a_long_continuous_column(name, is_whole):
+    random = np.random.default_rng(0)
+    X = np.column_stack([random.normal(size=70_000), random.integers([2, 200], size=(70_000, 2))])
+    y = 9 * (X[:, 0] + X[:, 1] + X[:, 2] % 3 + random.normal(size=len(X)))
+    params = {"n_estimators": 1, "random_state": 0, "categorical_features": [1, 2]}
+    assert_same_forest(name, params, X, y.round() if is_whole else y)
+
+
 @pytest.mark.parametrize("name", ["RandomForestRegressor", "ExtraTreesRegressor"])
 @pytest.mark.parametrize("max_features", [1.0, "sqrt"])
 @pytest.mark.parametrize("share", [1, 0.3, 0.02])
@@ -241,11 +274,14 @@ def test_wide_data(name, max_features, share):
 
 
 @pytest.mark.parametrize("criterion", ["squared_error", "poisson"])
-def test_negative_and_zero_weights_without_a_bootstrap(criterion):
+@pytest.mark.parametrize("has_categories", [False, pytest.param(True, marks=needs_categories)])
+def test_negative_and_zero_weights_without_a_bootstrap(criterion, has_categories):
     random = np.random.default_rng(0)
     X, y = awkward_table(random, 200), random.random(200)
     weights = random.integers(-1, 6, size=200) * 0.7
     params = {"n_estimators": 3, "random_state": 0, "bootstrap": False, "criterion": criterion}
+    if has_categories:
+        make_categorical(random, X, params)
     assert_same_forest("RandomForestRegressor", params, X, y, weights)
 
 
@@ -253,7 +289,7 @@ def test_a_shared_random_state_advances_as_in_scikit_learn():
     X, y = np.random.default_rng(0).random((2, 40, 2))
     our_state, their_state = np.random.RandomState(3), np.random.RandomState(3)
     ours = tune_forest_rs.ExtraTreesRegressor(
-        warm_start=True, random_state=our_state, compat=COMPAT
+        warm_start=True, random_state=our_state, compat=INSTALLED
     )
     theirs = ensemble.ExtraTreesRegressor(warm_start=True, random_state=their_state)
     for trees in (2, 5):

@@ -10,6 +10,7 @@ import sys
 import numpy as np
 import pytest
 import sklearn
+from forest_cases import INSTALLED
 from sklearn import ensemble
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
@@ -18,11 +19,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import export_text
 from sklearn.utils import estimator_checks, get_tags
+from sklearn.utils.metadata_routing import get_routing_for_object
 
 import tune_forest_rs
 from tune_forest_rs import RandomForestClassifier, RandomForestRegressor
 
-COMPAT = "sklearn-1.8" if sklearn.__version__.startswith("1.8") else "sklearn-1.9"
 each_forest = pytest.mark.parametrize("name", tune_forest_rs.__all__)
 RANDOM = np.random.default_rng(0)
 X = RANDOM.normal(size=(80, 4))
@@ -53,9 +54,9 @@ def test_has_scikit_learns_parameters_and_tags(name):
         [(p.name, p.kind, p.default) for p in inspect.signature(forest).parameters.values()]
         for forest in (ours, theirs)
     )
-    assert our_parameters[:-1] == [p for p in their_parameters if p[0] != "categorical_features"]
-    with pytest.raises(TypeError, match="categorical_features"):  # new in scikit-learn 1.10
-        ours(categorical_features=[0])
+    # Before scikit-learn 1.10, categorical_features is ours alone, as compat is.
+    assert our_parameters[: -1 if INSTALLED == "sklearn-1.10" else -2] == their_parameters
+    assert ours(**theirs().get_params()).get_params() == ours().get_params()
     assert get_tags(ours()) == get_tags(theirs())
 
 
@@ -64,7 +65,7 @@ def test_has_scikit_learns_parameters_and_tags(name):
 def test_to_sklearn_is_an_equal_forest_with_the_same_attributes(name):
     params = {"n_estimators": 4, "bootstrap": True, "oob_score": True, "random_state": 0}
     weights = np.arange(len(X)) % 3 + 1
-    ours = getattr(tune_forest_rs, name)(**params, compat=COMPAT).fit(X, Y, weights)
+    ours = getattr(tune_forest_rs, name)(**params, compat=INSTALLED).fit(X, Y, weights)
     exported = pickle.loads(pickle.dumps(ours.to_sklearn()))
     theirs = getattr(ensemble, name)(**params).fit(X, Y, weights)
 
@@ -74,7 +75,10 @@ def test_to_sklearn_is_an_equal_forest_with_the_same_attributes(name):
     assert vars(exported[0]).keys() == vars(theirs[0]).keys()
     assert exported[3].get_params() == theirs[3].get_params()
     our_nodes, their_nodes = (f[2].tree_.__getstate__()["nodes"] for f in (exported, theirs))
-    for field in set(their_nodes.dtype.names) - {"missing_go_to_left"}:  # unset in its leaves
+    for field in set(their_nodes.dtype.names) - {
+        "missing_go_to_left",
+        "left_cat_bitset",
+    }:  # unset in its leaves
         np.testing.assert_array_equal(our_nodes[field], their_nodes[field], field)
     assert export_text(exported[1]) == export_text(ours[1]) == export_text(theirs[1])
     np.testing.assert_array_equal(exported.predict(X / 2), ours.predict(X / 2))
@@ -137,7 +141,7 @@ def test_estimators_can_be_copied_and_merged_in_an_export():
 def test_estimator_is_scikit_learns_template(name):
     ours, theirs = (getattr(module, name)(2) for module in (tune_forest_rs, ensemble))
     assert repr(ours.estimator) == repr(theirs.estimator)
-    assert set(ours.estimator_params) == set(theirs.estimator_params) - {"categorical_features"}
+    assert set(ours.estimator_params) == set(theirs.estimator_params)
     assert not hasattr(ours, "estimator_")
     assert clone(ours).get_params() == ours.get_params()
     assert repr(ours.fit(X, Y).estimator_) == repr(theirs.fit(X, Y).estimator_)
@@ -164,7 +168,10 @@ def test_metadata_routing_carries_weights_through_a_pipeline():
     weights = RANDOM.random(len(X))
     scores = []
     with sklearn.config_context(enable_metadata_routing=True):
-        for forest in (RandomForestRegressor(5, compat=COMPAT), ensemble.RandomForestRegressor(5)):
+        for forest in (
+            RandomForestRegressor(5, compat=INSTALLED),
+            ensemble.RandomForestRegressor(5),
+        ):
             forest.set_params(random_state=0)
             forest.set_fit_request(sample_weight=True).set_score_request(sample_weight=True)
             scaler = StandardScaler().set_fit_request(sample_weight=False)
@@ -172,6 +179,25 @@ def test_metadata_routing_carries_weights_through_a_pipeline():
             result = cross_validate(pipeline, X, Y, params={"sample_weight": weights})
             scores.append(result["test_score"])
     np.testing.assert_allclose(*scores, rtol=1e-12)
+
+
+@each_forest
+def test_weights_are_routed_unasked_where_scikit_learn_routes_them(name):
+    with sklearn.config_context(enable_metadata_routing=True):
+        ours, theirs = (
+            get_routing_for_object(getattr(module, name)()) for module in (tune_forest_rs, ensemble)
+        )
+        for method in "fit", "score":
+            consumed = ours.consumes(method, ["sample_weight"])
+            assert consumed == theirs.consumes(method, ["sample_weight"])
+            assert bool(consumed) == (INSTALLED == "sklearn-1.10")
+
+
+def test_a_node_field_of_a_later_scikit_learn_is_named(monkeypatch):
+    later = np.dtype([("feature", np.intp), ("slope", np.float64)])
+    monkeypatch.setattr("tune_forest_rs._export.NODE_DTYPE", later)
+    with pytest.raises(NotImplementedError, match=r"node field 'slope'.*Upgrade tune-forest-rs"):
+        RandomForestRegressor(2).fit(X, Y).to_sklearn()
 
 
 def test_a_pickle_made_beside_scikit_learn_loads_without_it(tmp_path):

@@ -3,6 +3,7 @@
 //! Where every sum is exact, the order of a node's rows cannot matter, and [`order_free`] works
 //! on histograms and bit masks. Elsewhere [`replay`] keeps the rows in the reference's order.
 
+mod categories;
 mod features;
 pub mod order_free;
 pub mod replay;
@@ -10,10 +11,13 @@ pub mod replay;
 pub use features::FeatureDraw;
 
 use crate::data::column::Column;
+use crate::ensemble::random::XorShift;
 use crate::memory::filled;
+use crate::model::categories::{CategorySet, Rule};
 use crate::workers::{OrStop, Progress};
 
-/// The ranks on either side of a cut, or a random cut's threshold, in the bits of one number.
+/// A cut in the bits of one number: the ranks on either side, or the index of its set of categories.
+/// A random cut has its threshold or its seed here.
 #[derive(Clone, Copy)]
 pub struct Edge(pub f64);
 
@@ -24,15 +28,26 @@ impl Edge {
     }
 
     #[inline(always)]
-    fn midpoint(self, column: &Column) -> f64 {
+    fn best_rule(self, column: &Column, sets: &[CategorySet]) -> Rule {
         let [low, high] = bytemuck::cast(self.0);
-        column.midpoint(low, high)
+        match column.is_categorical {
+            true => Rule::Set(sets[low as usize]),
+            false => Rule::Threshold(column.midpoint(low, high)),
+        }
+    }
+
+    #[inline(always)]
+    fn random_rule(self, is_categorical: bool) -> Rule {
+        match is_categorical {
+            true => Rule::Hash(self.0 as u32),
+            false => Rule::Threshold(self.0),
+        }
     }
 }
 
 pub struct Split<N> {
     pub feature: usize,
-    /// What [`Splitter::threshold`] needs.
+    /// What [`Splitter::rule`] needs.
     pub edge: Edge,
     pub missing_left: bool,
     pub sides: [Side<N>; 2],
@@ -84,6 +99,12 @@ pub struct Sides {
 }
 
 impl Sides {
+    /// For ranks that are 1 on the right, and otherwise 0.
+    const OF_FLAG: Self = Self {
+        highest_left: 0,
+        also_left: u32::MAX,
+    };
+
     #[inline(always)]
     fn new(column: &Column, highest_left: u32, missing_left: bool) -> Self {
         Self {
@@ -96,6 +117,27 @@ impl Sides {
     fn is_right(self, rank: u32) -> bool {
         (rank > self.highest_left) & (rank != self.also_left)
     }
+}
+
+/// A random cut's threshold, and whether NaN goes left if the node has any.
+#[inline(always)]
+fn draw_threshold(
+    random: &mut XorShift,
+    [low, high]: [f32; 2],
+    has_missing: bool,
+    draws_side_first: bool,
+) -> (f64, Option<bool>) {
+    if has_missing && draws_side_first {
+        let missing_left = draw_side(random, has_missing);
+        return (random.between(low.into(), high.into()), missing_left);
+    }
+    let threshold = random.between(low.into(), high.into());
+    (threshold, draw_side(random, has_missing))
+}
+
+#[inline(always)]
+fn draw_side(random: &mut XorShift, has_missing: bool) -> Option<bool> {
+    has_missing.then(|| random.below(2) == 1)
 }
 
 /// The rows whose weight is not zero, ascending.
@@ -125,7 +167,7 @@ pub trait Splitter {
     /// Rewrites the open node's value after its search, if the order of its rows bears on that.
     fn revise_value(&self, _: &mut [f64]) {}
 
-    fn threshold(&self, feature: usize, edge: Edge) -> f64;
+    fn rule(&self, feature: usize, edge: Edge) -> Rule;
 
     /// Finds the open node's cut.
     fn split(

@@ -1,16 +1,24 @@
 //! The search of random forests: every cut of each drawn feature.
 
+use std::ops::Range;
+
 use super::block::{Bits, Known, STEPS, SmallNode, parts};
 use super::groups::Grouper;
 use super::large::LargeNode;
 use super::offers::offer_every_cut;
+use super::rows::TreeRows;
 use super::screen::{Candidates, Run, Screen};
 use super::search::{Search, offer_mask};
+use super::sets::{MOST_CUTS, SetCuts};
 use super::sums::{Cut, Scorer};
+use crate::build::sort::Sorting;
+use crate::build::split::categories::right_ranks;
 use crate::build::split::{Edge, FeatureDraw, Sides};
 use crate::data::cell::FromRank;
 use crate::data::column::Column;
+use crate::data::table::Table;
 use crate::memory::filled;
+use crate::model::categories::Rule;
 use crate::workers::OrStop;
 
 pub struct EveryCut {
@@ -22,17 +30,26 @@ pub struct EveryCut {
     /// The places in `varying` of the features that are no flags.
     others: Vec<u32>,
     cuts: Candidates,
+    set_cuts: SetCuts,
     is_monotonic: bool,
 }
 
 impl EveryCut {
-    pub fn new(features: usize, max_features: usize, is_monotonic: bool) -> OrStop<Self> {
+    pub fn new(
+        table: &Table,
+        max_features: usize,
+        is_monotonic: bool,
+        sorting: Sorting,
+    ) -> OrStop<Self> {
+        let categorical = table.columns.iter().filter(|column| column.is_categorical);
+        let singles = STEPS * max_features + MOST_CUTS * categorical.count().min(max_features);
         Ok(Self {
             varying: filled(max_features + 1, 0)?,
             count: 0,
-            probes: filled(features, 0)?,
+            probes: filled(table.columns.len(), 0)?,
             others: filled(max_features + 1, 0)?,
-            cuts: Candidates::new(STEPS * max_features, 2 * max_features)?,
+            cuts: Candidates::new(singles, 2 * max_features)?,
+            set_cuts: SetCuts::new(sorting)?,
             is_monotonic,
         })
     }
@@ -100,7 +117,7 @@ impl EveryCut {
 
     /// Lists the cuts of the varying features. Each feature has `STEPS` turns.
     #[inline(never)]
-    fn list_cuts(&mut self, node: &SmallNode<i32>) {
+    fn list_cuts<S: Scorer>(&mut self, node: &SmallNode<i32>) {
         let (lefts, others, mask) = (&mut self.cuts.lefts[..], &mut self.others[..], node.mask);
         let (turns, varying) = (
             &mut self.cuts.turns[..lefts.len()],
@@ -117,6 +134,14 @@ impl EveryCut {
         for &at in &others[..varying.len() - singles] {
             let (feature, turn) = (varying[at as usize], STEPS as u32 * at);
             let reading = node.block.reading_of(feature as usize);
+            if reading.categories > 0 {
+                let count = self
+                    .set_cuts
+                    .list::<S>(node, reading, &mut lefts[singles..]);
+                turns[singles..singles + count].fill(turn);
+                singles += count;
+                continue;
+            }
             if reading.steps[0] != 0 {
                 let mut previous = mask;
                 for (right, turn) in reading.steps.iter().map(|step| step & mask).zip(turn..) {
@@ -146,12 +171,15 @@ impl EveryCut {
         self.cuts.singles = singles;
     }
 
-    /// The cut of a flag or of a step that has these rows on its left.
+    /// The cut of a flag, a step or categories that has these rows on its left.
     #[inline(always)]
     fn single_cut(node: &SmallNode<i32>, feature: usize, left: u64) -> Cut {
         let Some(reading) = node.block.reading(node.block.known(feature)) else {
             return Cut::of_flag(feature);
         };
+        if reading.categories > 0 {
+            return Cut::of_mask(feature, left);
+        }
         let ends = |side: u64| i32::range(Bits(side).map(|at| reading.cells[at]));
         let edge = [ends(left)[1], ends(node.mask & !left)[0]];
         Cut::between(feature, edge.map(|rank| rank as u32), None)
@@ -175,11 +203,11 @@ impl EveryCut {
     }
 
     #[inline(never)]
-    fn best_unscreened(
-        &self,
+    fn best_unscreened<S: Scorer>(
+        &mut self,
         node: &SmallNode<i32>,
         grouper: &mut Grouper,
-        scorer: &mut impl Scorer,
+        scorer: &mut S,
     ) -> Option<(Cut, u64)> {
         let columns = &node.block.table.columns;
         for feature in self.varying[..self.count]
@@ -189,6 +217,13 @@ impl EveryCut {
             let known = node.block.known(feature);
             match node.block.reading(known) {
                 None => offer_mask(node, Cut::of_flag(feature), node.mask & !known.mask, scorer),
+                Some(reading) if reading.categories > 0 => {
+                    let lefts = &mut self.cuts.lefts[..];
+                    let count = self.set_cuts.list::<S>(node, reading, lefts);
+                    for &left in &lefts[..count] {
+                        offer_mask(node, Cut::of_mask(feature, left), left, scorer);
+                    }
+                }
                 Some(reading) => {
                     let ranks = node
                         .cells(reading)
@@ -204,8 +239,11 @@ impl EveryCut {
         let Some(reading) = node.block.reading(known) else {
             return Some((cut, node.mask & !known.mask));
         };
+        if reading.categories > 0 {
+            return Some((cut, cut.mask()));
+        }
         let (sides, rows) = (
-            Self::sides(cut, &columns[cut.feature as usize]),
+            sides(cut, &columns[cut.feature as usize]),
             node.cells(reading).zip(node.members),
         );
         Some((
@@ -215,23 +253,64 @@ impl EveryCut {
             }),
         ))
     }
+
+    /// The winning cut, and the rows to its left. A cut of categories is yet to be settled.
+    #[inline(always)]
+    fn winner<S: Scorer>(
+        &mut self,
+        node: &SmallNode<i32>,
+        (screen, grouper): (&mut Screen, &mut Grouper),
+        scorer: &mut S,
+    ) -> OrStop<Option<(Cut, u64)>> {
+        if self.count == 0 {
+            return Ok(None);
+        }
+        if node.members.len() == 2 && !self.is_monotonic {
+            let (cut, left) = self.part_pair(node, node.ends());
+            return Ok(scorer
+                .score(cut, node.block.terms(left))
+                .map(|_| (cut, left)));
+        }
+        self.list_cuts::<S>(node);
+        if !screen.start(node, &mut self.cuts, scorer)? {
+            return Ok(self.best_unscreened(node, grouper, scorer));
+        }
+        if !self.cuts.runs.is_empty() {
+            screen.sum_runs(node, &self.cuts.runs);
+        }
+        let single_cut = |turn: u32, left| {
+            Self::single_cut(node, self.varying[turn as usize / STEPS] as usize, left)
+        };
+        Ok(screen.winner(node, &self.cuts, single_cut, scorer))
+    }
+}
+
+#[inline(always)]
+fn sides(cut: Cut, column: &Column) -> Sides {
+    Sides::new(column, cut.edge[0], cut.missing_left == Some(true))
 }
 
 impl Search for EveryCut {
     type Cell = i32;
 
     #[inline(always)]
-    fn offer_large(
+    fn best_large(
         &mut self,
         node: &LargeNode,
         features: &mut FeatureDraw,
         grouper: &mut Grouper,
         scorer: &mut impl Scorer,
-    ) {
+    ) -> OrStop<Option<Cut>> {
         features.draw(
             #[inline(always)]
-            |feature| node.offer_every_cut(feature, grouper, scorer),
+            |feature| node.offer_every_cut(feature, (grouper, &mut self.set_cuts), scorer),
         );
+        match scorer.winner() {
+            Some(cut) if node.table.is_categorical(cut.feature as usize) => {
+                self.set_cuts.keep(cut).map(Some)
+            }
+            winner => Ok(winner),
+        }
     }
 
     #[inline(never)]
@@ -255,32 +334,18 @@ impl Search for EveryCut {
     }
 
     #[inline(always)]
-    fn best_small(
+    fn best_small<S: Scorer>(
         &mut self,
         node: &SmallNode<i32>,
-        (screen, grouper): (&mut Screen, &mut Grouper),
-        scorer: &mut impl Scorer,
+        tools: (&mut Screen, &mut Grouper),
+        scorer: &mut S,
     ) -> OrStop<Option<(Cut, u64)>> {
-        if self.count == 0 {
-            return Ok(None);
+        match self.winner(node, tools, scorer)? {
+            Some((cut, left)) if node.block.table.is_categorical(cut.feature as usize) => {
+                self.set_cuts.settle::<S>(node, (cut, left)).map(Some)
+            }
+            winner => Ok(winner),
         }
-        if node.members.len() == 2 && !self.is_monotonic {
-            let (cut, left) = self.part_pair(node, node.ends());
-            return Ok(scorer
-                .score(cut, node.block.terms(left))
-                .map(|_| (cut, left)));
-        }
-        self.list_cuts(node);
-        if !screen.start(node, &mut self.cuts, scorer)? {
-            return Ok(self.best_unscreened(node, grouper, scorer));
-        }
-        if !self.cuts.runs.is_empty() {
-            screen.sum_runs(node, &self.cuts.runs);
-        }
-        let single_cut = |turn: u32, left| {
-            Self::single_cut(node, self.varying[turn as usize / STEPS] as usize, left)
-        };
-        Ok(screen.winner(node, &self.cuts, single_cut, scorer))
     }
 
     #[inline(always)]
@@ -289,12 +354,21 @@ impl Search for EveryCut {
     }
 
     #[inline(always)]
-    fn threshold(edge: Edge, column: &Column) -> f64 {
-        edge.midpoint(column)
+    fn rule(&self, edge: Edge, table: &Table, feature: usize) -> Rule {
+        edge.best_rule(&table.columns[feature], &self.set_cuts.sets)
     }
 
     #[inline(always)]
-    fn sides(cut: Cut, column: &Column) -> Sides {
-        Sides::new(column, cut.edge[0], cut.missing_left == Some(true))
+    fn divide(&self, rows: &mut TreeRows, node: Range<usize>, table: &Table, cut: Cut) -> usize {
+        let feature = cut.feature as usize;
+        let column = &table.columns[feature];
+        if !column.is_categorical {
+            return rows.divide(node, (table, feature), sides(cut, column));
+        }
+        let set = &self.set_cuts.sets[cut.edge[0] as usize];
+        let is_right = right_ranks(column, cut.missing_left == Some(true), |category| {
+            set.contains(category)
+        });
+        rows.divide_by(node, (table, feature), is_right)
     }
 }

@@ -89,6 +89,8 @@ pub struct Reading<T> {
     pub steps: [u64; STEPS],
     /// The column's `reach`.
     pub reach: u32,
+    /// The column's number of categories, or 0 if it has numbers.
+    pub categories: u32,
 }
 
 impl<T: Copy> Reading<T> {
@@ -99,6 +101,7 @@ impl<T: Copy> Reading<T> {
             missing: 0,
             steps: [0; STEPS],
             reach,
+            categories: 0,
         }
     }
 }
@@ -270,6 +273,9 @@ impl<'a, T> Block<'a, T> {
             self.table.gather(feature, rows, &mut ranks);
         }
         let mut reading = Reading::filled(T::default(), column.reach);
+        if column.is_categorical {
+            reading.categories = column.categories() as u32;
+        }
         for (cell, &rank) in reading
             .cells
             .iter_mut()

@@ -7,6 +7,7 @@ use std::iter::once;
 
 use super::groups::{Grouper, Rows};
 use super::offers::{RandomCuts, offer_every_cut};
+use super::sets::SetCuts;
 use super::sums::{Cut, Groups, Scorer, Sum};
 use super::tracked::Tracked;
 use crate::build::split::Sides;
@@ -65,11 +66,11 @@ impl LargeNode<'_> {
     pub fn offer_every_cut<S: Scorer>(
         &self,
         feature: usize,
-        grouper: &mut Grouper,
+        (grouper, sets): (&mut Grouper, &mut SetCuts),
         scorer: &mut S,
     ) -> bool {
         let Some((sum, is_left)) = self.flag_side::<S>(feature) else {
-            return self.offer_groups(feature, grouper, scorer);
+            return self.offer_groups(feature, (grouper, sets), scorer);
         };
         if self.is_part(sum) {
             scorer.offer(Cut::of_flag(feature), once((0, sum)), is_left);
@@ -81,11 +82,17 @@ impl LargeNode<'_> {
     fn offer_groups(
         &self,
         feature: usize,
-        grouper: &mut Grouper,
+        (grouper, sets): (&mut Grouper, &mut SetCuts),
         scorer: &mut impl Scorer,
     ) -> bool {
-        let groups = self.groups(feature, grouper, scorer);
-        offer_every_cut(scorer, feature, &self.table.columns[feature], groups)
+        let (column, groups) = (
+            &self.table.columns[feature],
+            self.groups(feature, grouper, scorer),
+        );
+        match column.is_categorical {
+            true => sets.offer(scorer, (feature, column), groups),
+            false => offer_every_cut(scorer, feature, column, groups),
+        }
     }
 
     /// Offers a random cut of a feature, and says whether it varies.
@@ -111,6 +118,7 @@ impl LargeNode<'_> {
             return true;
         }
         if column.listed().is_some()
+            || column.is_categorical
             || column.levels.len() <= FEW_LEVELS
             || self.tracked.first_bin(feature).is_some()
         {

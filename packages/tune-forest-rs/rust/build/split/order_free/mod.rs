@@ -16,6 +16,7 @@ mod random;
 mod rows;
 mod screen;
 mod search;
+mod sets;
 mod sums;
 mod tracked;
 
@@ -33,6 +34,7 @@ use fearless_simd::Level;
 use super::{Edge, FeatureDraw, Limits, Side, Split, Splitter};
 use crate::data::table::Table;
 use crate::memory::{collected, push};
+use crate::model::categories::Rule;
 use crate::workers::{OrStop, Progress};
 use block::{BLOCK, Bits, Block, SmallNode};
 use groups::{Grouper, Rows};
@@ -196,21 +198,14 @@ impl<'a, F: Search, T: Scorer> OrderFree<'a, F, T> {
             positions: &self.rows.positions,
             start: node.start,
         };
-        (self.search).offer_large(&large, features, &mut self.grouper, &mut self.scorer);
-        let Some(cut) = self.scorer.winner() else {
+        let (grouper, scorer) = (&mut self.grouper, &mut self.scorer);
+        let Some(cut) = self.search.best_large(&large, features, grouper, scorer)? else {
             return Ok(None);
         };
 
-        let (column, new_id) = (
-            &self.table.columns[cut.feature as usize],
-            self.histograms.len(),
-        );
+        let new_id = self.histograms.len();
         push(&mut self.histograms, None)?;
-        let position = self.rows.divide(
-            span.clone(),
-            (self.table, cut.feature as usize),
-            F::sides(cut, column),
-        );
+        let position = (self.search).divide(&mut self.rows, span.clone(), self.table, cut);
         let ids = [id, new_id];
         let (left, right) = self.rows.rows[span].split_at(position);
         let smaller = usize::from(right.len() < left.len());
@@ -299,8 +294,8 @@ impl<F: Search, T: Scorer> Splitter for OrderFree<'_, F, T> {
     }
 
     #[inline(always)]
-    fn threshold(&self, feature: usize, edge: Edge) -> f64 {
-        F::threshold(edge, &self.table.columns[feature])
+    fn rule(&self, feature: usize, edge: Edge) -> Rule {
+        self.search.rule(edge, self.table, feature)
     }
 
     #[inline(always)]

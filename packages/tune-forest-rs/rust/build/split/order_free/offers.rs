@@ -1,9 +1,12 @@
 //! The cuts that the reference tries on one feature, given a node's groups in ascending order.
 
 use super::sums::{Cut, Groups, Scorer};
+use crate::build::split::categories::{draw_seed, right_ranks};
+use crate::build::split::{draw_side, draw_threshold};
 use crate::data::column::Column;
 use crate::data::matrix::near;
 use crate::ensemble::random::XorShift;
+use crate::model::categories::hashes_left;
 
 /// Offers every cut, unless the feature is constant. Says whether it varies.
 #[inline(always)]
@@ -29,14 +32,44 @@ pub fn offer_every_cut(
 }
 
 #[inline(always)]
-fn missing_groups(column: &Column, keys: &[u32], class_bits: u32) -> usize {
+pub fn missing_groups(column: &Column, keys: &[u32], class_bits: u32) -> usize {
     let is_missing = |key: &&u32| Some(**key >> class_bits) == column.missing;
     keys.iter().rev().take_while(is_missing).count()
 }
 
+/// Offers a random cut of categories, unless the feature is constant. Says whether it varies.
+#[inline(never)]
+fn offer_hash(
+    scorer: &mut impl Scorer,
+    (feature, column): (usize, &Column),
+    Groups { keys, sums }: Groups,
+    random: &mut XorShift,
+) -> bool {
+    let bits = scorer.class_bits();
+    let [first, last] = match *keys {
+        [first, .., last] if first >> bits != last >> bits => [first >> bits, last >> bits],
+        _ => return false,
+    };
+    let missing_left = draw_side(random, Some(last) == column.missing);
+    let sides = |seed| {
+        right_ranks(column, missing_left == Some(true), move |category| {
+            hashes_left(seed, category)
+        })
+    };
+    let seed = draw_seed(random, |seed| {
+        let is_right = sides(seed);
+        keys.iter()
+            .any(|key| is_right(key >> bits) != is_right(first))
+    });
+    let (groups, is_right) = (keys.iter().zip(&*sums), sides(seed));
+    let left = groups.map(|(&key, sum)| (key, sum.only_if(!is_right(key >> bits))));
+    scorer.offer(Cut::at(feature, seed.into(), missing_left), left, true);
+    true
+}
+
 /// Draws the cuts of extra trees.
-#[derive(Default)]
 pub struct RandomCuts {
+    pub draws_side_first: bool,
     /// Whether some threshold was a zero whose sign depends on the order of the rows.
     pub met_signed_zero: bool,
 }
@@ -54,8 +87,8 @@ impl RandomCuts {
         if near(low, high) && !has_missing {
             return None;
         }
-        let mut threshold = random.between(low.into(), high.into());
-        let missing_left = has_missing.then(|| random.below(2) == 1);
+        let (mut threshold, missing_left) =
+            draw_threshold(random, [low, high], has_missing, self.draws_side_first);
         if threshold == f64::from(high) {
             threshold = low.into();
             self.met_signed_zero |= low == 0.0 && columns[feature].has_negative_zero;
@@ -73,6 +106,9 @@ impl RandomCuts {
         random: &mut XorShift,
     ) -> bool {
         let (column, bits) = (&columns[feature], scorer.class_bits());
+        if column.is_categorical {
+            return offer_hash(scorer, (feature, column), Groups { keys, sums }, random);
+        }
         let numbers = &keys[..keys.len() - missing_groups(column, keys, bits)];
         let value = |key: &u32| column.value(key >> bits);
         let (Some(low), Some(high)) = (numbers.first(), numbers.last()) else {

@@ -1,19 +1,26 @@
 //! The search of extra trees: one random cut of each drawn feature.
 
-use fearless_simd::{Level, Simd, dispatch, f32x8, prelude::*};
+use std::hint::select_unpredictable;
+use std::ops::Range;
 
-use super::block::{BLOCK, Reading, SmallNode};
+use fearless_simd::{Level, Simd, dispatch, f32x8, i32x8, prelude::*, u32x8};
+
+use super::block::{BLOCK, Known, Reading, SmallNode};
 use super::groups::Grouper;
 use super::large::LargeNode;
 use super::offers::RandomCuts;
+use super::rows::TreeRows;
 use super::screen::{Candidates, Screen};
 use super::search::{Search, offer_mask};
 use super::sums::{Cut, Scorer};
-use crate::build::split::{Edge, FeatureDraw, Sides};
+use crate::build::split::categories::{draw_seed, right_ranks};
+use crate::build::split::{Edge, FeatureDraw, Sides, draw_side};
 use crate::data::cell::FromRank;
-use crate::data::column::Column;
 use crate::data::matrix::round_down;
+use crate::data::table::Table;
+use crate::ensemble::random::XorShift;
 use crate::memory::with_capacity;
+use crate::model::categories::{MIXERS, Rule, hashes_left};
 use crate::workers::OrStop;
 
 pub struct RandomCut {
@@ -24,7 +31,7 @@ pub struct RandomCut {
 }
 
 impl RandomCut {
-    pub fn new(max_features: usize, level: Level) -> OrStop<Self> {
+    pub fn new(max_features: usize, draws_side_first: bool, level: Level) -> OrStop<Self> {
         let mut candidates = Candidates::new(max_features, 0)?;
         candidates
             .turns
@@ -32,7 +39,10 @@ impl RandomCut {
             .zip(0..)
             .for_each(|(turn, at)| *turn = at);
         Ok(Self {
-            source: RandomCuts::default(),
+            source: RandomCuts {
+                draws_side_first,
+                met_signed_zero: false,
+            },
             level,
             cuts: with_capacity(max_features)?,
             candidates,
@@ -62,6 +72,15 @@ impl RandomCut {
                 };
                 if missing == mask {
                     return false;
+                }
+                if node.block.table.is_categorical(feature) {
+                    let varies = span[0] < span[1] || missing != 0;
+                    if varies {
+                        let (cut, left) = draw_hash(simd, feature, (known, reading), mask, random);
+                        self.candidates.lefts[self.cuts.len()] = left;
+                        self.cuts.push(cut);
+                    }
+                    return varies;
                 }
                 let Some(cut) = self
                     .source
@@ -102,23 +121,77 @@ fn values_left<S: Simd>(simd: S, cut: Cut, reading: &Reading<f32>, node: u64) ->
     left
 }
 
+/// A random cut of categories that vary within `node`, and the rows to its left.
+#[inline(always)]
+fn draw_hash<S: Simd>(
+    simd: S,
+    feature: usize,
+    (known, reading): (Known, Option<&Reading<f32>>),
+    node: u64,
+    random: &mut XorShift,
+) -> (Cut, u64) {
+    let missing = reading.map_or(0, |reading| reading.missing & node);
+    let (missing_left, mut left) = (draw_side(random, missing != 0), 0);
+    let always_left = if missing_left == Some(true) {
+        missing
+    } else {
+        0
+    };
+    let seed = draw_seed(
+        random,
+        #[inline(always)]
+        |seed| {
+            let rows =
+                |category, rows: u64| select_unpredictable(hashes_left(seed, category), rows, 0);
+            left = node
+                & match reading {
+                    Some(reading) => {
+                        categories_left(simd, seed, reading, node) & !missing | always_left
+                    }
+                    None => rows(0, !known.mask) | rows(1, known.mask),
+                };
+            (left != 0) & (left != node)
+        },
+    );
+    (Cut::at(feature, seed.into(), missing_left), left)
+}
+
+/// [`hashes_left`] for each row of the block, in the halves that `node` has rows in.
+#[inline(always)]
+fn categories_left<S: Simd>(simd: S, seed: u32, reading: &Reading<f32>, node: u64) -> u64 {
+    let mut left = 0;
+    for half in 0..2 {
+        if (node >> (32 * half)) as u32 != 0 {
+            for first in (32 * half..BLOCK / 2 + 32 * half).step_by(8) {
+                let values = f32x8::from_slice(simd, &reading.cells[first..first + 8]);
+                let bits = values.to_int::<i32x8<S>>().bitcast::<u32x8<S>>() ^ seed;
+                let bits = (bits ^ bits >> 16) * MIXERS[0];
+                let bits = (bits ^ bits >> 15) * MIXERS[1];
+                left |= ((bits ^ bits >> 16) & 1).simd_eq(1).to_bitmask() << first;
+            }
+        }
+    }
+    left
+}
+
 impl Search for RandomCut {
     type Cell = f32;
 
     #[inline(always)]
-    fn offer_large(
+    fn best_large(
         &mut self,
         node: &LargeNode,
         features: &mut FeatureDraw,
         grouper: &mut Grouper,
         scorer: &mut impl Scorer,
-    ) {
+    ) -> OrStop<Option<Cut>> {
         features.draw_sharing(
             #[inline(always)]
             |feature, random| {
                 node.offer_random_cut(feature, grouper, scorer, (&mut self.source, random))
             },
         );
+        Ok(scorer.winner())
     }
 
     #[inline(never)]
@@ -127,11 +200,11 @@ impl Search for RandomCut {
     }
 
     #[inline(always)]
-    fn best_small(
+    fn best_small<S: Scorer>(
         &mut self,
         node: &SmallNode<f32>,
         (screen, _): (&mut Screen, &mut Grouper),
-        scorer: &mut impl Scorer,
+        scorer: &mut S,
     ) -> OrStop<Option<(Cut, u64)>> {
         let cuts = &self.cuts[..];
         self.candidates.singles = cuts.len();
@@ -165,13 +238,28 @@ impl Search for RandomCut {
     }
 
     #[inline(always)]
-    fn threshold(edge: Edge, _: &Column) -> f64 {
-        edge.0
+    fn rule(&self, edge: Edge, table: &Table, feature: usize) -> Rule {
+        edge.random_rule(table.is_categorical(feature))
     }
 
     #[inline(always)]
-    fn sides(cut: Cut, column: &Column) -> Sides {
+    fn divide(&self, rows: &mut TreeRows, node: Range<usize>, table: &Table, cut: Cut) -> usize {
+        let (feature, missing_left) = (cut.feature as usize, cut.missing_left == Some(true));
+        let column = &table.columns[feature];
+        if column.is_categorical {
+            let seed = cut.threshold() as u32;
+            let is_left = move |category| hashes_left(seed, category);
+            return rows.divide_by(
+                node,
+                (table, feature),
+                right_ranks(column, missing_left, is_left),
+            );
+        }
         let highest_left = column.rank_at(cut.threshold(), [0, column.levels.len() as u32 - 1]);
-        Sides::new(column, highest_left, cut.missing_left == Some(true))
+        rows.divide(
+            node,
+            (table, feature),
+            Sides::new(column, highest_left, missing_left),
+        )
     }
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use fearless_simd::{Level, Simd, dispatch, mask32x8, prelude::*, u32x8};
 
 use crate::build::split::{Sides, rows_in_tree};
-use crate::data::column::Entry;
+use crate::data::column::Column;
 use crate::data::table::Table;
 use crate::memory::filled;
 use crate::workers::OrStop;
@@ -51,11 +51,32 @@ impl TreeRows {
         sides: Sides,
     ) -> usize {
         let column = &table.columns[feature];
-        if let Some(entries) = column.listed() {
-            return self.move_entries(node, entries, sides, sides.is_right(column.common));
+        if column.listed().is_some() {
+            return self.move_entries(node, column, |rank| sides.is_right(rank));
         }
-        let (rows, ranks) = (&mut self.rows[node.clone()], &mut self.ranks[..node.len()]);
-        table.gather(feature, rows, ranks);
+        table.gather(feature, &self.rows[node.clone()], &mut self.ranks);
+        self.divide_gathered(node, sides)
+    }
+
+    /// `divide`, for a cut that follows no order of the ranks.
+    pub fn divide_by(
+        &mut self,
+        node: Range<usize>,
+        (table, feature): (&Table, usize),
+        is_right: impl Fn(u32) -> bool,
+    ) -> usize {
+        let column = &table.columns[feature];
+        if column.listed().is_some() {
+            return self.move_entries(node, column, is_right);
+        }
+        let ranks = &mut self.ranks[..node.len()];
+        table.gather(feature, &self.rows[node.clone()], ranks);
+        dispatch!(self.level, _ => ranks.iter_mut().for_each(|rank| *rank = is_right(*rank).into()));
+        self.divide_gathered(node, Sides::OF_FLAG)
+    }
+
+    fn divide_gathered(&mut self, node: Range<usize>, sides: Sides) -> usize {
+        let (rows, ranks) = (&mut self.rows[node.clone()], &self.ranks[..node.len()]);
         let left =
             dispatch!(self.level, simd => keep_order(simd, rows, ranks, sides, &mut self.spare));
         self.note_positions(node);
@@ -66,17 +87,17 @@ impl TreeRows {
     fn move_entries(
         &mut self,
         node: Range<usize>,
-        entries: &[Entry],
-        sides: Sides,
-        is_common_right: bool,
+        column: &Column,
+        is_right: impl Fn(u32) -> bool,
     ) -> usize {
+        let is_common_right = is_right(column.common);
         let (moving, mut count) = (&mut self.ranks[..], 0);
         let (rows, positions) = (&mut self.rows[..], &mut self.positions[..]);
-        for entry in entries {
+        for entry in column.listed().unwrap_or_default() {
             let is_in_node =
                 (positions[entry.row as usize] as usize).wrapping_sub(node.start) < node.len();
             moving[count] = entry.row;
-            count += usize::from(is_in_node & (sides.is_right(entry.rank) != is_common_right));
+            count += usize::from(is_in_node & (is_right(entry.rank) != is_common_right));
         }
         let first = if is_common_right {
             node.start

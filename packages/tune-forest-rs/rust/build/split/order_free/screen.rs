@@ -66,7 +66,7 @@ struct Best {
     left: u64,
     sum: i32,
     score: f64,
-    /// The turn, and within a run the rank.
+    /// The turn, and then the rank within a run, or else the place among the singles.
     order: u64,
 }
 
@@ -282,7 +282,7 @@ impl Screen {
         let order = match run {
             Some(_) if low < 0 => return None,
             Some(run) => u64::from(cuts.runs[run].turn) << 32 | low as u64,
-            None => u64::from(cuts.turns[at]) << 32,
+            None => u64::from(cuts.turns[at]) << 32 | at as u64,
         };
         // Sides with the same rows or the same exact sums get the same score.
         let earlier = best.filter(|best| best.order <= order);

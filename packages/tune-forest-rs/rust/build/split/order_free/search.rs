@@ -1,40 +1,46 @@
 //! What the searches of random forests and of extra trees have in common.
 
+use std::ops::Range;
+
 use super::block::SmallNode;
 use super::groups::Grouper;
 use super::large::LargeNode;
+use super::rows::TreeRows;
 use super::screen::Screen;
 use super::sums::{Cut, Scorer};
-use crate::build::split::{Edge, FeatureDraw, Sides};
+use crate::build::split::{Edge, FeatureDraw};
 use crate::data::cell::FromRank;
-use crate::data::column::Column;
+use crate::data::table::Table;
+use crate::model::categories::Rule;
 use crate::workers::OrStop;
 
 pub trait Search {
     type Cell: FromRank;
 
-    /// Draws a large node's features and offers their cuts.
-    fn offer_large(
+    /// Draws a large node's features and finds the best of their cuts.
+    fn best_large(
         &mut self,
         node: &LargeNode,
         features: &mut FeatureDraw,
         grouper: &mut Grouper,
         scorer: &mut impl Scorer,
-    );
+    ) -> OrStop<Option<Cut>>;
 
     fn draw_small(&mut self, node: &mut SmallNode<Self::Cell>, features: &mut FeatureDraw);
 
     /// The best cut of the features just drawn, and the rows to its left.
-    fn best_small(
+    fn best_small<S: Scorer>(
         &mut self,
         node: &SmallNode<Self::Cell>,
         tools: (&mut Screen, &mut Grouper),
-        scorer: &mut impl Scorer,
+        scorer: &mut S,
     ) -> OrStop<Option<(Cut, u64)>>;
 
     fn edge(cut: Cut) -> Edge;
-    fn threshold(edge: Edge, column: &Column) -> f64;
-    fn sides(cut: Cut, column: &Column) -> Sides;
+    fn rule(&self, edge: Edge, table: &Table, feature: usize) -> Rule;
+
+    /// Moves a large node's rows that go right to its end, and counts the others.
+    fn divide(&self, rows: &mut TreeRows, node: Range<usize>, table: &Table, cut: Cut) -> usize;
 }
 
 /// Offers the cut that sends the rows of `left` left.

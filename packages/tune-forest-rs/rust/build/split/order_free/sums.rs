@@ -95,7 +95,7 @@ pub struct Groups<'a> {
 #[derive(Clone, Copy, Default)]
 pub struct Cut {
     pub feature: u32,
-    /// The ranks on either side. A random cut has its threshold's bits here.
+    /// The ranks on either side. A random cut has the bits of its threshold or seed here.
     pub edge: [u32; 2],
     /// Where NaN goes, if the node has any in this feature.
     pub missing_left: Option<bool>,
@@ -138,7 +138,21 @@ impl Cut {
 
     #[inline(always)]
     pub fn threshold(self) -> f64 {
-        f64::from_bits(u64::from(self.edge[1]) << 32 | u64::from(self.edge[0]))
+        f64::from_bits(self.mask())
+    }
+
+    /// A cut of a small node's categories, which is known by the rows to its left.
+    #[inline(always)]
+    pub fn of_mask(feature: usize, left: u64) -> Self {
+        Self {
+            edge: [left as u32, (left >> 32) as u32],
+            ..Self::of_flag(feature)
+        }
+    }
+
+    #[inline(always)]
+    pub fn mask(self) -> u64 {
+        u64::from(self.edge[1]) << 32 | u64::from(self.edge[0])
     }
 
     /// The reference cuts neither between near values, nor between NaN and the numbers after it.

@@ -20,7 +20,7 @@ pub type Histogram = Vec<Sum>;
 
 pub struct Tracked {
     first_bins: Vec<u32>,
-    /// For a column with two levels: twice its one bin in use, plus 1 if that is the lower level.
+    /// For two numbers as levels: twice its one bin in use, plus 1 if that is the lower level.
     flag_bins: Vec<u32>,
     bins: usize,
     bins_by_row: RowLists<u32>,
@@ -85,12 +85,12 @@ impl Tracked {
             .columns
             .iter()
             .zip(&first_bins)
-            .map(
-                |(column, &first)| match first != UNTRACKED && column.is_flag() {
+            .map(|(column, &first)| {
+                match first != UNTRACKED && column.is_flag() && !column.is_categorical {
                     true => 2 * (first + 1 - column.common) + column.common,
                     false => UNTRACKED,
-                },
-            );
+                }
+            });
         Ok(Self {
             flag_bins: collected(flag_bins)?,
             first_bins,

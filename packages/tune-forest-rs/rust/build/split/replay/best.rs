@@ -10,15 +10,18 @@ use super::block::SMALL;
 use super::chain::{Drawn, SortChain};
 use super::marks::Marks;
 use super::presorted::{Orders, Presorted};
+use super::regroup::Regrouper;
 use super::scan::scan;
 use super::screen::{FEW_LEVELS, NO_CUT, Screen};
 use super::{Cut, Node, Search};
 use crate::build::criterion::Criterion;
 use crate::build::sort::{Padded, RIGHT, SHORT, Sorter, Sorting};
+use crate::build::split::categories::right_ranks;
 use crate::build::split::{Edge, FeatureDraw, Sides};
 use crate::data::key::{Key, Order};
 use crate::data::table::Table;
-use crate::memory::with_capacity;
+use crate::memory::{push, with_capacity};
+use crate::model::categories::{CategorySet, Rule};
 use crate::workers::{OrStop, Progress};
 
 pub struct BestSearch<'a, K: Key> {
@@ -32,6 +35,9 @@ pub struct BestSearch<'a, K: Key> {
     /// What the screen says of each chunk of a block.
     chunks: Vec<([f32; 8], [i32; 8])>,
     gathered: [[i32; 8]; SMALL],
+    /// The sets of the tree's cuts of categories, and that of the node's best one so far.
+    sets: Vec<CategorySet>,
+    leader: CategorySet,
 }
 
 /// The best cut so far.
@@ -66,7 +72,14 @@ impl<'a, K: Key> BestSearch<'a, K> {
             marked: Padded::new(len)?,
             chunks: with_capacity(table.columns.len() / 8 + 1)?,
             gathered: [[0; 8]; SMALL],
+            sets: Vec::new(),
+            leader: CategorySet::default(),
         })
+    }
+
+    /// A table with categories needs this.
+    pub fn regroup_with(&mut self, regrouper: Regrouper) {
+        self.chain.regrouper = Some(regrouper);
     }
 
     /// Sets what bounds can be had without sorting. Says whether the screen has been started.
@@ -122,7 +135,11 @@ impl<'a, K: Key> BestSearch<'a, K> {
                     Some(screen.bound(list, min_rows))
                 }
                 // Unless its sort may be skipped, scanning the column costs no more.
-                None if may_skip && has_few && column.missing.is_none() => {
+                None if may_skip
+                    && has_few
+                    && column.missing.is_none()
+                    && column.is_cut_by_rank() =>
+                {
                     Some(screen.bound_few(column, node.rows, min_rows))
                 }
                 _ => continue,
@@ -151,7 +168,8 @@ impl<'a, K: Key> BestSearch<'a, K> {
                 (node.rows.iter())
                     .any(|&row| block.column(drawn.feature)(row as usize) as u32 == rank)
             };
-            if drawn.varies && !self.table.columns[drawn.feature].missing.is_some_and(has) {
+            let column = &self.table.columns[drawn.feature];
+            if drawn.varies && column.is_cut_by_rank() && !column.missing.is_some_and(has) {
                 drawn.bound = Some(bounds[slot % 8]);
             }
         }
@@ -160,6 +178,8 @@ impl<'a, K: Key> BestSearch<'a, K> {
     /// Two rows have two orders, and a feature that repeats an earlier order cannot beat it.
     fn bound_pair(&mut self, rows: [usize; 2], node: &Node) {
         let mut seen = [false; 2];
+        let regrouper = self.chain.regrouper.as_ref();
+        let are_means_in_order = regrouper.and_then(|regrouper| regrouper.is_in_order(rows));
         for drawn in &mut self.chain.drawn {
             let (column, ranks) = (
                 &self.table.columns[drawn.feature],
@@ -168,16 +188,21 @@ impl<'a, K: Key> BestSearch<'a, K> {
             drawn.untied = Some(true);
             if drawn.varies && column.missing.is_none() && node.limits.direction(drawn.feature) == 0
             {
-                let seen = &mut seen[usize::from(ranks(rows[0]) < ranks(rows[1]))];
-                drawn.bound = std::mem::replace(seen, true).then_some(NO_CUT);
+                let is_in_order = match column.is_categorical {
+                    true => are_means_in_order,
+                    false => Some(ranks(rows[0]) < ranks(rows[1])),
+                };
+                let is_repeated = |order| std::mem::replace(&mut seen[usize::from(order)], true);
+                drawn.bound = is_in_order.is_some_and(is_repeated).then_some(NO_CUT);
             }
         }
     }
 
     /// Among four rows, a scan only ever adds two tied ones to nothing, which is the same either way.
+    /// The mean of a category may add up three of them.
     #[inline(always)]
     fn ignores_ties(&self, len: usize) -> bool {
-        len <= 4 && self.screen.is_some()
+        len + usize::from(self.table.has_categories) <= 4 && self.screen.is_some()
     }
 
     /// Scans every feature whose bound reaches `floor`.
@@ -248,6 +273,11 @@ impl<'a, K: Key> BestSearch<'a, K> {
                 );
                 if score > best.score {
                     let edge = [order.rank(position - 1), order.rank(position)];
+                    if column.is_categorical
+                        && let Some(regrouper) = &mut self.chain.regrouper
+                    {
+                        self.leader = regrouper.ranking.lowest(edge[0] as usize + 1);
+                    }
                     best = Best {
                         score,
                         turn,
@@ -302,19 +332,20 @@ impl<'a, K: Key> BestSearch<'a, K> {
 
     /// The reference partitions the order left by its last sort, not by the winner's.
     #[inline(never)]
-    fn partition(&mut self, rows: &mut [u32], best: &Best, progress: &mut Progress) -> OrStop<()> {
+    fn partition(
+        &mut self,
+        rows: &mut [u32],
+        best: &Best,
+        is_right: impl Fn(u32) -> bool,
+        progress: &mut Progress,
+    ) -> OrStop<()> {
         let (feature, len) = (self.chain.drawn[best.turn].feature, rows.len());
-        let sides = Sides::new(
-            &self.table.columns[feature],
-            best.edge[0],
-            best.missing_left == Some(true),
-        );
         // The sum of two rows is the same in either order.
         if best.position.max(len - best.position) <= 1 + usize::from(self.ignores_ties(len)) {
             let (ranks, mut sorted, mut ends) =
                 (self.chain.block.column(feature), [0; 4], [0, best.position]);
             for &row in &*rows {
-                let end = &mut ends[usize::from(sides.is_right(ranks(row as usize) as u32))];
+                let end = &mut ends[usize::from(is_right(ranks(row as usize) as u32))];
                 sorted[*end] = row;
                 *end += 1;
             }
@@ -341,9 +372,10 @@ impl<'a, K: Key> BestSearch<'a, K> {
 
         self.chain.rekey(feature);
         let Order { keys, shift } = self.chain.order();
-        self.marked.fill(keys.iter().map(|key| {
-            key.row(shift) as u32 | (RIGHT * u32::from(sides.is_right(key.rank(shift))))
-        }));
+        self.marked.fill(
+            keys.iter()
+                .map(|key| key.row(shift) as u32 | (RIGHT * u32::from(is_right(key.rank(shift))))),
+        );
         self.partitioner.partition(&mut self.marked);
         rows.copy_from_slice(&self.marked);
         Ok(())
@@ -352,8 +384,8 @@ impl<'a, K: Key> BestSearch<'a, K> {
 
 impl<K: Key> Search for BestSearch<'_, K> {
     #[inline(always)]
-    fn threshold(&self, feature: usize, edge: Edge) -> f64 {
-        edge.midpoint(&self.table.columns[feature])
+    fn rule(&self, feature: usize, edge: Edge) -> Rule {
+        edge.best_rule(&self.table.columns[feature], &self.sets)
     }
 
     fn split(
@@ -364,13 +396,26 @@ impl<K: Key> Search for BestSearch<'_, K> {
         progress: &mut Progress,
     ) -> OrStop<Option<Cut>> {
         self.chain.start(node, features)?;
-        let best = self.search(node, criterion, progress)?;
+        let mut best = self.search(node, criterion, progress)?;
         if best.position == 0 {
             return Ok(None);
         }
         let (feature, len) = (self.chain.drawn[best.turn].feature, node.rows.len());
 
-        self.partition(node.rows, &best, progress)?;
+        let (column, missing_left) = (
+            &self.table.columns[feature],
+            best.missing_left == Some(true),
+        );
+        if column.is_categorical {
+            let set = self.leader;
+            let is_right = right_ranks(column, missing_left, |category| set.contains(category));
+            self.partition(node.rows, &best, is_right, progress)?;
+            best.edge = [self.sets.len() as u32, 0];
+            push(&mut self.sets, set)?;
+        } else {
+            let sides = Sides::new(column, best.edge[0], missing_left);
+            self.partition(node.rows, &best, |rank| sides.is_right(rank), progress)?;
+        }
         let larger = best.position.max(len - best.position);
         if let Some(presorted) = &mut self.chain.presorted
             && larger > SMALL

@@ -13,6 +13,7 @@ use super::block::{Block, SMALL};
 use super::entries::{Entries, Positions};
 use super::marks::{Marks, NodeMarks};
 use super::presorted::Presorted;
+use super::regroup::Regrouper;
 use crate::build::sort::{MAX_RANK_BITS, Padded, SHORT, Sorter, Sorting, sparse};
 use crate::build::split::FeatureDraw;
 use crate::data::column::{Column, Entry};
@@ -40,6 +41,8 @@ pub struct SortChain<'a, K: Key> {
     noted: Vec<(u32, bool)>,
     pub presorted: Option<Presorted<'a, K>>,
     pub block: Block<'a, i32>,
+    /// Only a table with categories has one.
+    pub regrouper: Option<Regrouper>,
     /// Whether every sum is exact, so that the order of tied rows has no effect.
     pub order_free: bool,
     sorter: Sorter<K>,
@@ -74,6 +77,7 @@ impl<'a, K: Key> SortChain<'a, K> {
             noted: filled(table.columns.len() + 1, (0, false))?,
             presorted,
             block: Block::new(table, drawn, sorting.level)?,
+            regrouper: None,
             order_free,
             sorter: Sorter::new(sorting, len)?,
             entries: Entries::new(table, drawn)?,
@@ -94,7 +98,8 @@ impl<'a, K: Key> SortChain<'a, K> {
     pub fn start(&mut self, node: &Node, features: &mut FeatureDraw) -> OrStop<()> {
         self.node = node.span();
         self.restart(node.rows);
-        let (columns, has_near) = (&self.table.columns[..], self.table.has_near);
+        let table = self.table;
+        let (columns, has_near) = (&table.columns[..], table.has_near);
         let mut noted = std::mem::take(&mut self.noted);
         let features_drawn = &mut noted[..];
         let mut count = 0;
@@ -105,7 +110,9 @@ impl<'a, K: Key> SortChain<'a, K> {
                 low != high
             };
             features_drawn[count] = (feature as u32, varies);
-            count += usize::from(low != high);
+            let is_regrouped =
+                table.is_categorical(feature) && !table.is_missing(node.rows[0], feature);
+            count += usize::from((low != high) | is_regrouped);
             varies
         };
         if node.rows.len() <= SMALL {
@@ -308,6 +315,10 @@ impl<'a, K: Key> SortChain<'a, K> {
         );
         let column = &self.table.columns[feature];
         self.run = 0..0;
+        if column.is_categorical {
+            self.regroup(self.drawn[turns.start]);
+            return 1;
+        }
         let bit = self.marks.bit(feature);
         if (len > SHORT && bit != 0 && self.sort_marked(feature, bit))
             || (len > SMALL && column.listed().is_some() && self.sort_entries(feature, column))
@@ -345,6 +356,30 @@ impl<'a, K: Key> SortChain<'a, K> {
         }
         self.sorter.sort(&mut self.keys, len - self.missing, shift);
         applied
+    }
+
+    /// Takes the place of a sort for a categorical column.
+    #[inline]
+    fn regroup(
+        &mut self,
+        Drawn {
+            feature, varies, ..
+        }: Drawn,
+    ) {
+        let (column, shift) = (&self.table.columns[feature], self.table.row_bits);
+        if varies {
+            self.rekey(feature);
+            if let Some(rank) = column.missing {
+                self.missing = self.sorter.move_missing_last(&mut self.keys, shift, rank);
+            }
+            let known = self.keys.len() - self.missing;
+            let regrouper = self.regrouper.as_mut().expect("the table has categories");
+            regrouper.regroup(&mut self.keys[..known], shift, column.categories());
+        } else {
+            // That is what the swaps within a single group come to.
+            self.keys.rotate_left(1);
+        }
+        self.note_shuffle();
     }
 
     /// Sorts by a marked column, moving only the rows that differ from the pivot. That fails, and
@@ -442,7 +477,7 @@ impl<'a, K: Key> SortChain<'a, K> {
             let feature = self.drawn[turn].feature;
             let column = &self.table.columns[feature];
             let own_bits = bits_for(column.levels.len());
-            if column.missing.is_some() || bits + own_bits > room {
+            if column.missing.is_some() || column.is_categorical || bits + own_bits > room {
                 return turn - turns.start;
             }
             let ranks = self.block.column(feature);

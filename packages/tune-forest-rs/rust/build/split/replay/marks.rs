@@ -31,7 +31,10 @@ impl Marks {
                 column.common == 0 && 2 * column.uncommon_rows as usize <= table.rows;
             let is_plain =
                 column.listed().is_none() && column.missing.is_none() && column.reach == 0;
-            wanted && is_plain && (column.levels.len() == 2 || is_mostly_lowest)
+            wanted
+                && is_plain
+                && !column.is_categorical
+                && (column.levels.len() == 2 || is_mostly_lowest)
         };
         let mut features = with_capacity(table.unlisted)?;
         features.extend((0..table.columns.len()).filter(|&feature| suits(&table.columns[feature])));

@@ -10,6 +10,7 @@ mod entries;
 mod marks;
 mod presorted;
 mod random;
+mod regroup;
 mod scan;
 mod screen;
 
@@ -17,6 +18,7 @@ pub use best::BestSearch;
 pub use marks::Marks;
 pub use presorted::Orders;
 pub use random::RandomSearch;
+pub use regroup::Regrouper;
 pub use screen::{FEW_LEVELS, Screen};
 
 use std::ops::Range;
@@ -24,6 +26,7 @@ use std::ops::Range;
 use super::{Edge, FeatureDraw, Limits, Side, Split, Splitter, rows_in_tree};
 use crate::build::criterion::Criterion;
 use crate::data::key::Order;
+use crate::model::categories::Rule;
 use crate::workers::{OrStop, Progress};
 
 #[derive(Clone, Copy)]
@@ -51,7 +54,7 @@ impl Node<'_> {
 }
 
 pub trait Search {
-    fn threshold(&self, feature: usize, edge: Edge) -> f64;
+    fn rule(&self, feature: usize, edge: Edge) -> Rule;
 
     /// Finds the node's cut, and partitions its rows by it.
     fn split(
@@ -119,8 +122,8 @@ impl<F: Search, C: Criterion> Splitter for Replay<F, C> {
     }
 
     #[inline(always)]
-    fn threshold(&self, feature: usize, edge: Edge) -> f64 {
-        self.search.threshold(feature, edge)
+    fn rule(&self, feature: usize, edge: Edge) -> Rule {
+        self.search.rule(feature, edge)
     }
 
     #[inline(always)]

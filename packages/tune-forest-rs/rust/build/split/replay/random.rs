@@ -9,7 +9,8 @@ use super::entries::{Entries, Positions};
 use super::{Cut, Node, Search, is_allowed};
 use crate::build::criterion::Criterion;
 use crate::build::sort::{Padded, RIGHT, Sorter, Sorting, sparse};
-use crate::build::split::{Edge, FeatureDraw, Sides};
+use crate::build::split::categories::{draw_seed, right_ranks};
+use crate::build::split::{Edge, FeatureDraw, Sides, draw_side, draw_threshold};
 use crate::data::cell::FromRank;
 use crate::data::column::{Entry, range};
 use crate::data::key::Order;
@@ -18,10 +19,12 @@ use crate::data::row_major::{FEW_ROWS, gather};
 use crate::data::table::Table;
 use crate::ensemble::random::XorShift;
 use crate::memory::filled;
+use crate::model::categories::{Rule, hashes_left};
 use crate::workers::{OrStop, Progress};
 
 pub struct RandomSearch<'a> {
     table: &'a Table<'a>,
+    draws_side_first: bool,
     sorter: Sorter<u32>,
     rows: Padded<u32>,
     block: Block<'a, f32>,
@@ -46,9 +49,15 @@ struct Spread {
 
 impl<'a> RandomSearch<'a> {
     /// `drawn` is the share of the features that a node draws.
-    pub fn new(table: &'a Table<'a>, drawn: f64, sorting: Sorting) -> OrStop<Self> {
+    pub fn new(
+        table: &'a Table<'a>,
+        drawn: f64,
+        draws_side_first: bool,
+        sorting: Sorting,
+    ) -> OrStop<Self> {
         Ok(Self {
             table,
+            draws_side_first,
             sorter: Sorter::new(sorting, table.rows)?,
             rows: Padded::new(table.rows)?,
             block: Block::new(table, drawn, sorting.level)?,
@@ -65,7 +74,9 @@ impl<'a> RandomSearch<'a> {
     #[inline(never)]
     fn read(&mut self, feature: usize) -> Option<Spread> {
         let (column, len) = (&self.table.columns[feature], self.rows.len());
-        if let Some(by_row) = self.table.values.column(feature, len) {
+        if !column.is_categorical
+            && let Some(by_row) = self.table.values.column(feature, len)
+        {
             gather(&self.rows, &mut self.values, by_row);
             let first = self.values[0];
             self.values[len..len + 8].fill(first);
@@ -130,24 +141,85 @@ impl<'a> RandomSearch<'a> {
     /// Draws a cut and partitions the rows by it.
     #[inline(always)]
     fn cut(&mut self, feature: usize, spread: Spread, random: &mut XorShift) -> Cut {
+        let (edge, missing_left) = match self.table.is_categorical(feature) {
+            true => self.draw_hash(feature, spread, random),
+            false => self.draw_threshold(feature, spread, random),
+        };
+        let position = self.partition(feature, spread, edge, missing_left == Some(true));
+        Cut {
+            feature,
+            edge,
+            missing_left: missing_left.unwrap_or(2 * position > self.rows.len()),
+            position,
+        }
+    }
+
+    #[inline(always)]
+    fn draw_threshold(
+        &self,
+        feature: usize,
+        spread: Spread,
+        random: &mut XorShift,
+    ) -> (Edge, Option<bool>) {
         let [low, high] = spread.values;
-        let mut threshold = random.between(low.into(), high.into());
-        let missing_left = spread.has_missing && random.below(2) == 1;
+        let (mut threshold, missing_left) = draw_threshold(
+            random,
+            [low, high],
+            spread.has_missing,
+            self.draws_side_first,
+        );
         if threshold == f64::from(high) {
             threshold = self.first_lowest(feature, low).into();
         }
-        let position = self.partition(feature, spread, threshold, missing_left);
-        let missing_left = if spread.has_missing {
-            missing_left
-        } else {
-            2 * position > self.rows.len()
-        };
-        Cut {
-            feature,
-            edge: Edge(threshold),
-            missing_left,
-            position,
+        (Edge(threshold), missing_left)
+    }
+
+    /// The reference also partitions by the seeds that fail. One that sends all rows left moves
+    /// none, and one that sends all right rotates them by a place.
+    #[inline(always)]
+    fn draw_hash(
+        &mut self,
+        feature: usize,
+        spread: Spread,
+        random: &mut XorShift,
+    ) -> (Edge, Option<bool>) {
+        let [low, high] = spread.values.map(|category| category as u32);
+        let (missing_left, mut places) = (draw_side(random, spread.has_missing), 0);
+        let seed = draw_seed(random, |seed| {
+            let is_left = hashes_left(seed, low);
+            let differs = |category| hashes_left(seed, category) != is_left;
+            let parts = differs(high)
+                || missing_left == Some(!is_left)
+                || (high - low > 1 && self.has_category(feature, differs));
+            places += usize::from(!parts & !is_left);
+            parts
+        });
+        let len = self.rows.len();
+        for _ in 0..places {
+            self.rows.rotate_left(1);
+            self.positions.are_current = false;
+            if len > SMALL && self.table.columns[feature].listed().is_none() {
+                self.ranks[..len].rotate_left(1);
+            }
         }
+        (Edge(seed.into()), missing_left)
+    }
+
+    /// Whether the feature last read has such a category.
+    #[inline(always)]
+    fn has_category(&self, feature: usize, is_such: impl Fn(u32) -> bool) -> bool {
+        let (column, len) = (&self.table.columns[feature], self.rows.len());
+        if len <= SMALL {
+            let values = self.block.column(feature);
+            let values = self.rows.iter().map(|&row| values(row as usize));
+            return values.fold(false, |any, value| {
+                any | (!value.is_nan() & is_such(value as u32))
+            });
+        }
+        let read = column
+            .listed()
+            .map_or(len, |_| len.min(self.found_count + 1));
+        (self.ranks[..read].iter()).any(|&rank| Some(rank) != column.missing && is_such(rank))
     }
 
     /// The lowest value as the first row with it holds it: the two zeros differ in their bits.
@@ -169,13 +241,16 @@ impl<'a> RandomSearch<'a> {
         &mut self,
         feature: usize,
         spread: Spread,
-        threshold: f64,
+        Edge(threshold): Edge,
         missing_left: bool,
     ) -> usize {
+        if self.table.is_categorical(feature) {
+            return self.partition_categories(feature, threshold as u32, missing_left);
+        }
         if let Some(ranks) = spread.ranks {
             let column = &self.table.columns[feature];
-            let highest_left = column.rank_at(threshold, ranks);
-            return self.partition_large(feature, Sides::new(column, highest_left, missing_left));
+            let sides = Sides::new(column, column.rank_at(threshold, ranks), missing_left);
+            return self.partition_large(feature, move |rank| sides.is_right(rank));
         }
         // Adding zero turns -0 into 0, so that the sign bit of a difference can be the mark.
         let threshold = round_down(threshold) + 0.0;
@@ -201,15 +276,31 @@ impl<'a> RandomSearch<'a> {
     }
 
     #[inline(never)]
-    fn partition_large(&mut self, feature: usize, sides: Sides) -> usize {
+    fn partition_categories(&mut self, feature: usize, seed: u32, missing_left: bool) -> usize {
+        let is_left = move |category| hashes_left(seed, category);
+        if self.rows.len() > SMALL {
+            let is_right = right_ranks(&self.table.columns[feature], missing_left, is_left);
+            return self.partition_large(feature, is_right);
+        }
+        let values = self.block.column(feature);
+        for row in self.rows.iter_mut() {
+            let value = values(*row as usize);
+            let is_left = select_unpredictable(value.is_nan(), missing_left, is_left(value as u32));
+            *row |= RIGHT * u32::from(!is_left);
+        }
+        self.sorter.partition(&mut self.rows)
+    }
+
+    #[inline(never)]
+    fn partition_large(&mut self, feature: usize, is_right: impl Fn(u32) -> bool + Copy) -> usize {
         let (column, rows) = (&self.table.columns[feature], &mut self.rows[..]);
-        let mark = |rank: u32| RIGHT * u32::from(sides.is_right(rank));
+        let mark = |rank: u32| RIGHT * u32::from(is_right(rank));
         if column.listed().is_none() {
             dispatch!(self.sorter.sorting.level, _ => rows.iter_mut().zip(&self.ranks).for_each(|(row, &rank)| *row |= mark(rank)));
         } else {
             self.positions.update(rows.iter().map(|&row| row as usize));
-            if !sides.is_right(column.common) {
-                return self.move_entries(sides);
+            if !is_right(column.common) {
+                return self.move_entries(is_right);
             }
             rows.iter_mut().for_each(|row| *row |= RIGHT);
             for entry in &self.found[..self.found_count] {
@@ -223,11 +314,11 @@ impl<'a> RandomSearch<'a> {
 
     /// The partition where only entries go right.
     #[inline(always)]
-    fn move_entries(&mut self, sides: Sides) -> usize {
+    fn move_entries(&mut self, is_right: impl Fn(u32) -> bool) -> usize {
         let (rows, others, mut count) = (&mut self.rows[..], &mut self.ranks[..], 0);
         for entry in &self.found[..self.found_count] {
             others[count] = self.positions.by_row[entry.row as usize];
-            count += usize::from(sides.is_right(entry.rank));
+            count += usize::from(is_right(entry.rank));
         }
         self.positions.sort(&mut others[..count], rows.len());
         let by_row = &mut self.positions.by_row[..];
@@ -265,8 +356,8 @@ fn value_range<S: Simd>(simd: S, values: &[f32]) -> [f32; 2] {
 
 impl Search for RandomSearch<'_> {
     #[inline(always)]
-    fn threshold(&self, _: usize, edge: Edge) -> f64 {
-        edge.0
+    fn rule(&self, feature: usize, edge: Edge) -> Rule {
+        edge.random_rule(self.table.is_categorical(feature))
     }
 
     fn split(
@@ -318,7 +409,7 @@ impl Search for RandomSearch<'_> {
             if len > SMALL {
                 self.read(cut.feature);
             }
-            self.partition(cut.feature, spread, cut.edge.0, cut.missing_left);
+            self.partition(cut.feature, spread, cut.edge, cut.missing_left);
         }
         node.rows.copy_from_slice(&self.rows);
         Ok(best.map(|(cut, _)| cut))
