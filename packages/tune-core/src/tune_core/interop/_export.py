@@ -61,6 +61,14 @@ class Export:
             study = optuna.create_study(
                 storage=storage, study_name=name, directions=self.directions
             )
+        try:
+            self._fill(study)
+        except BaseException:  # a part must not pass for the whole
+            study._storage.delete_study(study._study_id)
+            raise
+        return study
+
+    def _fill(self, study: optuna.Study) -> None:
         for key, value in self.user_attrs.items():
             study.set_user_attr(key, value)
         for key, value in self.notes.items():
@@ -68,7 +76,6 @@ class Export:
         for trial in self.trials:
             # `add_trial` would refuse an enqueued number outside its range, which Optuna does hold.
             study._storage.create_new_trial(study._study_id, trial)
-        return study
 
     def _translator(self, name: str, trials: Sequence[TrialRecord]) -> Translate:
         if (problem := _obstacle(name, trials)) is not None:

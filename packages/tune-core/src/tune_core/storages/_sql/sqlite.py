@@ -19,6 +19,10 @@ _COMMITS_BETWEEN_CHECKPOINTS = 100  # a log that is written over syncs faster th
 _CHECKPOINT_WAIT_MS = 50
 
 
+class OptunaDatabase(StorageInternalError):
+    """The file holds Optuna's tables."""
+
+
 class SQLite(Database):
     """No lasting connection is made until there is something to write."""
 
@@ -58,9 +62,9 @@ class SQLite(Database):
         if "tune_schema" in tables or not tables:
             return bool(tables)
         if {"studies", "trials", "trial_params"} <= tables:
-            raise StorageInternalError(
-                f"{self.label} is an Optuna database. Load its study with Optuna, and convert it "
-                "with tune_core.interop.from_optuna."
+            raise OptunaDatabase(
+                f"{self.label} is an Optuna database. Copy it with tune-study convert, or "
+                "in Python with tune_core.interop.from_optuna."
             )
         raise StorageInternalError(
             f"{self.label} is not a tune database: it holds {sorted(tables)[:5]}. "

@@ -1,0 +1,40 @@
+"""The `tune-study` command. Each subcommand is a function of its parsed options."""
+
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from ..exceptions import TuneError
+from . import terminal
+from .parser import UsageError, parse
+
+_ENDED_BY_A_CLOSED_PIPE = 141  # what a shell reports for SIGPIPE
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command line, and return its exit status."""
+    try:
+        with terminal.in_charge():
+            options = parse(sys.argv[1:] if arguments is None else arguments)
+            module, function = options.handler.split(":")
+            getattr(import_module(f".{module}", __name__), function)(options)
+            sys.stdout.flush()
+    except BrokenPipeError:
+        # Python flushes once more as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _ENDED_BY_A_CLOSED_PIPE
+    except (ValueError, OSError, ImportError, TuneError) as error:
+        terminal.say(f"tune-study: {terminal.one_line(_in_words(error))}")
+        return 2 if isinstance(error, UsageError) else 1
+    except KeyboardInterrupt:
+        # Python then dies of SIGINT, which is how a shell knows to leave its loop.
+        sys.excepthook = lambda *_: None
+        raise
+    return 0
+
+
+def _in_words(error: Exception) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+    return str(error)

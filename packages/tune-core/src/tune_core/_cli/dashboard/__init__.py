@@ -1,0 +1,1 @@
+"""`tune-study dashboard`: optuna-dashboard over a tune database."""

@@ -1,0 +1,95 @@
+"""Serving optuna-dashboard's own application."""
+
+import csv
+import io
+import ipaddress
+import socket
+import warnings
+from argparse import Namespace
+from collections.abc import Callable
+from contextlib import suppress
+from socketserver import ThreadingMixIn
+from typing import Any
+from wsgiref.simple_server import WSGIRequestHandler, WSGIServer
+
+from ..._extras import import_extra
+from ...storages import RDBStorage
+from .. import locations
+from ..formats import as_csv
+
+
+class _Handler(WSGIRequestHandler):
+    def log_message(self, *_: Any) -> None:
+        """The page polls, so a line for each request would bury everything else."""
+
+
+class _Server(ThreadingMixIn, WSGIServer):
+    daemon_threads = True
+
+    def __init__(self, host: str, port: int) -> None:
+        self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        super().__init__((host, port), _Handler)
+
+
+def serve(options: Namespace) -> None:
+    """Listen until Ctrl-C."""
+    storage = locations.storage_at(options.storage)
+    if not options.host:  # which would mean every address
+        raise ValueError("--host is empty.")
+    import_extra("optuna_dashboard", "dashboard")
+    host = f"[{options.host}]" if ":" in options.host else options.host
+    try:
+        server = _Server(options.host, options.port)
+    except OSError as error:
+        raise OSError(f"Cannot listen on {host}:{options.port}: {error.strerror}.") from None
+    with server, suppress(KeyboardInterrupt):
+        is_private = _is_loopback(str(server.server_address[0]))
+        server.set_app(application(storage, options.host if is_private else None))
+        if not is_private:
+            warnings.warn("Anyone who can reach this address can read the studies.", stacklevel=2)
+        print(f"Listening on http://{host}:{server.server_port}/ until Ctrl-C.", flush=True)
+        server.serve_forever()
+
+
+def _is_loopback(host: str) -> bool:
+    with suppress(ValueError):
+        return ipaddress.ip_address(host).is_loopback
+    return host == "localhost"
+
+
+def application(storage: RDBStorage, private_host: str | None) -> Any:
+    """The WSGI application. With a `private_host`, it answers only to that and to loopback."""
+    from .storage import READ_ONLY, LiveStorage
+
+    bottle = import_extra("bottle", "dashboard")
+    serializer = import_extra("optuna_dashboard._serializer", "dashboard")
+    live = LiveStorage(storage)
+    live.get_all_studies()  # a file that is not tune's is refused now, not in the browser
+    app = import_extra("optuna_dashboard", "dashboard").wsgi(live)
+
+    def admit() -> None:
+        # A page elsewhere can point its own name at 127.0.0.1, and so read what is served there.
+        name = bottle.request.urlparts.hostname or ""
+        if private_host and name != private_host.lower() and not _is_loopback(name):
+            raise bottle.HTTPResponse({"reason": "Open the dashboard as localhost."}, 403)
+        if bottle.request.method not in ("GET", "HEAD"):
+            raise bottle.HTTPResponse({"reason": READ_ONLY}, 405)
+
+    def amended(view: Callable[..., Any]) -> Callable[..., Any]:
+        def respond(**route: Any) -> Any:
+            admit()
+            body = view(**route)
+            if isinstance(body, dict) and "best_trials" in body:
+                study_id = route["study_id"]
+                best = live.best_trials(study_id)
+                body["best_trials"] = [
+                    serializer.serialize_frozen_trial(study_id, trial, {}) for trial in best
+                ]
+            elif isinstance(body, str) and bottle.request.path.startswith("/csv/"):
+                body = as_csv(csv.reader(io.StringIO(body))) + "\n"
+            return body
+
+        return respond
+
+    app.install(amended)
+    return app

@@ -1,0 +1,34 @@
+"""CSV and JSON in which users' text stays text."""
+
+import json
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from .._analysis.text import json_ready, printable
+from .syntax import NUMBER
+
+_FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")  # also in their full-width forms
+_NEEDS_QUOTES = re.compile(r'[",;]')  # some spreadsheets split at semicolons too
+
+
+def as_json(value: Any) -> str:
+    """One line of strict JSON, in ASCII."""
+    return json.dumps(json_ready(value))
+
+
+def as_csv(rows: Iterable[Iterable[Any]]) -> str:
+    """A line for each row. None is an empty cell."""
+    return "\n".join(",".join(map(_cell, row)) for row in rows)
+
+
+def _cell(value: Any) -> str:
+    if value is None:
+        return ""
+    if type(value) in (bool, int, float):
+        return str(value)
+    ready = json_ready(value)
+    text = printable(ready if isinstance(ready, str) else json.dumps(ready))
+    if _FORMULA.match(text) and not NUMBER.match(text):
+        text = f"'{text}"
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text

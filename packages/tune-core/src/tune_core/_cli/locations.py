@@ -1,0 +1,82 @@
+"""From the STORAGE and --name arguments to a study. Nothing here creates a file."""
+
+import re
+from pathlib import Path
+
+from ..storages import RDBStorage
+from ..storages._sql.sqlite import SQLite
+from ..study import Study, get_all_study_names, load_study
+
+_MAX_NAMES_SHOWN = 10
+
+
+def url_of(argument: str) -> str:
+    """The URL for a path or a URL."""
+    if re.match(r"\w+(\+\w+)?://", argument):
+        return argument
+    if not argument:
+        raise ValueError("The storage's path is empty.")
+    path = str(Path(argument).absolute())
+    return "sqlite:///" + re.sub("%(?=[0-9a-fA-F]{2})", "%25", path).replace("?", "%3F")
+
+
+def file_of(storage: RDBStorage) -> Path | None:
+    """The file, unless the storage is a server."""
+    return storage._database.path if isinstance(storage._database, SQLite) else None
+
+
+def label(storage: RDBStorage) -> str:
+    """Names a storage in a message, without its password."""
+    return str(file_of(storage) or storage._database.label)
+
+
+def storage_at(argument: str, *, may_be_new: bool = False) -> RDBStorage:
+    """The storage, whose file must be there unless it `may_be_new`."""
+    storage = RDBStorage(url_of(argument))
+    if (path := file_of(storage)) is not None:
+        check_file(path, may_be_new)
+    return storage
+
+
+def check_file(path: Path, may_be_new: bool) -> None:
+    """Refuse a path that neither is a file nor may become one."""
+    if path.is_dir():
+        raise ValueError(f"{path} is a directory, not a file.")
+    if not (may_be_new or path.exists()):
+        raise ValueError(f"There is no file {path}.")
+    if not path.parent.is_dir():
+        raise ValueError(f"There is no directory {path.parent}.")
+
+
+def chosen_name(names: list[str], name: str | None, place: str) -> str:
+    """`name` if it is among `names`; for None, the only one."""
+    if name in names or (name is None and len(names) == 1):
+        return names[0] if name is None else name
+    if not names:
+        raise ValueError(f"{place} holds no study.")
+    shown = ", ".join(map(repr, names[:_MAX_NAMES_SHOWN]))
+    if len(names) > _MAX_NAMES_SHOWN:
+        shown += f" and {len(names) - _MAX_NAMES_SHOWN} more"
+    if name is None:
+        raise ValueError(f"{place} holds several studies. Choose one with --name: {shown}.")
+    raise ValueError(f"{place} holds no study {name!r}, only {shown}.")
+
+
+def existing_study(argument: str, name: str | None, *, read_only: bool = True) -> Study:
+    """The study of that name, or else the storage's only one."""
+    storage = storage_at(argument)
+    name = chosen_name(get_all_study_names(storage), name, label(storage))
+    return load_study(study_name=name, storage=storage, read_only=read_only)
+
+
+def is_sqlite_file(path: Path) -> bool:
+    """Whether the file begins as SQLite's do."""
+    return first_bytes(path).startswith(b"SQLite format 3\0")
+
+
+def first_bytes(path: Path) -> bytes:
+    """Enough to tell a file's kind; nothing if there is no such regular file."""
+    if not path.is_file():
+        return b""
+    with open(path, "rb") as file:
+        return file.read(16)

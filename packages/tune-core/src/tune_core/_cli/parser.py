@@ -1,0 +1,303 @@
+"""The subcommands, their options and their help."""
+
+import argparse
+import textwrap
+from collections.abc import Callable, Sequence
+from typing import Any, NoReturn
+
+from .. import __version__
+from . import syntax
+from .strategies import PRUNERS, SAMPLERS
+
+
+class UsageError(ValueError):
+    """The command line cannot be read."""
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        raw = argparse.RawDescriptionHelpFormatter
+        super().__init__(allow_abbrev=False, formatter_class=raw, **settings)
+        # argparse would take -1e-5 and -inf for options.
+        self._negative_number_matcher = syntax.NUMBER
+
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message.rstrip('.')}. See {self.prog} --help.")
+
+    def add(self, *names: str, read: Callable[[str], Any] = str, **settings: Any) -> None:
+        """Add an option with a value. Unlike argparse, keep the words of `read`'s error."""
+
+        def convert(text: str) -> Any:
+            try:
+                return read(text)
+            except ValueError as error:
+                raise argparse.ArgumentTypeError(str(error)) from None
+
+        self.add_argument(*names, type=convert, **settings)
+
+    def flag(self, name: str, help: str) -> None:
+        """Add an option without a value."""
+        self.add_argument(name, action="store_true", help=help)
+
+
+def parse(arguments: Sequence[str]) -> argparse.Namespace:
+    """The options. `handler` names the function that takes them."""
+    top = _Parser(
+        prog="tune-study",
+        description="Tune any program from the shell, and look at studies.",
+        epilog="example:\n  tune-study run s.db --trials 50 -p x=float:-5:5 -- ./sim {x}\n"
+        "  tune-study show s.db\n\nEach command has its own --help.",
+    )
+    top.add_argument("--version", action="version", version=f"tune-core {__version__}")
+    commands = top.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for declare in _run, _ask, _tell, _list, _show, _report, _dashboard, _convert:
+        declare(commands)
+    if not arguments or arguments[0] not in commands.choices:
+        return top.parse_args(arguments[:1])
+    name, *own = arguments
+    split = own.index("--") if "--" in own else len(own)
+    own, after = own[:split], own[split + 1 :]
+    parser = commands.choices[name]
+    if name != "run":
+        return parser.parse_intermixed_args([*own, *after])
+    if not after and not {"-h", "--help"} & set(own):
+        parser.error("end the line with -- and the program to run, as in: -- ./sim {x}")
+    return parser.parse_intermixed_args(own, argparse.Namespace(program=after))
+
+
+def _command(commands: Any, name: str, handler: str, about: str, examples: str) -> _Parser:
+    about = textwrap.dedent(about).strip()
+    parser: _Parser = commands.add_parser(
+        name,
+        help=about.partition("\n")[0],
+        description=about,
+        epilog="example:\n" + textwrap.indent(textwrap.dedent(examples).strip("\n"), "  "),
+    )
+    parser.set_defaults(handler=handler)
+    return parser
+
+
+def _storage(parser: _Parser) -> None:
+    parser.add("storage", metavar="STORAGE", help="a SQLite file's path, or a database's URL")
+
+
+def _study(parser: _Parser) -> None:
+    _storage(parser)
+    parser.add("--name", help="the study's name; needed if the storage holds several")
+
+
+def _definition(parser: _Parser) -> None:
+    """The options that a study remembers."""
+    parser.add(
+        "-p",
+        "--param",
+        read=syntax.parameter,
+        action="append",
+        default=[],
+        metavar="NAME=KIND:...",
+        help=f"a parameter, one for each -p. The kinds: {syntax.KINDS}",
+    )
+    parser.flag("--redefine", "let -p add or drop parameters of an existing study")
+    parser.flag("--maximize", "seek the greatest value, not the least")
+    parser.add(
+        "--directions",
+        read=syntax.directions,
+        metavar="[NAME=]min|max,...",
+        help="several objectives, as in min,max or cost=min,yield=max",
+    )
+    parser.add("--sampler", choices=SAMPLERS, help="what chooses the values (default: auto)")
+    parser.add("--seed", read=syntax.whole(0, 2**32 - 1), metavar="N", help="makes it repeatable")
+
+
+def _format(parser: _Parser) -> None:
+    parser.add("--format", choices=("table", "csv", "json"), default="table", help="default: table")
+
+
+def _run(commands: Any) -> None:
+    parser = _command(
+        commands,
+        "run",
+        "run.command:run",
+        """
+        Tune a program.
+
+        In its arguments, {NAME} becomes a parameter's value, {number} the trial's
+        number, and {directory} a directory for that trial. No shell stands in between.
+        The last line that the program prints is its result: a number for each
+        objective, or JSON such as
+
+          {"value": 1.5, "constraints": {"mass": -0.2}, "attributes": {"mesh": 40}}
+
+        Earlier lines such as {"step": 3, "value": 2.1} let a poor trial be stopped.
+        The same command again resumes the study, or joins in while it runs.
+        """,
+        """
+        tune-study run s.db --name sim --trials 50 --seed 0 --jobs 2 \\
+          -p rate=logfloat:1e-5:1 -p n=int:1:8 -p kind=choice:a,b \\
+          -- ./sim --rate {rate} -n {n} --kind {kind} --out {directory}""",
+    )
+    parser.usage = "%(prog)s STORAGE [options] -- PROGRAM [ARGUMENT ...]"
+    _study(parser)
+    _definition(parser)
+    count, time = {"read": syntax.whole(0), "metavar": "N"}, {"read": syntax.duration}
+    options: dict[str, dict[str, Any]] = {
+        "--trials": {**count, "help": "stop when the study has this many in all (default: never)"},
+        "--jobs": {
+            "read": syntax.whole(-1, 1000),
+            "metavar": "N",
+            "default": 1,
+            "help": "how many trials run at once; -1 for one on each processor",
+        },
+        "--trial-timeout": {**time, "metavar": "TIME", "help": "fail a trial after 90, 15m, 2h..."},
+        "--timeout": {**time, "metavar": "TIME", "help": "start no trial after this long"},
+        "--pruner": {"choices": PRUNERS, "help": "what judges the steps (default: median)"},
+        "--prune-on": {**count, "help": "which of several objectives the steps are about, from 0"},
+        "--directory": {
+            "metavar": "PATH",
+            "help": "where each {directory} is made (default: STORAGE-trials)",
+        },
+        "--keep-best": {**count, "help": "delete the directories of all but the N best trials"},
+        "--max-retries": {**count, "help": "further tries if tune-study is killed (default: 1)"},
+    }
+    for name, settings in options.items():
+        parser.add(name, **settings)
+    parser.flag("--quiet", "show no progress, only failures and the result")
+
+
+def _ask(commands: Any) -> None:
+    parser = _command(
+        commands,
+        "ask",
+        "ask_tell:ask",
+        """
+        Start a trial that you will carry out yourself.
+
+        Prints a line of JSON for each trial: {"number": 0, "params": {...}}
+        The study remembers its parameters, objectives, sampler and seed.
+        """,
+        """
+        tune-study ask s.db --name lab -p heat=float:20:90 --maximize
+        tune-study ask s.db --name lab --batch 4""",
+    )
+    _study(parser)
+    _definition(parser)
+    parser.add(
+        "--batch",
+        read=syntax.whole(1, 100_000),
+        default=1,
+        metavar="N",
+        help="start N trials that are to run side by side",
+    )
+
+
+def _tell(commands: Any) -> None:
+    parser = _command(
+        commands,
+        "tell",
+        "ask_tell:tell",
+        "Record the result of a trial.",
+        """
+        tune-study tell s.db --name lab 0 1.25 --constraint mass=-0.2
+        tune-study tell s.db --name lab 1 --failed --attribute note='the flask broke'""",
+    )
+    _study(parser)
+    parser.add("number", read=syntax.whole(0), metavar="NUMBER", help="as ask printed it")
+    parser.add(
+        "values",
+        read=syntax.number,
+        nargs="*",
+        default=[],
+        metavar="VALUE",
+        help="one for each objective",
+    )
+    each: dict[str, Any] = {"action": "append", "default": [], "metavar": "NAME=VALUE"}
+    parser.add("--constraint", read=syntax.constraint, help="it is met at or below zero", **each)
+    parser.add("--attribute", read=syntax.entry, help="text to keep with the trial", **each)
+    parser.flag("--failed", "the trial gave no result")
+    parser.flag("--pruned", "the trial was stopped early as unpromising")
+
+
+def _list(commands: Any) -> None:
+    parser = _command(
+        commands, "list", "show:list_studies", "List a storage's studies.", "tune-study list s.db"
+    )
+    _storage(parser)
+    _format(parser)
+
+
+def _show(commands: Any) -> None:
+    parser = _command(
+        commands,
+        "show",
+        "show:show",
+        """
+        Show a study's summary and its best trials.
+
+        A table has the ten best and those still running. CSV and JSON have every
+        trial, the best first. CSV has no summary.
+        """,
+        """
+        tune-study show s.db --name sim --watch
+        tune-study show s.db --name sim --format csv > trials.csv""",
+    )
+    _study(parser)
+    _format(parser)
+    parser.add("--top", read=syntax.whole(0), metavar="N", help="only the N best trials")
+    parser.flag("--all", "every trial")
+    parser.flag("--watch", "show it again whenever it changes, until Ctrl-C")
+
+
+def _report(commands: Any) -> None:
+    parser = _command(
+        commands,
+        "report",
+        "show:report",
+        "Write a study's summary, plots and trials as one HTML file.\n\nNeeds the plot extra.",
+        "tune-study report s.db --name sim -o report.html",
+    )
+    _study(parser)
+    parser.add("-o", "--output", default="report.html", metavar="FILE", help="default: report.html")
+
+
+def _dashboard(commands: Any) -> None:
+    parser = _command(
+        commands,
+        "dashboard",
+        "dashboard.server:serve",
+        """
+        Follow a storage's studies in optuna-dashboard.
+
+        It never changes them. Needs the dashboard extra.
+        """,
+        "tune-study dashboard s.db --port 8080",
+    )
+    _storage(parser)
+    parser.add(
+        "--host",
+        default="127.0.0.1",
+        help="the address to listen on (default: this machine only). There is no password.",
+    )
+    parser.add(
+        "--port", read=syntax.whole(0, 65535), default=8080, help="default: 8080; 0 for a free one"
+    )
+
+
+def _convert(commands: Any) -> None:
+    parser = _command(
+        commands,
+        "convert",
+        "convert:convert",
+        """
+        Copy studies from Optuna's database to tune's, or the other way.
+
+        The source decides the way, and is left as it is. Needs the optuna extra.
+        """,
+        """
+        tune-study convert optuna.db s.db
+        tune-study convert s.db for-optuna.db --name sim""",
+    )
+    parser.add("source", metavar="SOURCE", help="a path or a URL; also Optuna's journal file")
+    parser.add("target", metavar="TARGET", help="a SQLite file's path, or a database's URL")
+    parser.add("--name", help="copy only this study")
+    parser.add("--to", choices=("tune", "optuna"), help="the way, if the source holds both kinds")
+    parser.flag("--lossy", "turn what Optuna cannot hold into the nearest thing that it can")

@@ -1,0 +1,1 @@
+"""`tune-study run`: a program as the objective."""

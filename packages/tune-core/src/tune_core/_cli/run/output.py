@@ -1,0 +1,118 @@
+"""What a program prints: reports of steps, and at last its result."""
+
+import json
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from ..._model.values import constraint_entry, report_entry
+from .. import syntax
+
+MAX_LINE_BYTES = 2**20
+
+_KEYS = "value", "values", "constraints", "attributes", "user_attrs", "step"
+
+
+class Lines:
+    """Keeps the last line that is not blank, and little else, however much is printed.
+
+    A carriage return ends a line too, as in a progress bar.
+
+    Args:
+        take_step: Is given each line that may report a step.
+    """
+
+    def __init__(self, take_step: Callable[[str], None]) -> None:
+        self._take_step = take_step
+        self._last = self._unfinished = b""
+
+    def feed(self, data: bytes) -> None:
+        """Take the next bytes."""
+        whole, _, rest = (self._unfinished + data.replace(b"\r", b"\n")).rpartition(b"\n")
+        self._unfinished = rest[: MAX_LINE_BYTES + 1]
+        self._last = whole.rstrip().rpartition(b"\n")[2] or self._last
+        if b'"step"' in whole:
+            for line in whole.split(b"\n"):
+                if b'"step"' in line and len(line) <= MAX_LINE_BYTES:
+                    self._take_step(line.decode(errors="replace"))
+
+    def finish(self) -> str:
+        """The last line. The `ValueError` says why there is none."""
+        self.feed(b"\n")
+        if not self._last:
+            raise ValueError("it printed nothing")
+        if len(self._last) > MAX_LINE_BYTES:
+            raise ValueError(f"its last line is over {MAX_LINE_BYTES:,} bytes long")
+        return self._last.decode(errors="replace").strip()
+
+
+class Result(NamedTuple):
+    """What a last line says."""
+
+    values: list[float]
+    constraints: dict[str, float]
+    attributes: dict[str, Any]
+
+
+def step_in(line: str) -> tuple[int, float] | None:
+    """The step and its value. None for a line of the program's own log."""
+    fields = _json(line)
+    if not (isinstance(fields, dict) and {"step", "value"} <= fields.keys()):
+        return None
+    step = _number("step", fields["step"])
+    if not (step >= 0 and step.is_integer()):
+        raise ValueError("a step must be a whole number, 0 or more")
+    return report_entry(step, _number("value", fields["value"]))
+
+
+def result_in(line: str, n_objectives: int) -> Result:
+    """The result. The `ValueError` says why it is none."""
+    fields: Any = {"values": words} if _are_numbers(words := line.split()) else _json(line)
+    if isinstance(fields, list):
+        fields = {"values": fields}
+    if not isinstance(fields, dict):
+        raise ValueError("its last line is neither a number nor a JSON object")
+    # A mistyped "constraints" must not pass for a feasible trial.
+    if unknown := [key for key in fields if key not in _KEYS]:
+        raise ValueError(f'{unknown[0]!r:.40} is not "value", "constraints" or "attributes"')
+    if ("value" in fields) == ("values" in fields):
+        raise ValueError('its JSON needs either "value" or "values"')
+    given = fields.get("value", fields.get("values"))
+    values = [_number("value", each) for each in (given if isinstance(given, list) else [given])]
+    if len(values) != n_objectives:
+        raise ValueError(f"it gave {len(values)} value(s) for {n_objectives} objective(s)")
+    if any(value != value for value in values):
+        raise ValueError("it gave NaN")
+    constraints = dict(
+        constraint_entry(name, _number("constraint", value))
+        for name, value in _object(fields, "constraints").items()
+    )
+    return Result(
+        values, constraints, _object(fields, "user_attrs") | _object(fields, "attributes")
+    )
+
+
+def _are_numbers(words: list[str]) -> bool:
+    return all(map(syntax.NUMBER.match, words))
+
+
+def _json(line: str) -> Any:
+    try:
+        return json.loads(line)
+    except (ValueError, RecursionError):
+        return None
+
+
+def _number(what: str, value: Any) -> float:
+    """JSON has no infinities, so a number may come as text."""
+    if type(value) not in (int, float, str) or not syntax.NUMBER.match(str(value)):
+        raise ValueError(f"a {what} is not a number")
+    return float(str(value))
+
+
+def _object(fields: dict[str, Any], key: str) -> dict[str, Any]:
+    entries = fields.get(key, {})
+    if key == "constraints" and isinstance(entries, list):
+        return {str(index): value for index, value in enumerate(entries)}
+    if not isinstance(entries, dict):
+        raise ValueError(f'"{key}" is not a JSON object')
+    return entries

@@ -1,0 +1,66 @@
+"""A study that is run in instalments and by many: up to a total, and never dropping a trial."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from ..._engine.engine import Engine
+from ..._engine.retries import another_try
+from ..._engine.writer import Event
+from ..._model.outcome import Outcome
+from ..._model.record import TrialRecord
+from ..._optimize.loop import Loop
+from ...study import Study
+from .interruption import Interruption
+
+
+class ResumingEngine(Engine):
+    """Starts no trial beyond the study's `total`, and has an interrupted trial tried again."""
+
+    def __init__(self, opened: Engine, total: int | None, interruption: Interruption) -> None:
+        super().__init__(opened.writer, opened.strategy)
+        self.total = math.inf if total is None else total
+        self._interruption = interruption
+        self._finished = self.history.cursor()
+        self._n_done = 0
+
+    def n_done(self) -> int:
+        """How many trials have ended, by their own doing rather than their runner's."""
+        with self.lock:
+            self._n_done += sum(t.failure in (None, "error") for t in self._finished.read())
+            return self._n_done
+
+    def is_full(self) -> bool:
+        """Whether the trials that are done or running make up the total."""
+        return self.n_done() + len(self.history.running) >= self.total
+
+    def begin(
+        self, unless: Callable[[], bool] | None = None, owner: str | None = None
+    ) -> TrialRecord | None:
+        # This is asked in the commit that starts the trial, so runners cannot overshoot together.
+        def is_over() -> bool:
+            return bool(self._interruption.cause or self.is_full() or (unless and unless()))
+
+        return super().begin(is_over, owner)
+
+    def finish(self, trial: TrialRecord, outcome: Outcome, told: Sequence[Event] = ()) -> None:
+        if outcome.failure != "interrupted":
+            return super().finish(trial, outcome, told)
+
+        def finish_and_enqueue() -> None:  # in one commit, or its directory could be tidied away
+            Engine.finish(self, trial, outcome, told)
+            self.writer.add(another_try(trial))
+
+        with self.lock:
+            return self.writer.atomically(finish_and_enqueue, durable=True)
+
+
+class StudyOfPrograms(Study):
+    """Its trials run in processes of their own, so a retry is no danger to those beside it."""
+
+    @contextmanager
+    def _loop(self, *arguments: Any, **options: Any) -> Iterator[Loop]:
+        with super()._loop(*arguments, **options) as loop:
+            loop.runs_apart = lambda retry: False
+            yield loop

@@ -1,0 +1,284 @@
+import json
+import os
+import random
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from cli_cases import call, is_alive, refuse, started, states, stored, succeed, wait_until
+
+import tune_core
+from tune_core._cli.run import programs
+from tune_core._cli.run.output import MAX_LINE_BYTES, Lines
+
+pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="run needs POSIX")
+RUN = "run s.db --sampler random --seed 0 -p x=float:-1:1"
+
+
+@pytest.fixture(autouse=True)
+def _in_an_empty_directory(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def shell(script):
+    """The script gets x as $1."""
+    return "--", "sh", "-c", script, "sh", "{x}"
+
+
+def one_trial(script, options=""):
+    call(f"{RUN} --trials 1 {options}", *shell(script))
+    (trial,) = stored().trials
+    return trial
+
+
+def pids(count):
+    wait_until(lambda: Path("pids").exists() and len(Path("pids").read_text().split()) >= count)
+    return list(map(int, Path("pids").read_text().split()))
+
+
+def test_a_run_gives_the_trials_of_a_study_in_python_and_resumes_up_to_the_total():
+    succeed(f"{RUN} -p n=logint:1:64 --trials 3 -- echo {{x}}")
+    said = succeed("run s.db --trials 7 -- echo {x}")
+    assert "Raise --trials" in succeed("run s.db --trials 7 -- echo {x}").err
+
+    def objective(trial):
+        x = trial.suggest_float("x", -1, 1)
+        trial.suggest_int("n", 1, 64, log=True)
+        return x
+
+    study = tune_core.create_study(sampler="random", random_state=0)
+    study.optimize(objective, 7)
+    assert [(t.params, t.value) for t in stored("study").trials] == [
+        (t.params, t.value) for t in study.trials
+    ]
+    assert repr(study.best_value) in said.out
+    assert said.err.count("Trial ") == 4
+
+
+def test_values_stay_text_and_other_braces_stay_braces():
+    choices = ["007", "a b; touch x", "$(touch y)", "{k}", "-n", "'\"", "a,b", "", "caf\udce9"]
+    spelled = ",".join(choice.replace(",", r"\,") for choice in choices)
+    script = 'for a; do printf "%s\\n" "$a"; done > "args$0"; echo 1'
+    arguments = "{k}", '{"a":{"b":{k}}}', "{ print $1 }", "{{k}}", "${HOME}", "{}", "--"
+    succeed(
+        "run s.db --sampler grid -p",
+        *(f"k=choice:{spelled}", "--", "sh", "-c", script, "{number}", *arguments),
+    )
+    trials = stored().trials
+    assert sorted(trial.params["k"] for trial in trials) == sorted(choices)
+    for trial in trials:
+        k, got = trial.params["k"], os.fsdecode(Path(f"args{trial.number}").read_bytes())
+        expected = [k, '{"a":{"b":' + k + "}}", "{ print $1 }", "{k}", "${HOME}", "{}", "--"]
+        assert got.splitlines() == expected
+    assert not Path("x").exists()
+    assert not Path("y").exists()
+
+
+def test_a_mistyped_place_is_named():
+    said = succeed(f"{RUN} --trials 1 -- sh -c 'echo 1' {{y}}")
+    assert "No argument has {x}" in said.err
+    assert "{y} names no parameter" in said.err
+
+
+@pytest.mark.parametrize(
+    ("script", "value"),
+    [
+        ("echo -1e-3", -0.001),
+        ("printf ' -inf'", -float("inf")),
+        (r"printf '\377\376 bytes\n10%%\r99%%\r2.5\r\n\n  \n'", 2.5),
+        ("yes noise | head -c 20000000; echo; yes | head -c 9000000 >&2; echo 3", 3),
+        ("head -c 3000000 /dev/zero; echo; echo 4", 4),
+        ("""echo '{"value": "inf"}'""", float("inf")),
+        ("""echo '{"step": 7, "loss": "log"}'; echo '{"step": 0, "value": 5}'""", 5),
+        ("cat; echo 6", 6),
+        ("(sleep 0.1; echo 7) &", 7),
+    ],
+)
+def test_the_last_line_is_the_result(script, value):
+    assert one_trial(script).value == value
+
+
+def test_json_gives_values_constraints_and_attributes():
+    line = {"values": [1, -2], "constraints": {"m": 0.5}, "attributes": {"a": [1, {"b": None}]}}
+    trial = one_trial(f"echo '{json.dumps(line)}'", "--directions cost=min,gain=max")
+    assert [trial.values, trial.constraints, trial.user_attrs] == list(line.values())
+    assert stored().metric_names == ["cost", "gain"]
+    succeed("run s.db --trials 2", *shell("echo 3 4"))
+    assert [trial.values for trial in stored().best_trials] == [[3, 4]]
+
+
+@pytest.mark.parametrize(
+    ("script", "reason"),
+    [
+        (r"echo 1; printf 'a\n\377b\n' >&2; exit 3", "exited with status 3.\na\n\\xffb"),
+        ("echo 1; kill -SEGV $$", "killed by signal 11"),
+        ("echo oops >&2", "printed nothing.\noops"),
+        ("echo loss: 1", "neither a number nor a JSON object.\nIt printed: loss: 1"),
+        ("echo 1_0", "neither a number"),
+        ("echo 1,5", "neither a number"),
+        ("echo nan", "NaN"),
+        ("echo 1 2", "2 value(s) for 1"),
+        ("""echo '{"value": true}'""", "not a number"),
+        ("""echo '{"value": 1, "constraint": {"m": 1}}'""", "'constraint' is not"),
+        ("""echo '{"value": 1, "constraints": {"m": NaN}}'""", "NaN"),
+        ("""echo '{"step": -1, "value": 1}'; echo 1""", "whole number"),
+        ("head -c 2000000 /dev/zero | tr '\\0' 1", "bytes long"),
+        ("head -c 100000 /dev/zero | tr '\\0' '['", "neither a number"),
+    ],
+)
+def test_a_failure_keeps_its_reason(script, reason):
+    trial = one_trial(script)
+    assert trial.state.name == "FAIL"
+    assert reason in trial.system_attrs["fail_reason"]
+    assert len(trial.system_attrs["fail_reason"]) < 3000
+
+
+def test_failures_count_are_shown_safely_and_set_the_status_only_if_all_fail():
+    said = call(f"{RUN} --trials 3 --quiet", *shell(r"printf '\033[2Jboom' >&2; exit 1"))
+    assert (said.status, states()) == (1, ["FAIL"] * 3)
+    assert said.err.count(r"\x1b[2Jboom") == 3
+    assert "\x1b" not in said.err + said.out
+    succeed("run s.db --trials 4 -- echo {x}")
+
+
+def test_lines_are_the_same_however_the_output_is_cut():
+    rng = random.Random(0)
+    pieces = b'{"step": 1}', b"\n", b"\r", b" ", b"x", b"\xc3\xa9", b"1.5"
+    for _ in range(300):
+        data, steps = b"0\n" + b"".join(rng.choices(pieces, k=rng.randrange(12))), []
+        lines, cuts = Lines(steps.append), sorted(rng.choices(range(len(data)), k=4))
+        for start, stop in zip([0, *cuts], [*cuts, None], strict=True):
+            lines.feed(data[start:stop])
+        expected = data.decode().splitlines()
+        assert lines.finish() == [line.strip() for line in expected if line.strip()][-1]
+        assert steps == [line for line in expected if "step" in line]
+
+
+def test_a_line_without_end_takes_no_more_memory():
+    lines = Lines(print)
+    for _ in range(5):
+        lines.feed(b"1" * MAX_LINE_BYTES)
+    assert len(lines._unfinished) == MAX_LINE_BYTES + 1
+
+
+def test_a_pruned_program_is_ended():
+    script = """echo '{"step": 0, "value": {number}}'; [ {number} -lt 5 ] || sleep 600; echo 0"""
+    succeed(f"{RUN} --trials 6", *shell(script))
+    assert states() == ["COMPLETE"] * 5 + ["PRUNED"]
+    assert stored().trials[5].intermediate_values == {0: 5}
+
+
+def test_with_several_objectives_steps_need_prune_on():
+    program = shell("""echo '{"step": 0, "value": 9}'; echo 1 2""")
+    assert "--prune-on" in succeed(f"{RUN} --trials 1 --directions min,max", *program).err
+    succeed(f"{RUN} --trials 2 --prune-on 1", *program)
+    assert [trial.intermediate_values for trial in stored().trials] == [{}, {0: 9}]
+
+
+def test_a_time_limit_ends_even_stubborn_and_detached_grandchildren(monkeypatch):
+    monkeypatch.setattr(programs, "SECONDS_TO_SAVE", 0.2)
+    apart = "timeout 600 sleep 600 & echo $! >> pids; setsid sleep 600 & echo $! >> pids;"
+    script = "trap '' TERM; echo $$ >> pids; (sleep 600 & echo $! >> pids); echo 1; yes >&2"
+    trial = one_trial(apart * (sys.platform == "linux") + script, "--trial-timeout 1")
+    assert "time limit of 1 seconds.\ny\n" in trial.system_attrs["fail_reason"]
+    assert not any(map(is_alive, pids(2)))
+
+
+def test_what_a_program_leaves_running_is_ended(monkeypatch):
+    monkeypatch.setattr(programs, "_SECONDS_FOR_LATE_OUTPUT", 0.1)
+    assert one_trial("sleep 600 & echo $! > pids; echo 1").value == 1
+    assert not is_alive(*pids(1))
+
+
+@pytest.mark.parametrize("cause", ["SIGINT", "SIGTERM", "SIGKILL"])
+def test_a_stopped_run_ends_its_programs_and_the_next_resumes_from_their_checkpoints(cause):
+    # The second tries wait for each other, so they must run side by side.
+    script = """
+        if [ -e "$2/checkpoint" ]; then
+            echo >> again; until [ $(wc -l < again) -ge 2 ]; do sleep 0.02; done
+            cat "$2/checkpoint"; exit
+        fi
+        [ -e again ] && echo 9 && exit
+        echo $1 > "$2/checkpoint"; trap 'touch "$2/saved"; echo 0; exit 0' TERM
+        sleep 600 & echo $$ $! >> pids; wait"""
+    line = f"{RUN} --trials 3 --jobs 2 --keep-best 2 --trial-timeout 1m"
+    program, number = (*shell(script), "{directory}"), getattr(signal, cause)
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell may ignore it
+    with started(line, *program) as runner:
+        signal.signal(signal.SIGINT, before)
+        children = pids(4)
+        runner.send_signal(number)
+        assert "Traceback" not in runner.communicate()[1]
+    assert runner.returncode == (143 if cause == "SIGTERM" else -number)
+    wait_until(lambda: not any(map(is_alive, children)))
+
+    succeed(line, *program)
+    assert states() == ["FAIL"] * 2 + ["COMPLETE"] * 3
+    trials = stored().trials
+    for retry in trials[2:4]:
+        assert retry.value == retry.params["x"] == trials[retry.retry_of].params["x"]
+        assert (retry.directory / "saved").exists() == (cause != "SIGKILL")
+    assert set(Path("s.db-trials").absolute().iterdir()) == {t.directory for t in trials[2:4]}
+
+
+def test_runners_share_the_total_exactly():
+    # No trial ends before all three runners have one.
+    script = (
+        "echo $PPID >> pids; until [ $(sort -u pids | wc -l) = 3 ]; do sleep 0.02; done; echo 1"
+    )
+    line = "run s.db --sampler random -p x=int:0:99999 --trials 40 --jobs 2", *shell(script)
+    with started(*line) as a, started(*line) as b, started(*line) as c:
+        said = [runner.communicate()[1] for runner in (a, b, c)]
+        assert [runner.returncode for runner in (a, b, c)] == [0] * 3, said
+    assert states() == ["COMPLETE"] * 40
+
+
+def test_a_run_goes_on_when_nobody_reads_it():
+    with started(f"{RUN} --trials 5 -- echo {{x}}", stderr=subprocess.STDOUT) as runner:
+        runner.stdout.close()
+        runner.wait()
+    assert states() == ["COMPLETE"] * 5
+
+
+def test_a_terminal_gets_a_bar_that_counts_earlier_runs():
+    succeed(f"{RUN} --trials 2 -- echo {{x}}")
+    ours, theirs = os.openpty()
+    with started(
+        "run s.db --trials 4 -- echo {x}", stderr=theirs, env=os.environ | {"TERM": "xterm"}
+    ) as p:
+        p.communicate()
+    os.set_blocking(ours, False)
+    shown = os.read(ours, 10_000).decode()
+    os.close(ours)
+    os.close(theirs)
+    assert "[##########----------] 2/4" in shown
+    assert "Trial 3: " in shown
+
+
+@pytest.mark.parametrize(
+    ("rest", "named"),
+    [
+        ("echo {x}", "end the line with --"),
+        ("-- no-such-program {x}", "no program 'no-such-program'"),
+        ("-- 'echo 1'", "word of its own"),
+        ("-- ./data {x}", "not executable"),
+        ("-- ./my-sim {x}", "no #! line"),
+        ("-- my-sim {x}", "Write ./my-sim"),
+        ("-- ./from-windows {x}", r"needs '/bin/sh\r'"),
+        ("--jobs 0 -- echo {x}", "--jobs"),
+        ("--trials -1 -- echo {x}", "--trials"),
+        ("--trial-timeout 0 -- echo {x}", "--trial-timeout"),
+        ("--prune-on 1 -- echo {x}", "--prune-on"),
+        ("--keep-best 1 -- echo {x}", "need {directory}"),
+        ("--directory data/runs -- echo {x} {directory}", "cannot be made"),
+        ("--sampler grid -- echo {x}", "a step for 'x'"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_makes_no_file(rest, named):
+    Path("data").touch()
+    for name, text in ("my-sim", b"echo 1\n"), ("from-windows", b"#!/bin/sh\r\necho 1\r\n"):
+        Path(name).write_bytes(text)
+        Path(name).chmod(0o755)
+    assert named in refuse(f"{RUN} --trials 1 {rest}")
