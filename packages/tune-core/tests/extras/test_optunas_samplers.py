@@ -33,6 +33,18 @@ class TheirClimber(Climbing, optuna.samplers.BaseSampler):
     pass
 
 
+class Longest(optuna.samplers.RandomSampler):
+    def __init__(self):
+        super().__init__()
+        self.shared = optuna.search_space.IntersectionSearchSpace()
+
+    def infer_relative_search_space(self, study, trial):
+        return self.shared.calculate(study)
+
+    def sample_relative(self, study, trial, search_space):
+        return {"c": max(search_space["c"].choices, key=sum)} if search_space else {}
+
+
 def replaying(library, name, **options):
     options |= {"compat": "optuna-5"} if library is tune else {}
     return getattr(library.samplers, name)(seed=0, **options)
@@ -181,6 +193,7 @@ def test_a_sampler_under_tunes_name_serves_any_number_of_studies_alike():
     first = params_of(run(tune, sampler, pair, 9))
     assert params_of(run(tune, sampler, pair, 9)) == first
     assert params_of(run(tune, copy.deepcopy(sampler), pair, 9)) == first
+    assert sampler.population_size == 4
     assert repr(sampler).startswith("NSGAIISampler(seed=0, population_size=4, crossover=")
 
 
@@ -205,6 +218,34 @@ def test_constraints_func_sees_what_was_told_and_leaves_optunas_note():
     sampler = tune.samplers.TPESampler(constraints_func=lambda trial: [1])
     theirs = run(optuna, tune.interop.as_optuna_sampler(sampler), mixed, 2)
     assert [trial.constraints for trial in theirs.trials] == [{"0": 1}] * 2
+
+
+def test_constraints_func_sees_the_real_choices_and_enqueued_values():
+    def objective(trial):
+        return trial.suggest_categorical("f", [abs, round])(trial.suggest_float("x", -1, 1))
+
+    def value_of(trial):
+        return [trial.params["f"](trial.params["x"])]
+
+    sampler = optuna.samplers.TPESampler(n_startup_trials=2, constraints_func=value_of)
+    study = run(tune, sampler, objective, 5)
+    study.enqueue_trial({"x": 7})
+    with pytest.warns(UserWarning, match="outside"):
+        study.optimize(objective, 1)
+    assert all(trial.constraints == {"0": trial.value} for trial in study.trials)
+
+
+def test_a_subclass_of_optunas_sampler_sees_the_real_choices_also_after_a_pickle():
+    study = run(tune, Longest(), pair, 3)
+    study = pickle.loads(pickle.dumps(study))
+    study.optimize(pair, 3)
+    assert [params["c"] for params in params_of(study)[1:]] == [(1, 2)] * 5
+
+
+def test_a_grid_is_covered_once_around_a_fixed_parameter():
+    sampler = tune.samplers.PartialFixedSampler({"x": 1}, tune.samplers.GridSampler({"n": [1, 2]}))
+    study = run(tune, sampler, lambda t: t.suggest_float("x", 0, 2) + t.suggest_int("n", 0, 9))
+    assert sorted(trial.value for trial in study.trials) == [2, 3]
 
 
 def test_a_users_sampler_works_in_an_optuna_study_too():

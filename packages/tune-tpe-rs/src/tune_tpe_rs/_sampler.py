@@ -37,8 +37,8 @@ class TPESampler(BaseSampler):
         allow_repeats: Whether a configuration may be proposed again while untried ones remain,
             as a noisy objective may deserve. `compat` always allows it.
         compat: "optuna-5" gives the trials of Optuna 5's `TPESampler` with the same seed, in a
-            sequential study without failed trials. For ints and steps, those are the trials of
-            Optuna with its sort made stable.
+            sequential study without failed trials. Ints and steps have a caveat, which
+            docs/exactness.md explains.
 
     >>> from tune_core import create_study
     >>> study = create_study(sampler=TPESampler(seed=0))

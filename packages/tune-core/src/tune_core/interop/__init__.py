@@ -1,4 +1,4 @@
-"""Studies and samplers, to Optuna and from it. Needs `tune-core[optuna]`."""
+"""Studies and samplers, to Optuna and from it. Needs the `optuna` extra."""
 
 from typing import TYPE_CHECKING, Any
 

@@ -8,6 +8,7 @@ import optuna
 from .._model.values import attributes
 from .._validation import check_seed
 from ..distributions._identity import describe
+from ..samplers import _OF_OPTUNA
 from ._theirs_in_ours import OptunaSampler
 
 
@@ -30,6 +31,14 @@ class _TheirSampler(OptunaSampler):
         return f"{type(self).__name__}({self._arguments})"
 
 
+class _Genetic(_TheirSampler):
+    @property
+    def population_size(self) -> int:
+        """How many trials make a generation."""
+        size: int = self._given.population_size  # type: ignore[attr-defined]
+        return size
+
+
 class BruteForceSampler(_TheirSampler):
     """Optuna's search through every configuration of a countable space, with its arguments."""
 
@@ -48,13 +57,13 @@ class GPSampler(_TheirSampler):
     _kind = optuna.samplers.GPSampler
 
 
-class NSGAIISampler(_TheirSampler):
+class NSGAIISampler(_Genetic):
     """Optuna's genetic algorithm NSGA-II for several objectives, with its arguments."""
 
     _kind = optuna.samplers.NSGAIISampler
 
 
-class NSGAIIISampler(_TheirSampler):
+class NSGAIIISampler(_Genetic):
     """Optuna's genetic algorithm NSGA-III for many objectives, with its arguments."""
 
     _kind = optuna.samplers.NSGAIIISampler
@@ -76,5 +85,5 @@ class PartialFixedSampler(_TheirSampler):
         super().__init__(attributes("fixed_params", fixed_params), base_sampler)
 
 
-for _class in _TheirSampler.__subclasses__():
-    _class.__module__ = "tune_core.samplers"  # which pickles then name
+for _name in _OF_OPTUNA:
+    globals()[_name].__module__ = "tune_core.samplers"  # which pickles then name

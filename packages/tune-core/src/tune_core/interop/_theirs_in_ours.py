@@ -2,8 +2,9 @@
 
 import copy
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import optuna
@@ -19,6 +20,8 @@ from ._mirror import Mirror
 from ._vocabulary import our_code, our_distribution
 
 TheirSampler = optuna.samplers.BaseSampler
+
+_STORING_JSON = optuna.samplers.TPESampler, optuna.samplers.GPSampler
 
 
 class OptunaSampler(BaseSampler):
@@ -125,6 +128,15 @@ class _LockToBe:
         return threading.Lock, ()
 
 
+def _call_with_params(
+    hook: Callable[..., Any], params: dict[str, Any], study: Mirror, shown: Any, *arguments: Any
+) -> Any:
+    """A `constraints_func` needs the values that the objective received, and not their labels."""
+    shown = copy.copy(shown)
+    shown.params = params
+    return hook(study, shown, *arguments)
+
+
 class _OptunaSearch(HookSearch):
     _study: Mirror
 
@@ -140,18 +152,21 @@ class _OptunaSearch(HookSearch):
         return space
 
     def _make_study(self) -> Mirror:
-        has_users_code = any(
-            not type(part).__module__.startswith(("optuna.", "tune_core."))
-            or getattr(part, "_constraints_func", None)
-            for part in _parts(self._sampler)
-        )
-        return Mirror(self._delegates, has_users_code, sampler=self._sampler)
+        parts = list(_parts(self._sampler))
+        has_users_code = not all(type(part).__module__.startswith("optuna.") for part in parts)
+        stores_json = any(isinstance(part, _STORING_JSON) for part in parts)
+        return Mirror(self._delegates, has_users_code and not stores_json, sampler=self._sampler)
 
     def _catch_up(self) -> None:
         self._study.catch_up()
 
     def _call(self, hook: str, trial: TrialRecord, *arguments: Any) -> Any:
-        return self._study.call(getattr(self._sampler, hook), trial, *arguments)
+        method = getattr(self._sampler, hook)
+        if hook == "after_trial" and any(
+            getattr(part, "_constraints_func", None) for part in _parts(self._sampler)
+        ):
+            method = partial(_call_with_params, method, trial.params)
+        return self._study.call(method, trial, *arguments)
 
     def _reseed(self) -> None:
         self._sampler.reseed_rng()

@@ -92,6 +92,11 @@ class _GridSearch(Search):
             for name, values in grid.items()
         }
 
+    def _begin(self, trial: TrialRecord) -> None:
+        # As a delegate: later, the parameters of the sampler around this one would prevent it.
+        if self._awaits_point(trial):
+            self._claim(trial)
+
     def draw(self, trial: TrialRecord, name: str, distribution: BaseDistribution) -> Any:
         if name not in self._grid:
             raise ValueError(f"{name!r} is not in the grid, which has {list(self._grid)}.")

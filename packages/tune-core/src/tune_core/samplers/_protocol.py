@@ -35,7 +35,7 @@ class Search(ABC):
     """Whether it runs a sampler that is written to Optuna's interface."""
 
     def _begin(self, trial: TrialRecord) -> None:
-        """Act as a trial starts. The study calls this only with `_has_hooks`."""
+        """Act as a trial starts. Called only with `_has_hooks`, or on a delegate."""
         return None
 
     def propose(self, trial: TrialRecord) -> Proposal | None:

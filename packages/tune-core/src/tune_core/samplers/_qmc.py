@@ -21,7 +21,7 @@ _MAX_DIMENSIONS = 16_384
 
 
 class QMCSampler(BaseSampler):
-    """Gives trial `n` the `n`-th point of a low-discrepancy sequence. Needs `tune-core[qmc]`.
+    """Gives trial `n` the `n`-th point of a low-discrepancy sequence. Needs the `qmc` extra.
 
     Each name takes the next dimension when it first appears, so conditional and categorical
     parameters are covered too. A Sobol sequence is at its most even after a power of two of trials.

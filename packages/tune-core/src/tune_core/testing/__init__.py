@@ -1,4 +1,4 @@
-"""Suites of pytest tests for samplers, storages and executors. Needs `tune-core[testing]`."""
+"""Suites of pytest tests for samplers, storages and executors. Needs the `testing` extra."""
 
 from .._extras import import_extra
 
