@@ -132,6 +132,11 @@ def test_start_up_counts_complete_and_running_trials_but_no_others(compat):
     assert same.tolist() == [True] * 6 + [False]
 
 
+def test_a_subclass_cannot_override_optunas_hooks():
+    with pytest.raises(TypeError, match="defines before_trial"):
+        type("Mine", (BoTorchSampler,), {"before_trial": lambda self, study, trial: None})
+
+
 def test_the_independent_sampler_draws_a_name_that_is_new():
     def objective(trial):
         if trial.number == 3:

@@ -2,7 +2,6 @@ import optuna
 import pytest
 
 import tune_core
-from tune_core.interop import from_optuna_sampler
 
 
 def objective(trial):
@@ -14,7 +13,7 @@ def objective(trial):
 @pytest.mark.filterwarnings("ignore::optuna.exceptions.ExperimentalWarning")
 def test_optunas_gp_sampler_gives_the_same_trials_in_our_study():
     theirs = optuna.create_study(sampler=optuna.samplers.GPSampler(seed=0, n_startup_trials=5))
-    ours = tune_core.create_study(sampler=from_optuna_sampler(theirs.sampler))
+    ours = tune_core.create_study(sampler=tune_core.samplers.GPSampler(seed=0, n_startup_trials=5))
     for study in ours, theirs:
         study.optimize(objective, 9)
     assert [trial.params for trial in ours.trials] == [trial.params for trial in theirs.trials]
