@@ -38,7 +38,7 @@ if _TYPE_CHECKING:
     from . import integration
 else:
 
-    def __getattr__(name):
+    def __getattr__(name: str) -> object:
         # On first use, as tools that search every loaded module would set off its imports.
         if name != "integration":
             raise _submodules.no_attribute(__name__, name)

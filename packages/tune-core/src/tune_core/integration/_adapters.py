@@ -16,7 +16,7 @@ from ..trial import BaseTrial, Trial
 Method = Callable[..., Any]
 
 # TorchDistributedTrial checks its argument's class.
-optuna.trial.BaseTrial.register(BaseTrial)
+optuna.trial.BaseTrial.register(BaseTrial)  # type: ignore[type-abstract]
 
 
 class PrunedByCallback(TrialPruned, optuna.TrialPruned):
