@@ -2,11 +2,14 @@
 
 import importlib
 import math
+import pickle
 import time
 
 import pytest
 
-pytestmark = pytest.mark.filterwarnings("ignore::optuna.exceptions.ExperimentalWarning")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::optuna.exceptions.ExperimentalWarning", "ignore::FutureWarning"
+)
 
 
 def seeded(optuna, sampler):
@@ -147,6 +150,77 @@ def threads_and_a_time_limit(optuna, tmp_path):
     return numbers, {trial.state.name for trial in study.trials}, study.best_params
 
 
+def a_budget_for_all_workers(optuna, tmp_path):
+    url, state = f"sqlite:///{tmp_path}/{optuna.__name__}.db", optuna.trial.TrialState
+    for _ in range(2):
+        study = optuna.create_study(study_name="shared", storage=url, load_if_exists=True)
+        enough = optuna.study.MaxTrialsCallback(5, states=(state.COMPLETE,))
+        study.optimize(lambda trial: abs(trial.number - 2), n_trials=3, callbacks=[enough])
+    frame = study.trials_dataframe()
+    (summary,) = optuna.get_all_study_summaries(url)
+    listed = summary.study_name, summary.direction.name, summary.n_trials, summary.best_trial.number
+    return len(frame[frame.state == "COMPLETE"]), listed
+
+
+def files_and_retries(optuna, tmp_path):
+    (folder := tmp_path / optuna.__name__).mkdir()
+    artifacts = importlib.import_module(f"{optuna.__name__}.artifacts")
+    store, retry = (
+        artifacts.FileSystemArtifactStore(folder),
+        optuna.storages.RetryFailedTrialCallback,
+    )
+    storage = optuna.storages.RDBStorage(
+        f"sqlite:///{folder}.db", heartbeat_interval=1, failed_trial_callback=retry()
+    )
+
+    def objective(trial):
+        (folder / "weights.txt").write_text(f"of trial {trial.number}")
+        path = str(folder / "weights.txt")
+        artifacts.upload_artifact(artifact_store=store, file_path=path, study_or_trial=trial)
+        return -trial.number
+
+    study = optuna.create_study(storage=storage)
+    study.optimize(objective, n_trials=2)
+    (meta,) = artifacts.get_all_artifact_meta(study.best_trial, storage=storage)
+    best = folder / "best.txt"
+    artifacts.download_artifact(artifact_store=store, artifact_id=meta.artifact_id, file_path=best)
+    return best.read_text(), meta.filename, retry.retry_history(study.best_trial)
+
+
+def a_search_with_a_terminator(optuna, tmp_path):
+    from sklearn.datasets import load_iris
+    from sklearn.svm import SVC
+
+    parts = importlib.import_module(f"{optuna.__name__}.terminator")
+    stop = parts.Terminator(parts.BestValueStagnationEvaluator(2), min_n_trials=3)
+    search = optuna.integration.OptunaSearchCV(
+        SVC(),
+        {"C": optuna.distributions.FloatDistribution(1e-3, 1e3, log=True)},
+        n_trials=10,
+        random_state=0,
+        callbacks=[parts.TerminatorCallback(stop)],
+    )
+    study = search.fit(*load_iris(return_X_y=True)).study_
+    assert len(study.trials) < 10
+    return len(study.trials), study.best_trial.value, study.best_trial.params
+
+
+def numpy_results_and_shuffled_steps(optuna, tmp_path):
+    import numpy as np
+
+    def objective(trial):
+        size = trial.suggest_int("size", 1000, 6000, step=500)
+        for step in np.random.default_rng(trial.number).permutation(3):
+            trial.report(np.array(size + step, np.float32), step)
+        return np.array(size, np.float32)
+
+    study = optuna.create_study(sampler=seeded(optuna, "RandomSampler"))
+    study.optimize(objective, n_trials=4)
+    study = pickle.loads(pickle.dumps(study))  # as from a process of torch.multiprocessing
+    assert objective(study.best_trial) == study.best_value
+    return [(t.value, t.intermediate_values, t.duration.days) for t in study.trials]
+
+
 @pytest.mark.parametrize(
     "script",
     [
@@ -158,6 +232,10 @@ def threads_and_a_time_limit(optuna, tmp_path):
         two_objectives,
         ask_and_tell,
         threads_and_a_time_limit,
+        a_budget_for_all_workers,
+        files_and_retries,
+        a_search_with_a_terminator,
+        numpy_results_and_shuffled_steps,
     ],
 )
 def test_a_script_gives_the_same_result_with_the_import_changed(script, tmp_path, caplog):
