@@ -12,6 +12,7 @@ from selenium.webdriver.support.wait import WebDriverWait
 import tune_core
 
 NAME = "<img src=x onerror=document.title='run'>"
+POINTS = "css selector", ".scatterlayer .point"
 
 
 @pytest.fixture
@@ -61,7 +62,8 @@ def test_the_page_follows_a_running_study(browser, tmp_path):
         study.tell(study.ask(space), -9, constraints={"mass": 1})
         study.tell(study.ask(space), -1.25, constraints={"mass": -1})
         wait_for("Best Trial (number=31)")  # with no reload
-        assert browser.find_elements("css selector", "#graph-history .point")
+        history = browser.find_element("css selector", ".js-plotly-plot")
+        WebDriverWait(history, 90).until(lambda _: len(history.find_elements(*POINTS)) == 32)
         browser.save_screenshot(tmp_path / "dashboard.png")
         assert browser.title != "run"
         assert browser.get_log("browser") == []

@@ -14,7 +14,10 @@ _NEEDS_QUOTES = re.compile(r'[",;]')  # some spreadsheets split at semicolons to
 
 def as_json(value: Any) -> str:
     """One line of strict JSON, in ASCII."""
-    return json.dumps(json_ready(value))
+    try:
+        return json.dumps(value, allow_nan=False)
+    except (TypeError, ValueError):
+        return json.dumps(json_ready(value))
 
 
 def as_csv(rows: Iterable[Iterable[Any]]) -> str:

@@ -1,5 +1,6 @@
 """The commands that only look: list, show and report."""
 
+import gc
 import re
 import select
 import shutil
@@ -78,12 +79,15 @@ def show(options: Namespace) -> None:
         raise ValueError("Give --top or --all, not both.")
     if options.watch and options.format == "csv":
         raise ValueError("--watch goes with a table or JSON, not with CSV.")
-    study = locations.existing_study(options.storage, options.name)
     if options.watch:
         with suppress(KeyboardInterrupt):
-            _watch(study, options)
-    else:
-        print(_render(study, options))
+            _watch(locations.existing_study(options.storage, options.name), options)
+        return
+    gc.disable()  # a study that is being read holds no garbage, and looking for it takes a fifth
+    try:
+        print(_render(locations.existing_study(options.storage, options.name), options))
+    finally:
+        gc.enable()
 
 
 def _render(study: Study, options: Namespace) -> str:

@@ -36,7 +36,8 @@ def serve(options: Namespace) -> None:
     storage = locations.storage_at(options.storage)
     if not options.host:  # which would mean every address
         raise ValueError("--host is empty.")
-    import_extra("optuna_dashboard", "dashboard")
+    with warnings.catch_warnings(action="ignore"):  # it imports torch, if that is installed
+        import_extra("optuna_dashboard", "dashboard")
     host = f"[{options.host}]" if ":" in options.host else options.host
     try:
         server = _Server(options.host, options.port)

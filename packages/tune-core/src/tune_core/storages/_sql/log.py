@@ -12,6 +12,7 @@ ApplyRow = Callable[[list[StoredEvent], int], object]
 """Takes a row's events, and its length in bytes."""
 
 _ROWS_AT_A_TIME = 10_000
+_parse = json.JSONDecoder().raw_decode  # on a short row, twice as fast as `loads`
 
 
 class Log:
@@ -60,7 +61,7 @@ class Log:
             try:
                 if position != self.position or zlib.crc32(text.encode()) != checksum:
                     raise ValueError("it is missing or altered")
-                apply(json.loads(text), len(text))
+                apply(_parse(text)[0], len(text))
             except (ValueError, TypeError, LookupError, AttributeError) as error:
                 how = f"row {self.position} of a study cannot be read ({error})"
                 raise self.database.damaged(how) from error

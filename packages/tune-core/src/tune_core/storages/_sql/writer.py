@@ -220,6 +220,9 @@ class StoredWriter(HistoryWriter):
         for data in row:
             if data[0] == "define":
                 table.define(*data[1:])
+            elif data[0] == "entry" and data[2] == "intermediate_values":
+                # All that `apply` does for a report, of which most of a long log consists.
+                trials[data[1]].intermediate_values[data[3]] = data[4]
             else:
                 self.apply(decode_event(data, trials, table.defined))
         self._overwrites.note(row, n_bytes)
