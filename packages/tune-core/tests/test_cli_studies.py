@@ -268,3 +268,17 @@ def test_watch_follows_a_study_and_ends_quietly(ending):
             watcher.stdout.close()
         assert watcher.stderr.read() == ""
         assert watcher.wait() == (0 if ending == "Ctrl-C" else 141)
+
+
+def test_with_several_objectives_only_the_front_is_best():
+    asked(f"{ASK} --directions min,max -p a=float:0:1 --batch 3")
+    for told in "0 2 5", "1 1 0", "2 1 1":
+        succeed(f"tell s.db {told}")
+    assert [trial["number"] for trial in shown("--top 9")["trials"]] == [2, 0]
+    assert [trial["best"] for trial in shown()["trials"]] == [True, True, False]
+
+
+def test_streams_that_the_shell_has_closed_do_no_harm(monkeypatch):
+    monkeypatch.setattr(sys, "stdout", None)
+    monkeypatch.setattr(sys, "stderr", None)
+    assert main(shlex.split(f"{ASK} -p a=int:0:1")) == 0

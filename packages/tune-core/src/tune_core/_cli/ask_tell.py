@@ -4,6 +4,7 @@ from argparse import Namespace
 
 from .._model.record import TrialState
 from ..study import Study
+from ..trial import Trial
 from . import locations, syntax, terminal
 from .definition import Definition
 from .formats import as_json
@@ -16,7 +17,7 @@ def ask(options: Namespace) -> None:
     engine = definition.open()
     study = Study._over(engine)
     if definition.sampler == "grid":  # which would otherwise begin again
-        trials = []
+        trials: list[Trial] = []
         while len(trials) < options.batch and not engine.exhausted():
             trials.append(study.ask(definition.space))
         if not trials:

@@ -51,7 +51,7 @@ def _as_ours(argument: str, may_be_new: bool) -> RDBStorage | None:
 
 
 def _is_journal(storage: RDBStorage | None) -> bool:
-    path = storage and locations.file_of(storage)
+    path = None if storage is None else locations.file_of(storage)
     return path is not None and locations.first_bytes(path).startswith(b'{"')
 
 

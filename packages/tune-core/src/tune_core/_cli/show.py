@@ -99,6 +99,8 @@ def _render(study: Study, options: Namespace) -> str:
     top = _TRIALS_IN_A_TABLE if options.top is None and is_table else options.top
     if is_cut := not (options.all or top is None):
         listed = [trial for trial in listed[:top] if trial.state is TrialState.COMPLETE]
+        if len(history.directions) > 1:  # off the front, no trial is better than another
+            listed = listed[: len(best)]
     if is_table:
         tables = [_table("Best trials" if is_cut else "Trials", listed, history)]
         if is_cut:

@@ -63,6 +63,8 @@ def _show_warning(message: Warning | str, *_: object) -> None:
 @contextmanager
 def in_charge() -> Iterator[None]:
     """Within this, warnings and tune's log go through `say`, and any text can be printed."""
+    # Python makes a stream None if the shell has closed it, as by 2>&-.
+    sys.stdout, sys.stderr = sys.stdout or io.StringIO(), sys.stderr or io.StringIO()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     logger, handler = logging.getLogger("tune_core"), _Handler(logging.WARNING)

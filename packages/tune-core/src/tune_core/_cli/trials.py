@@ -9,8 +9,7 @@ from .._model.history import History
 from .._model.pareto import pareto_front
 from .._model.record import TrialRecord, TrialState
 
-_PLACES = TrialState.COMPLETE, TrialState.PRUNED, TrialState.FAIL, TrialState.RUNNING
-_RANK_OF = {state: rank for rank, state in enumerate((*_PLACES, TrialState.WAITING))}
+_AFTER_THE_COMPLETE = TrialState.PRUNED, TrialState.FAIL, TrialState.RUNNING, TrialState.WAITING
 
 
 def best_of(history: History) -> list[TrialRecord]:
@@ -26,7 +25,7 @@ def ranked(history: History, best: set[TrialRecord]) -> list[TrialRecord]:
     def merit(trial: TrialRecord) -> tuple[Any, ...]:
         if trial.state is TrialState.COMPLETE:
             return 0, trial not in best, not trial.feasible, trial.losses
-        return (_RANK_OF[trial.state],)
+        return 1, _AFTER_THE_COMPLETE.index(trial.state)
 
     return sorted(history.trials, key=merit)
 
@@ -65,7 +64,7 @@ def fields_of(trial: TrialRecord, is_best: bool) -> dict[str, Any]:
         "number": trial.number,
         "state": trial.state.name,
         "best": is_best,
-        "feasible": trial.feasible,
+        "feasible": trial.feasible if trial.state is TrialState.COMPLETE else None,
         "values": trial.values,
         "params": params_of(trial),
         "constraints": trial.constraints,
