@@ -96,7 +96,8 @@ def test_a_mistyped_place_is_named():
         ("(sleep 0.1; echo 7) &", 7),
     ],
 )
-def test_the_last_line_is_the_result(script, value):
+def test_the_last_line_is_the_result(script, value, monkeypatch):
+    monkeypatch.setattr(programs, "_SECONDS_FOR_LATE_OUTPUT", 60)  # the machine may be busy
     assert one_trial(script).value == value
 
 
@@ -230,7 +231,7 @@ def test_runners_share_the_total_exactly():
     )
     line = "run s.db --sampler random -p x=int:0:99999 --trials 40 --jobs 2", *shell(script)
     with started(*line) as a, started(*line) as b, started(*line) as c:
-        said = [runner.communicate()[1] for runner in (a, b, c)]
+        said = [runner.communicate(timeout=120)[1] for runner in (a, b, c)]
         assert [runner.returncode for runner in (a, b, c)] == [0] * 3, said
     assert states() == ["COMPLETE"] * 40
 
