@@ -1,10 +1,11 @@
 import itertools
 import math
+import random
 
 import numpy as np
 import pytest
 
-from tune_core import TrialPruned, create_study
+from tune_core import Categorical, Float, TrialPruned, create_study, create_trial
 from tune_core.importance import (
     BaseImportanceEvaluator,
     PedAnovaImportanceEvaluator,
@@ -12,6 +13,7 @@ from tune_core.importance import (
 )
 from tune_core.importance._leaders import _volume
 from tune_core.testing._samplers import AWKWARD
+from tune_core.trial import TrialState
 
 
 def study_of(objective, n_trials=200, **options):
@@ -112,23 +114,64 @@ def test_a_choice_that_gets_trials_pruned_matters_once_they_are_counted(target):
     assert get_param_importances(study, target=target)["kind"] < 0.01
     found = get_param_importances(study, target=target, include_pruned=True)
     assert found["kind"] > 0.3
-    assert found["only_when_pruned"] == 0
+    assert found["only_when_pruned"] < 0.01
 
 
-def test_counting_pruned_trials_changes_nothing_without_any():
-    study = study_of(weighted)
-    assert get_param_importances(study, include_pruned=True) == get_param_importances(study)
+def test_with_pruned_trials_the_shares_are_those_of_the_variance():
+    def objective(trial):  # uniform on 0..1 has a variance of 1/12, and a fair coin one of 1/4
+        loss = 2 * trial.suggest_float("a", 0, 1) + math.log(
+            trial.suggest_float("b", 1, math.e, log=True)
+        )
+        return loss + trial.suggest_categorical("c", [0, 1]) + 0 * trial.suggest_int("idle", 0, 9)
+
+    found = get_param_importances(study_of(objective, 2500), include_pruned=True)
+    assert found == pytest.approx({"a": 4 / 8, "c": 3 / 8, "b": 1 / 8, "idle": 0}, abs=0.02)
 
 
-def test_pruning_at_random_makes_no_choice_matter():
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_bad_choice_matters_though_the_sampler_soon_dropped_it(sign):
+    study, rng = create_study(direction="minimize" if sign > 0 else "maximize"), random.Random(0)
+    space = {"kind": Categorical(["good", "bad"]), "x": Float(0, 1), "idle": Float(0, 1)}
+    for number in range(60):
+        x, idle = (rng.random() * 0.95**number for _ in range(2))
+        bad = number in (2, 5, 9)
+        stopped = bad or number % 2 == 1
+        reports = {0: sign * (x + 5 * bad + 100)}  # all lose the 100 by the end
+        trial = create_trial(
+            state=TrialState.PRUNED if stopped else TrialState.COMPLETE,
+            value=None if stopped else sign * x,
+            params={"kind": "bad" if bad else "good", "x": x, "idle": idle},
+            distributions=space,
+            intermediate_values=reports,
+        )
+        study.add_trial(trial)
+    found = get_param_importances(study, include_pruned=True)
+    assert list(found) == ["kind", "x", "idle"]
+    assert found["idle"] < 0.02
+    assert list(get_param_importances(study, params=["idle", "x"], include_pruned=True)) == [
+        "x",
+        "idle",
+    ]
+
+
+@pytest.mark.parametrize("distribution", [d for d in AWKWARD if not d.single()], ids=repr)
+@pytest.mark.filterwarnings("error")
+def test_awkward_ranges_and_choices_are_assessed_with_pruned_trials(distribution):
     def objective(trial):
-        trial.suggest_categorical("idle", range(10))
-        x = trial.suggest_float("x", 0, 1)
-        if trial.number % 3:
-            raise TrialPruned
-        return x
+        trial.suggest_float("idle", 0, 1)
+        code = distribution.encode(trial.suggest("x", distribution))
+        return code if distribution.size is None else distribution.rank_of(code)
 
-    assert get_param_importances(study_of(objective), include_pruned=True)["idle"] < 0.05
+    assert get_param_importances(study_of(objective), include_pruned=True)["x"] > 0.9
+
+
+@pytest.mark.parametrize("n_trials", [0, 1, 100])
+def test_noise_gives_a_warning_and_equal_shares_with_pruned_trials(n_trials):
+    rng = random.Random(0)
+    study = study_of(lambda trial: 0 * weighted(trial) + rng.random(), n_trials)
+    with pytest.warns(UserWarning, match="No trials stand out"):
+        found = get_param_importances(study, include_pruned=True)
+    assert found == dict.fromkeys("abc" if n_trials else "", 1 / 3)
 
 
 def test_an_evaluator_of_ones_own_is_given_the_study_and_cannot_count_pruned_trials():

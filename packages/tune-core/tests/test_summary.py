@@ -11,6 +11,7 @@ import tune_core
 from tune_core import Categorical, Float, Int, create_study, create_trial
 from tune_core._analysis.summary import summarize
 from tune_core._analysis.text import printable
+from tune_core._analysis.trials import snapshot
 from tune_core.importance import get_param_importances
 from tune_core.testing._samplers import AWKWARD
 from tune_core.trial import TrialState
@@ -226,6 +227,28 @@ def test_a_parameter_that_does_not_matter_is_not_at_the_edge_by_chance():
         return abs(trial.suggest_float("x", 0, 1) - 0.5)
 
     assert not any(summarize(study_of(objective, 60, seed)).at_edge for seed in range(10))
+
+
+def test_an_optimum_that_the_search_found_just_inside_the_range_is_not_at_the_edge():
+    study = create_study()
+    for x in [n / 10 for n in range(11)] + [n / 300 for n in range(20)]:
+        params, space = {"x": x}, {"x": Float(0, 1)}
+        study.add_trial(create_trial(params=params, distributions=space, value=abs(x - 0.04)))
+    assert not summarize(study).at_edge
+
+
+def test_a_long_study_is_judged_by_its_very_best_trial():
+    study = study_of(lambda trial: trial.suggest_float("x", 0, 1), 5000)
+    assert [edge["value"] for edge in summarize(study).at_edge] == [study.best_value]
+
+
+def test_a_snapshot_stands_still():
+    study = create_study(sampler="random")
+    trial = study.ask()
+    still = snapshot(study)
+    study.tell(trial, trial.suggest_float("x", 0, 1))
+    study.ask()
+    assert [(each.state, each.params) for each in still.trials] == [(TrialState.RUNNING, {})]
 
 
 def test_a_range_that_was_widened_since_is_no_longer_a_limit():

@@ -98,11 +98,18 @@ def test_each_of_several_objectives_has_its_plots(tmp_path):
 
 def test_a_long_study_lists_every_trial_and_says_where_outliers_are_drawn(tmp_path):
     study = tune_core.create_study()
-    study.add_trials(tune_core.create_trial(value=n % 5 if n else 1e9) for n in range(1001))
+    space = dict.fromkeys("ab", tune_core.Int(0, 4))
+    study.add_trials(
+        tune_core.create_trial(
+            value=n % 5 if n else 1e9, params=dict.fromkeys("ab", n % 5), distributions=space
+        )
+        for n in range(1001)
+    )
     page = Page(study, tmp_path)
     assert [row[0] for row in page.rows if row][-1001:] == list(map(str, range(1001)))
+    assert "the 50 best trials and one in 2 of the rest" in page.text
     assert "Trials 1,000 to 1,000" in page.text
-    assert "above 12 are drawn at that value" in page.text
+    assert "above 4.75 are drawn at that value" in page.text
 
 
 @pytest.mark.parametrize("state", [None, "FAIL", "PRUNED", "RUNNING"])

@@ -1,14 +1,17 @@
 """Trials read by parameter rather than by trial."""
 
+import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._model.record import TrialRecord
-from ..distributions import BaseDistribution
+from ..distributions import BaseDistribution, Categorical, Float, Int
+
+Floats = NDArray[np.float64]
 
 
 class Regime(NamedTuple):
@@ -44,6 +47,44 @@ class Columns:
             name: [_regime(name, *entry, codes) for entry in found[name].items()]
             for name in sorted(found)
         }
+        self._places: dict[str, Floats] = {}
+
+    def only(self, names: Sequence[str]) -> "Columns":
+        """Drop the other parameters."""
+        self.regimes = {name: self.regimes[name] for name in names}
+        return self
+
+    def span(self, name: str) -> tuple[float, float, bool] | None:
+        """The ends of all its ranges and whether they are logarithmic, if there is a middle."""
+        distributions = [regime.distribution for regime in self.regimes[name]]
+        ranges = [each for each in distributions if isinstance(each, Float | Int)]
+        if len(ranges) < len(distributions) or all((r.size or math.inf) <= 2 for r in ranges):
+            return None
+        return min(r.low for r in ranges), max(r.high for r in ranges), all(r.log for r in ranges)
+
+    def places(self, name: str) -> Floats:
+        """Each row's value as a share of the `span`; NaN where it has none."""
+        if name not in self._places:
+            low, high, log = self.span(name) or (0, 0, False)
+            values = np.append(np.full(self.n_rows, math.nan), [float(low), float(high)])
+            for _, rows, codes in self.regimes[name]:
+                values[rows] = codes
+            along = np.log(values) if log else values / 2  # halved, as the width may overflow
+            self._places[name] = (along[:-2] - along[-2]) / (along[-1] - along[-2] or math.nan)
+        return self._places[name]
+
+    def levels(self, name: str) -> NDArray[np.intp]:
+        """A number for each row that is the same for the same value; -1 where it has none."""
+        levels = np.full(self.n_rows, -1, np.intp)
+        numbers: dict[Hashable, int] = {}
+        for distribution, rows, codes in self.regimes[name]:
+            keys = distribution._keys if isinstance(distribution, Categorical) else None
+            number = {
+                code: numbers.setdefault(keys[code] if keys else code, len(numbers))
+                for code in dict.fromkeys(codes)
+            }
+            levels[rows] = list(map(number.__getitem__, codes))
+        return levels
 
 
 def _regime(

@@ -1,6 +1,5 @@
 """What there is to know about a study at a glance."""
 
-import math
 from collections import Counter
 from dataclasses import dataclass
 from typing import Any
@@ -8,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from .._model.direction import direction_names
+from .._model.history import History
 from .._model.pareto import pareto_front
 from .._model.record import TrialState
-from ..importance import PedAnovaImportanceEvaluator
+from ..importance._additive import effects
 from ..importance._base import shares
 from ..study import Study
 from ..trial import FrozenTrial
@@ -19,6 +19,7 @@ from .edges import Edge, edges
 from .failures import Failures, grouped
 from .progress import MIN_TRIALS, Progress, progress
 from .sections import Section, as_html, as_text
+from .shortfalls import enough_trials, estimated_losses, shortfalls
 from .text import brief, counted, json_ready, label, shortened
 from .trials import in_state, snapshot
 
@@ -35,7 +36,8 @@ _MAX_COLUMNS = 6
 _MAX_IMPORTANCES = 8
 _MAX_CAUSES = 5
 _MAX_NUMBERS = 3
-_ROUGH_BELOW = 50
+_MIN_FOR_IMPORTANCES = 10
+_ROUGH_BELOW = 30
 
 
 @dataclass(frozen=True, repr=False)
@@ -49,8 +51,8 @@ class Summary:
         n_infeasible: How many of the complete trials violate a constraint.
         best_trials: The best trial if there is one; with several objectives, the Pareto front.
         progress: Whether the last quarter of the trials gained anything; None if it is too early.
-        importances: For each objective that has enough trials, each parameter's share, with pruned
-            trials counted.
+        importances: Each parameter's share, with pruned trials counted, for each objective in
+            which some effect stands out.
         at_edge: The parameters whose best value presses against an end of their range.
         failures: The failed trials by cause, the commonest first.
     """
@@ -88,34 +90,40 @@ def summarize(study: Study) -> Summary:
     count = len(history.directions)
     objectives = study.metric_names or [f"value{f' {n}' * (count > 1)}" for n in range(count)]
     complete = in_state(history.trials, TrialState.COMPLETE)
-    columns = Columns(complete + in_state(history.trials, TrialState.PRUNED))
-    feasible = np.array([trial.feasible for trial in complete], bool)
     best = pareto_front(complete) if count > 1 else [history.best] if history.best else []
 
-    importances, at_edge = {}, []
-    table = np.array([trial.losses for trial in complete]).reshape(len(complete), count)
-    for objective, losses in zip(objectives, table.T, strict=True):
-        if columns.n_rows >= MIN_TRIALS:
-            found, telling = PedAnovaImportanceEvaluator()._assess(columns, losses[:, None])
-            if telling and any(found.values()):
-                importances[objective] = shares(found)
-        ranked = np.full(columns.n_rows, math.inf)  # pruned and infeasible trials come last
-        ranked[: len(complete)][feasible] = losses[feasible]
-        if (ranked < math.inf).any():
-            at_edge.extend(edges(columns, ranked, objective))
-
+    importances, at_edge = _judge_params(history, objectives)
     states = Counter(trial.state for trial in history.trials)
     return Summary(
         study_name=history.study_name,
         directions=dict(zip(objectives, direction_names(history.directions), strict=True)),
         counts={name: states[state] for state, name in STATE_NAMES.items()},
-        n_infeasible=int((~feasible).sum()),
+        n_infeasible=sum(not trial.feasible for trial in complete),
         best_trials=list(map(FrozenTrial, best)),
         progress=progress(history.finished, best),
         importances=importances,
         at_edge=at_edge,
         failures=grouped(in_state(history.trials, TrialState.FAIL)),
     )
+
+
+def _judge_params(
+    history: History, objectives: list[str]
+) -> tuple[dict[str, dict[str, float]], list[Edge]]:
+    complete, pruned = enough_trials(history)
+    columns = Columns(complete + pruned)
+    feasible = np.flatnonzero([trial.feasible for trial in complete])
+    importances: dict[str, dict[str, float]] = {}
+    at_edge: list[Edge] = []
+    for column, objective in enumerate(objectives if complete else []):
+        losses = estimated_losses(history, complete, pruned, column)
+        response = shortfalls(losses)
+        found, telling = effects(columns, response)
+        if telling and columns.n_rows >= _MIN_FOR_IMPORTANCES:
+            importances[objective] = shares(found)
+        if len(feasible):
+            at_edge += edges(columns, response, feasible[losses[feasible].argmin()], objective)
+    return importances, at_edge
 
 
 def sections(summary: Summary) -> list[Section]:
@@ -191,8 +199,9 @@ def _progress(summary: Summary) -> Section | None:
 
 def _importances(summary: Summary) -> Section | None:
     series = list(summary.importances.values())
-    if not series or len(series[0]) < 2:
-        return None
+    if not series:
+        note = "No parameter's own effect stands out from the noise yet."
+        return Section("What matters", notes=[note]) if summary.best_trials else None
     names = sorted(series[0], key=lambda name: -max(each[name] for each in series))
     rows = [[brief(n), *(f"{each[n]:4.0%}" for each in series)] for n in names[:_MAX_IMPORTANCES]]
     header = ["", *map(brief, summary.importances)] if len(summary.directions) > 1 else []

@@ -1,5 +1,6 @@
 """Reading a study for analysis and display: its trials, a value for each, and text for choices."""
 
+import copy
 import math
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any
@@ -36,7 +37,14 @@ def records(study: Study) -> list[TrialRecord]:
 def snapshot(study: Study) -> Study:
     """A copy that stands still while the study runs on, so that all that is read of it agrees."""
     with _checked(study)._engine.lock:
-        history = study._history().copy()
+        # Not `History.copy`, which indexes every trial again so that the copy can be written to.
+        history = copy.copy(study._history())
+        vars(history).update(
+            {k: v.copy() for k, v in vars(history).items() if type(v) in (list, dict)}
+        )
+        for unfinished in history.running, history.waiting:
+            for number, trial in unfinished.items():
+                history.trials[number] = unfinished[number] = trial.copy()
     return Study._over(Engine(HistoryWriter(history), Strategy(None, None, None)))
 
 

@@ -1,13 +1,21 @@
 """Putting a study to an evaluator."""
 
+import math
 import sys
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
-from .._analysis.trials import Target
+import numpy as np
+
+from .._analysis.columns import Columns
+from .._analysis.shortfalls import enough_trials, estimated_losses, shortfalls
+from .._analysis.trials import Target, chosen_names, snapshot
+from .._model.record import TrialState
 from .._validation import check_flag
 from ..study import Study
-from ._base import BaseImportanceEvaluator, shares
+from ._additive import effects
+from ._base import BaseImportanceEvaluator, shares, target_losses, warn_of_no_signal
 from ._optunas import OptunaEvaluator
 from ._ped_anova import PedAnovaImportanceEvaluator
 
@@ -32,12 +40,14 @@ def get_param_importances(
         params: The names to assess; by default all, conditional ones included.
         target: A number to assess instead of the objective. Low is taken to be good.
         normalize: Scale the importances to a sum of 1.
-        include_pruned: Also count the pruned trials, as worse than any complete one.
+        include_pruned: Also count the pruned trials, by how badly they were doing. That takes
+            another method, a regression, so `evaluator` must be None.
     """
     evaluator = check_evaluator(evaluator, include_pruned)
     if include_pruned:
-        assert isinstance(evaluator, PedAnovaImportanceEvaluator)
-        importances = evaluator._evaluate(study, params, target, include_pruned)
+        series = _with_pruned(study, params, target)
+        means = {name: sum(each[name] for each in series) / len(series) for name in series[0]}
+        importances = dict(sorted(means.items(), key=lambda entry: -entry[1]))
     else:
         importances = evaluator.evaluate(study, params, target=target)
     return shares(importances) if normalize else importances
@@ -48,14 +58,36 @@ def by_objective(
 ) -> list[dict[str, float]]:
     """The normalised importances for each objective by itself."""
     evaluator = check_evaluator(evaluator, include_pruned)
-    if isinstance(evaluator, PedAnovaImportanceEvaluator):
-        return list(map(shares, evaluator._by_objective(study, params, include_pruned)))
+    if include_pruned:
+        return list(map(shares, _with_pruned(study, params, None)))
     if len(study.directions) == 1:
         return [shares(evaluator.evaluate(study, params))]
-    return [
-        shares(evaluator.evaluate(study, params, target=_loss(index)))
-        for index in range(len(study.directions))
-    ]
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*low `?target")  # as it is a loss, low is indeed good
+        return [
+            shares(evaluator.evaluate(study, params, target=_loss(column)))
+            for column in range(len(study.directions))
+        ]
+
+
+def _with_pruned(
+    study: Study, params: Sequence[str] | None, target: Target | None
+) -> list[dict[str, float]]:
+    history = snapshot(study)._history()
+    states = TrialState.COMPLETE, TrialState.PRUNED
+    names = chosen_names((trial for trial in history.trials if trial.state in states), params)
+    complete, pruned = enough_trials(history)
+    if target is None:
+        objectives = range(len(history.directions))
+        series = [estimated_losses(history, complete, pruned, column) for column in objectives]
+    else:
+        series = [np.append(target_losses(study, complete, target), [math.inf] * len(pruned))]
+    # All parameters are fitted, or one would be credited with the effects of those left out.
+    columns = Columns(complete + pruned)
+    results = [effects(columns, shortfalls(losses)) for losses in series]
+    if not all(telling for _, telling in results):
+        warn_of_no_signal()
+    return [{name: found.get(name, 0.0) for name in names} for found, _ in results]
 
 
 def _loss(index: int) -> Target:
@@ -64,6 +96,11 @@ def _loss(index: int) -> Target:
 
 def check_evaluator(evaluator: Any, include_pruned: bool) -> BaseImportanceEvaluator:
     """`evaluator` as one of ours, or the default for None."""
+    if check_flag("include_pruned", include_pruned) and evaluator is not None:
+        raise ValueError(
+            "include_pruned=True has a method of its own, so it cannot go with an evaluator, "
+            f"got {type(evaluator).__name__}."
+        )
     theirs = sys.modules.get("optuna.importance")  # not loaded unless the caller has one of them
     checked = PedAnovaImportanceEvaluator() if evaluator is None else evaluator
     if theirs and isinstance(evaluator, theirs.BaseImportanceEvaluator):
@@ -71,12 +108,5 @@ def check_evaluator(evaluator: Any, include_pruned: bool) -> BaseImportanceEvalu
     if not isinstance(checked, BaseImportanceEvaluator):
         raise TypeError(
             f"evaluator must be an object such as PedAnovaImportanceEvaluator(), got {evaluator!r}."
-        )
-    if check_flag("include_pruned", include_pruned) and not isinstance(
-        checked, PedAnovaImportanceEvaluator
-    ):
-        raise ValueError(
-            "include_pruned=True needs tune's PedAnovaImportanceEvaluator, which can do without "
-            f"their values, got {type(evaluator).__name__}."
         )
     return checked

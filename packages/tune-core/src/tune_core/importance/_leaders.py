@@ -11,10 +11,11 @@ from .._model.pareto import undominated
 Losses = NDArray[np.float64]
 
 
-def leaders(losses: Losses, count: int) -> NDArray[np.bool_]:
-    """Which rows are among the best `count`. With one column, ties at the edge all are."""
-    if count >= len(losses):
-        return np.ones(len(losses), bool)
+def leaders(losses: Losses, quantile: float) -> NDArray[np.bool_]:
+    """Which rows are in the best `quantile`. With one column, ties at the edge all are."""
+    count = math.ceil(quantile * len(losses))
+    if count == len(losses):
+        return np.ones(count, bool)
     if losses.shape[1] == 1:
         return losses[:, 0] <= float(np.partition(losses[:, 0], count - 1)[count - 1])
     chosen = np.zeros(len(losses), bool)

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,7 +39,8 @@ def drawable(value: Any) -> bool:
     return is_number(value) and abs(value) <= _LARGEST
 
 
-class Objective(NamedTuple):
+@dataclass(frozen=True)
+class Objective:
     """A target that is one of the study's objectives, so plots know which way is better.
 
     Finite values outside `low` to `high` are drawn at those limits.
@@ -136,7 +138,7 @@ def titled_importances(
     include_pruned: bool,
 ) -> dict[str, dict[str, float]]:
     """The importances for the target or for each objective; none without a complete trial."""
-    evaluator = check_evaluator(evaluator, include_pruned)
+    check_evaluator(evaluator, include_pruned)
     check_text("target_name", target_name)
     if not in_state(records(study), TrialState.COMPLETE):
         return {}

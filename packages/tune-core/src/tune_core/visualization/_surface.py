@@ -7,7 +7,7 @@ import numpy as np
 from ._data import Floats, Outcomes, Scale
 
 _CELLS = 40
-_REACH = 1 / 8  # of the axes. Farther from any trial than this, the value is unknown.
+_REACH = 1 / 7  # of the axes. Farther from any trial than this, the value is unknown.
 
 
 class Side:

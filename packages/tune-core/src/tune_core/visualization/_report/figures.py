@@ -2,6 +2,7 @@
 
 import base64
 import io
+import math
 import warnings
 from collections.abc import Iterator, Sequence
 from html import escape
@@ -12,7 +13,7 @@ import numpy as np
 
 from ..._analysis.summary import Summary
 from ..._analysis.text import brief
-from ..._analysis.trials import chosen_names, records
+from ..._analysis.trials import chosen_names, records, snapshot
 from ..._model.record import TrialRecord
 from ...study import Study
 from .. import matplotlib as plots
@@ -27,6 +28,7 @@ Captioned = tuple[Any, str]
 _MAX_BARS = 20
 _MAX_SLICES = 12
 _MAX_PARALLEL = 7
+_MAX_LINES = 1000
 _MAX_FRONTS = 6
 _SVG = {"svg.fonttype": "none"}  # text stays text, so the browser's fonts cover any script
 
@@ -57,7 +59,7 @@ def _plots(study: Study, summary: Summary) -> Iterator[Captioned]:
             title: {name: found[name] for name in ranked[:_MAX_BARS]}
             for title, found in summary.importances.items()
         }
-        caption = "What it takes to be among the best tenth of the trials, pruned ones counted."
+        caption = "How much each parameter moves the result by itself, pruned trials counted."
         yield importance_bars(shown), caption + _only(_MAX_BARS, ranked, True)
     for name, objective in zip(names, objectives, strict=True):
         yield from _of_objective(study, name, objective, summary.importances.get(name))
@@ -83,19 +85,37 @@ def _of_objective(
     only = _only(_MAX_SLICES, params, bool(importances))
     yield (
         plots.plot_slice(study, params[:_MAX_SLICES], **showing),
-        f"{brief(name)} over each parameter's range.{only}{limits}",
+        f"The {brief(name)} over each parameter's range.{only}{limits}",
     )
     if pair := _contour_pair(params[:_MAX_SLICES], run.trials):
         yield (
             plots.plot_contour(study, pair, **showing),
-            f"{brief(name)} over two parameters, blank where no complete trial is near.{limits}",
+            f"The {brief(name)} over two parameters, blank where no complete trial is near.{limits}",
         )
     if len(params) > 1:
         only = _only(_MAX_PARALLEL, params, bool(importances))
+        fewer, which = _thinned(study, run)
         yield (
-            plots.plot_parallel_coordinate(study, params[:_MAX_PARALLEL], **showing),
-            f"A line for each trial, dark for the best {brief(name)}.{only}{limits}",
+            plots.plot_parallel_coordinate(fewer, _known(params, fewer)[:_MAX_PARALLEL], **showing),
+            f"A line for {which}, dark for the best {brief(name)}.{only}{limits}",
         )
+
+
+def _thinned(study: Study, run: Outcomes) -> tuple[Study, str]:
+    """The study with no more trials than can be told apart as lines, and which those are."""
+    if len(run.shown) <= _MAX_LINES:
+        return study, "each trial"
+    leaders = np.lexsort((run.sign * run.values, ~run.feasible))[: _MAX_LINES // 20]
+    stride = math.ceil(len(run.shown) / _MAX_LINES)
+    kept = {*(run.trials[row] for row in leaders), *run.shown[::stride]}
+    fewer = snapshot(study)
+    fewer._history().trials[:] = sorted(kept, key=lambda trial: trial.number)
+    return fewer, f"the {len(leaders)} best trials and one in {stride} of the rest"
+
+
+def _known(names: Sequence[str], study: Study) -> list[str]:
+    present = set(chosen_names(records(study), None))
+    return [name for name in names if name in present]
 
 
 def _curves(study: Study, reports: Sequence[float]) -> Captioned:
@@ -151,7 +171,7 @@ def _fenced(study: Study, column: int, values: Sequence[float]) -> Objective:
     spread = max(np.quantile(losses, 0.75, method="lower"), np.median(losses[:20])) - best
     if not 0 < 20 * spread < losses.max() - best:
         return Objective(column)
-    fence = float(sign * (best + 4 * spread))
+    fence = float(sign * (losses[losses <= best + 4 * spread].max() + spread / 4))
     return Objective(column, high=fence) if sign > 0 else Objective(column, low=fence)
 
 

@@ -127,11 +127,11 @@ def mark_failures(axes: Axes, positions: Any) -> Any:
     return _tick_edge(axes, positions, "Failed", 0.02)
 
 
-def mark_pruned(axes: Axes, positions: Floats, last_reports: Floats, size: float) -> None:
+def mark_pruned(axes: Axes, positions: Floats, last_reports: Floats) -> None:
     """Cross each pruned trial's last report, or tick the top edge for one that has none."""
     known = ~np.isnan(last_reports)
     if known.any():
-        cross_out(axes, positions[known], last_reports[known], size)
+        cross_out(axes, positions[known], last_reports[known], dot_size(len(positions)))
     if not known.all():
         _tick_edge(axes, positions[~known], "Pruned", 0.98)
 
@@ -144,6 +144,7 @@ def pruned_marker(run: Outcomes) -> str:
 def cross_out(axes: Axes, x: Floats, y: Floats, size: float) -> None:
     """Draw pruned trials, under the complete ones."""
     style: dict[str, Any] = {"markersize": size**0.5, "markeredgewidth": size**0.5 / 5}
+    style["alpha"] = min(1, max(0.25, 15 / len(x) ** 0.5))
     axes.plot(x, y, "x", color=COLOURS["Pruned"], zorder=0.8, label="Pruned", **style)
 
 

@@ -69,7 +69,7 @@ def plot_contour(
 
 
 def _draw(axes: Axes, x: Side, y: Side, means: Floats, run: Outcomes, colours: Any) -> None:
-    size = dot_size(4 * len(run.shown)) / (1 if len(run.shown) < 2000 else 4)
+    size = _dot_size(len(run.trials))
     if not np.isnan(means).all():
         low, high = colours.get_clim()
         levels = np.unique(np.linspace(low, high, _N_LEVELS + 1))
@@ -82,7 +82,11 @@ def _draw(axes: Axes, x: Side, y: Side, means: Floats, run: Outcomes, colours: A
             outline = min(size / 20, 0.4)
             axes.scatter(x.positions[shown], y.positions[shown], size, colour, ec="k", lw=outline)
     if run.pruned:
-        cross_out(axes, x.pruned, y.pruned, size)
+        cross_out(axes, x.pruned, y.pruned, _dot_size(len(run.pruned)))
+
+
+def _dot_size(count: int) -> float:
+    return dot_size(4 * count) / (1 if count < 2000 else 4)
 
 
 def _frame(axes: Axes, x: Side, y: Side) -> None:

@@ -58,7 +58,7 @@ def plot_optimization_history(
 
     entries: list[tuple[Any, str]] = []
     asides: dict[str, Any] = {}
-    size = dot_size(sum(len(run.shown) for run in runs))
+    size = dot_size(sum(len(run.trials) for run in runs))
     for index, (each, run) in enumerate(zip(studies, runs, strict=True)):
         suffix, ok = f" of {each.study_name}" if len(runs) > 1 else "", run.feasible
         dots = axes.scatter(run.numbers[ok], run.values[ok], size, f"C{index}", alpha=0.7, lw=0)
@@ -76,7 +76,7 @@ def plot_optimization_history(
         if run.failed:
             asides["Failed"] = mark_failures(axes, [trial.number for trial in run.failed])
         if run.pruned:
-            mark_pruned(axes, np.array([t.number for t in run.pruned]), run.last_reports, size)
+            mark_pruned(axes, np.array([t.number for t in run.pruned]), run.last_reports)
             asides["Pruned"] = sample("Pruned", pruned_marker(run))
     add_legend(axes, entries + [(artist, label) for label, artist in asides.items()])
     return axes

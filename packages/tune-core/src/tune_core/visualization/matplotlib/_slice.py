@@ -54,13 +54,13 @@ def plot_slice(
         axes = figure.add_subplot(n_rows, n_columns, index + 1, sharey=panels[0] if index else None)
         panels.append(axes)
         scale = Scale(name, run.shown + run.failed)
-        positions, size, ok = scale.positions(run.trials), dot_size(len(run.shown)), run.feasible
+        positions, size, ok = scale.positions(run.trials), dot_size(len(run.trials)), run.feasible
         if not ok.all():
             axes.scatter(positions[~ok], run.values[~ok], size, COLOURS["Infeasible"], lw=0)
         axes.scatter(positions[ok], run.values[ok], size, colours.to_rgba(run.numbers[ok]), lw=0)
         if run.failed:
             mark_failures(axes, scale.positions(run.failed))
-        mark_pruned(axes, scale.positions(run.pruned), run.last_reports, size)
+        mark_pruned(axes, scale.positions(run.pruned), run.last_reports)
         if not scale.levels:
             axes.update_datalim([(end, 0) for end in scale.span], updatey=False)
         dress(axes, "x", scale)
