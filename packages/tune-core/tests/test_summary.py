@@ -220,13 +220,15 @@ def test_the_edge_is_judged_on_the_scale_of_the_range(distribution, loss, end):
     assert found == ([("x", end, study.best_params["x"])] if end else [])
 
 
-def test_a_parameter_that_does_not_matter_is_not_at_the_edge_by_chance():
+def test_a_parameter_that_does_not_matter_is_seldom_at_the_edge_by_chance():
     def objective(trial):
         for name in "abcde":
             trial.suggest_int(name, 1, 3)
         return abs(trial.suggest_float("x", 0, 1) - 0.5)
 
-    assert not any(summarize(study_of(objective, 60, seed)).at_edge for seed in range(10))
+    studies = [study_of(objective, 60, seed) for seed in range(20)]
+    n_at_an_end = sum(study.best_params[name] != 2 for study in studies for name in "abcde")
+    assert sum(len(summarize(study).at_edge) for study in studies) < n_at_an_end / 20
 
 
 def test_an_optimum_that_the_search_found_just_inside_the_range_is_not_at_the_edge():

@@ -66,10 +66,14 @@ class Columns:
         """Each row's value as a share of the `span`; NaN where it has none."""
         if name not in self._places:
             low, high, log = self.span(name) or (0, 0, False)
-            values = np.append(np.full(self.n_rows, math.nan), [float(low), float(high)])
+            # Huge integers share a float with their neighbours, so measure them from the low end.
+            origin = low if isinstance(low, int) and (not log or high - low < low / 2**20) else 0
+            ends = [float(low - origin), float(high - origin)]
+            values = np.append(np.full(self.n_rows, math.nan), ends)
             for _, rows, codes in self.regimes[name]:
-                values[rows] = codes
-            along = np.log(values) if log else values / 2  # halved, as the width may overflow
+                values[rows] = codes - origin
+            # Halved, as the width may overflow.
+            along = np.log(values) if log and not origin else values / 2
             self._places[name] = (along[:-2] - along[-2]) / (along[-1] - along[-2] or math.nan)
         return self._places[name]
 

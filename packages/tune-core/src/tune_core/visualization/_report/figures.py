@@ -90,7 +90,7 @@ def _of_objective(
     if pair := _contour_pair(params[:_MAX_SLICES], run.trials):
         yield (
             plots.plot_contour(study, pair, **showing),
-            f"The {brief(name)} over two parameters, blank where no complete trial is near.{limits}",
+            f"The {brief(name)} over two parameters, blank far from any complete trial.{limits}",
         )
     if len(params) > 1:
         only = _only(_MAX_PARALLEL, params, bool(importances))
@@ -186,9 +186,9 @@ def _embedded(drawn: Any, caption: str) -> str:
     figure = np.ravel(drawn)[0].figure
     for axes in figure.axes:
         for artist in (*axes.collections, *axes.lines):
-            artist.set_rasterized(True)  # so that the file does not grow with the trials
+            artist.set_rasterized(True)  # or the file would hold a shape for every trial
     image = io.BytesIO()
-    figure.savefig(image, format="svg", dpi=150)
+    figure.savefig(image, format="svg", dpi=120)
     source = f"data:image/svg+xml;base64,{base64.b64encode(image.getvalue()).decode()}"
     title = escape(figure.get_suptitle())
     return (

@@ -89,6 +89,9 @@ def add_legend(axes: Axes, entries: Sequence[tuple[Any, str]]) -> None:
     legend = axes.legend(handles, ["-"] * len(handles), loc="upper left", bbox_to_anchor=(1.02, 1))
     for text, (_, label) in zip(legend.get_texts(), entries, strict=True):
         text.set(text=shortened(label), **AS_WRITTEN)
+    for handle in legend.legend_handles:
+        if isinstance(handle, library("collections").PathCollection):
+            handle.set_sizes([dot_size(1)])
 
 
 def sample(kind: str, marker: str) -> Any:

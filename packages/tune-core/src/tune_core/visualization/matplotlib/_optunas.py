@@ -53,11 +53,9 @@ class _Borrowed(Borrowed):
         super().__init__("optuna.visualization.matplotlib", _escape)
 
     def draw(self, name: str, *arguments: Any, **options: Any) -> Any:
-        with self._pyplot.rc_context():  # Optuna changes the global style
-            drawn = super().draw(name, *arguments, **options)
-            if name != "plot_rank":  # whose colour bar has already taken its room
-                drawn.figure.set_layout_engine("constrained")
-            return drawn
+        # The context also undoes Optuna's change to the global style.
+        with self._pyplot.rc_context({"figure.constrained_layout.use": True}):
+            return super().draw(name, *arguments, **options)
 
 
 def _escape(text: str) -> str:
