@@ -186,7 +186,9 @@ def _embedded(drawn: Any, caption: str) -> str:
     figure = np.ravel(drawn)[0].figure
     for axes in figure.axes:
         for artist in (*axes.collections, *axes.lines):
-            artist.set_rasterized(True)  # or the file would hold a shape for every trial
+            # Or the file would hold a shape for every trial. Contours have few.
+            if not isinstance(artist, library("contour").ContourSet):
+                artist.set_rasterized(True)
     image = io.BytesIO()
     figure.savefig(image, format="svg", dpi=120)
     source = f"data:image/svg+xml;base64,{base64.b64encode(image.getvalue()).decode()}"
