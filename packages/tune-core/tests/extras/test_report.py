@@ -11,6 +11,7 @@ import pytest
 import tune_core
 from tune_core.visualization import write_report
 
+matplotlib.use("Agg")
 pytestmark = pytest.mark.filterwarnings("error", "ignore:unclosed database:ResourceWarning")
 
 NAME = '"><script>$\\bad{$学'
