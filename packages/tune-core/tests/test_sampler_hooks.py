@@ -56,6 +56,16 @@ class Following(BaseSampler):
         return {"a": 1, "b": 2}[trial.params["kind"]]
 
 
+class Counting(BaseSampler):
+    count = -1
+
+    def before_trial(self, study, trial):
+        self.count += 1
+
+    def sample_independent(self, study, trial, param_name, param_distribution):
+        return self.count
+
+
 def sampler_with(**hooks):
     defaults = {"sample_independent": lambda self, study, trial, name, given: given.low}
     return type("Mine", (BaseSampler,), defaults | hooks)()
@@ -144,6 +154,20 @@ def test_workers_draw_different_values_and_hooks_see_earlier_ones(executor, stor
         study = tune.create_study(sampler=Following(), storage=storage)
         study.optimize(branching, 8, n_jobs=2, executor=pool)
     assert [trial.value for trial in study.trials] == [1, 2] * 4
+
+
+def new_name_each_time(trial):
+    return trial.suggest_int(f"n{trial.number}", 0, 99)
+
+
+@pytest.mark.parametrize("stored", [False, True])
+@pytest.mark.parametrize("executor", [ProcessPoolExecutor, ThreadPoolExecutor])
+def test_a_worker_gets_the_sampler_as_it_was_for_its_trial(executor, stored, tmp_path):
+    storage = f"sqlite:///{tmp_path}/s.db" if stored else None
+    study = tune.create_study(sampler=Counting(), storage=storage)
+    with executor(1) as pool:
+        study.optimize(new_name_each_time, 8, n_jobs=4, executor=pool)
+    assert [trial.value for trial in study.trials] == list(range(8))
 
 
 def test_stop_ends_one_call_of_optimize():

@@ -1,6 +1,8 @@
 """A study's choice of sampler, pruner and seed."""
 
+import copy
 import warnings
+from contextlib import suppress
 from typing import Any, Literal
 
 from .. import samplers
@@ -53,6 +55,8 @@ class Strategy:
     """The parts that the user has not chosen."""
     unbuilt = "tpe"
     """What a `sampler` of None stands for. In the first release's pickles it is always this."""
+    is_snapshot = False
+    """Whether the sampler's state is that of one trial, and must serve no other."""
 
     def __init__(self, sampler: Any, pruner: Any, random_state: Any) -> None:
         self.seed = check_seed("random_state", random_state)
@@ -80,6 +84,14 @@ class Strategy:
         if self.sampler is None:
             self.sampler = getattr(samplers, _OF_THE_RUST_WHEEL[self.unbuilt])()
         return self.sampler
+
+    def snapshot(self) -> "Strategy":
+        """A copy for one task, where the sampler keeps state in itself, as Optuna's do."""
+        twin = copy.copy(self)
+        twin.is_snapshot = True
+        with suppress(TypeError):  # it holds a lock, say, and so only threads can share it
+            twin.sampler = copy.deepcopy(self.sampler)
+        return twin
 
     def names(self) -> dict[str, str]:
         """The kind of each part that the user has chosen, for a stored study to remember."""

@@ -85,12 +85,13 @@ class Driver:
             engine.writer.keep_notes(trial)
             if loop.directories is not None:  # after that, so that it costs no commit
                 loop.directories.assign(trial)
+            is_stateful = engine.search()._has_hooks
             return Task(
                 objective=loop.objective,
                 catch=loop.catch,
                 gc_after_trial=loop.gc_after_trial,
                 make_study=type(loop.study)._over,
-                strategy=engine.strategy,
+                strategy=engine.strategy.snapshot() if is_stateful else engine.strategy,
                 owner=loop.owner,
                 heading=engine.history.copy(with_trials=False),
                 study_attrs=pack(engine.history.user_attrs, dumps),

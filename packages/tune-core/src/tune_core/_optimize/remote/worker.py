@@ -32,7 +32,10 @@ def run_pickled_task(pickled: bytes) -> Report | None:
 def run_task(task: Task) -> Report | None:
     """Evaluate the objective. None asks for the task again, with a snapshot."""
     if task.storage is not None and task.storage[1] in (None, socket.gethostname()):
-        engine = _live_engine(task.storage[0], task.owner, _Unkeyed(task.strategy))
+        if task.strategy.is_snapshot:
+            engine = Engine(_shared_writer(task.storage[0]), task.strategy)
+        else:
+            engine = _live_engine(task.storage[0], task.owner, _Unkeyed(task.strategy))
         with engine.lock:
             engine.writer.refresh()
             record = engine.history.trials[task.number]
