@@ -47,7 +47,8 @@ def test_the_stopping_rows_are_cut_from_the_training_fold(cv):
         if isinstance(cv, GroupKFold):
             assert not set(GROUPS[list(learnt)]) & set(GROUPS[list(held)])
         assert (max(learnt) < min(held)) == isinstance(cv, TimeSeriesSplit)
-    n_rounds = round(np.mean([fold[2] for fold in folds]))
+    found = [fold[2] for fold in folds]
+    n_rounds = min(round(1.3 * np.mean(found)), max(found))
     assert refit == (set(range(300)), set(), n_rounds)
     assert fitted.best_params_["watched__max_iter"] == n_rounds < 100
 
@@ -66,6 +67,20 @@ def test_autotune_stops_early_but_scores_the_estimator_as_given():
     assert [(bool(held), n > 5) for _, held, n in Watched.fits] == [(False, False)] * 2 + [
         (True, True)
     ] * 2
+
+
+@pytest.mark.parametrize(("merit", "n_fits"), [(0.05, 6), (0.5, 4)])
+def test_under_a_budget_a_candidate_does_not_lose_for_its_held_back_rows(merit, n_fits):
+    def score(model, X, y):
+        return len(Watched.fits[-1][0]) / 150 + merit * (model.max_iter > 1)
+
+    Watched.fits.clear()
+    options = {"cv": StratifiedKFold(2), "scoring": score, "refit": False, "n_trials": 2}
+    tuned = AutoTune(Watched(max_iter=1), time_budget=1e6, **options).fit(X, y)
+    assert (tuned.best_index_, len(Watched.fits)) == (1, n_fits)
+    for (learnt, held, n_rounds), again in zip(Watched.fits[2:4], Watched.fits[4:], strict=False):
+        assert again == (learnt | held, set(), n_rounds)
+        assert tuned.best_score_ == pytest.approx(1 + merit)
 
 
 @pytest.mark.parametrize(

@@ -32,7 +32,7 @@ from .._evaluation.scoring import routing_enabled
 from .._results.studies import SearchStudy
 from .._results.verdict import judge
 from .._spaces.found import Branch, find_branches
-from .._spaces.space import Space
+from .._spaces.space import Space, is_untuned
 from .base import BaseSearchEstimator, Callback
 from .defaults import DefaultCount
 
@@ -66,7 +66,7 @@ class AutoTune(BaseSearchEstimator):
         n_startup_trials: How many trials "auto" or "tpe" takes before it models them.
         random_state: Seeds the sampler, the subsample and a recommender's folds.
         enable_pruning: Stop unpromising trials between folds.
-        early_stopping: Let each fold find a booster's number of rounds, and refit with their mean.
+        early_stopping: Let each fold find a booster's number of rounds, for the refit to use.
             "auto" does so wherever it is possible, unless the rounds are searched or frozen.
         error_score, n_jobs, refit, return_train_score, subsample, timeout, verbose, callbacks,
             catch, storage: As in `OptunaSearchCV`.
@@ -282,7 +282,7 @@ class AutoTune(BaseSearchEstimator):
             if isinstance(self.n_startup_trials, DefaultCount):
                 return "auto"
             return samplers.AutoSampler(n_startup_trials=n_startup_trials)  # type: ignore[no-any-return]
-        if isinstance(self.sampler, BaseSampler) and n_startup_trials != _N_STARTUP_TRIALS:
+        if not isinstance(self.sampler, str) and n_startup_trials != _N_STARTUP_TRIALS:
             raise ValueError("With a sampler object, give n_startup_trials to the sampler itself.")
         return self.sampler
 
@@ -318,7 +318,9 @@ class AutoTune(BaseSearchEstimator):
         if isinstance(evaluator, AgainstTheClock):
             evaluator.resume(search_study.earlier)
             run["callbacks"].append(evaluator.after_trial)
-            search_study.study.pruner = FoldRace()
+            search_study.study.pruner = FoldRace(
+                is_untuned if evaluator.stopping else lambda _: False
+            )
             run["first_alone"] = True  # it settles the folds
         size, tried = (
             space.size(),

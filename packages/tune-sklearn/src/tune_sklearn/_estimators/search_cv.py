@@ -61,7 +61,7 @@ class OptunaSearchCV(BaseSearchEstimator):
         storage: A database URL. Each trial is stored as it ends, and the same search, fitted
             again, continues up to `n_trials`.
         early_stopping: Let each fold find a booster's number of rounds, up to the estimator's own,
-            and refit with their mean. "auto" does so wherever it is possible.
+            for the refit to use. "auto" does so wherever it is possible.
 
     Attributes:
         best_estimator_, best_index_, best_params_, best_score_, cv_results_, multimetric_,

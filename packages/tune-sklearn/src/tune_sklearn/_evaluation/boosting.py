@@ -14,7 +14,9 @@ from sklearn.utils.class_weight import compute_sample_weight
 
 from .._spaces.boosters import library_of
 
-_PATIENCE = 30
+_PATIENCE = 25
+# A long run gains slowly, so noise can hide its gains for longer.
+_PATIENCE_AS_A_SHARE = 0.25
 # It keeps the trees that come after its best round.
 _HISTOGRAM_PATIENCE = 10
 
@@ -48,11 +50,16 @@ def derived_rate(booster: Any) -> float | None:
     return float(booster.learning_rate_) if is_derived else None
 
 
+def _patience(n_rounds: int) -> int:
+    return max(_PATIENCE, int(_PATIENCE_AS_A_SHARE * n_rounds))
+
+
 def _fit_lightgbm(booster: Any, X: Any, y: Any, params: Mapping[str, Any], held: HeldBack) -> Any:
     callback = import_module("lightgbm.callback")
     stale = callback.early_stopping(_PATIENCE, first_metric_only=True, verbose=False)
 
     def stop(state: Any) -> None:
+        stale.stopping_rounds = _patience(state.iteration)
         # Told that this is the last round, the library's callback settles on the best one.
         stale(replace(state, end_iteration=state.iteration + 1) if held.is_late() else state)
 
@@ -76,11 +83,12 @@ def _fit_lightgbm(booster: Any, X: Any, y: Any, params: Mapping[str, Any], held:
 
 
 def _fit_xgboost(booster: Any, X: Any, y: Any, params: Mapping[str, Any], held: HeldBack) -> Any:
-    class Clock(import_module("xgboost.callback").TrainingCallback):  # type: ignore[misc]
+    class Stale(import_module("xgboost.callback").EarlyStopping):  # type: ignore[misc]
         def after_iteration(self, model: Any, epoch: int, evals_log: Any) -> bool:
-            return epoch > 0 and held.is_late()
+            self.rounds = _patience(epoch)
+            return bool(super().after_iteration(model, epoch, evals_log)) or held.is_late()
 
-    booster.set_params(early_stopping_rounds=_PATIENCE, callbacks=[Clock()])
+    booster.set_params(callbacks=[Stale(rounds=_PATIENCE)])
     listed = None if held.weights is None else [held.weights]
     rows = {"eval_set": [(held.X, held.y)], "sample_weight_eval_set": listed}
     booster.fit(X, y, **{"verbose": False, **params}, **rows)

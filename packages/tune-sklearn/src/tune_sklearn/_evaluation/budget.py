@@ -18,7 +18,7 @@ from tune_core.trial import FrozenTrial, TrialState
 from .._spaces.boosters import library_of
 from .._spaces.space import AsGiven, Params
 from .early_stopping import rounds_name
-from .evaluators import Checkpoint, FoldByFold
+from .evaluators import Checkpoint, FoldByFold, found_by
 from .fit_callbacks import FitCallbacks
 from .folds import Fold, Measurement, last_step
 from .preprocessing import Preprocessing
@@ -30,6 +30,9 @@ from .rounds import Rounds
 _FOR_THE_GIVEN = 0.1
 _FOR_A_CANDIDATE = 0.1, 0.3
 _NEGLIGIBLE = 0.0005
+# A booster that runs until it is stopped takes about this much longer than one as given.
+_STOPPED_OVER_GIVEN = 5
+_ENOUGH_SCORED_ROWS = 2000
 _GROWTH = 4
 _MIN_SAMPLE = 40
 
@@ -61,6 +64,7 @@ class AgainstTheClock(FoldByFold):
             refits * problem.n_rows / float(np.mean([len(f.train) for f in self.folds]))
         )
         self._for_the_refit = 0.0
+        self._best = self._best_stopped = -math.inf
         self._fit_times: list[float] = []
         self._quickest_sample = math.inf
         self._power = 1.0  # of the number of rows, to which the last rehearsal's time grew
@@ -87,6 +91,7 @@ class AgainstTheClock(FoldByFold):
             study.stop()
 
     def _reserve_for(self, best: FrozenTrial) -> None:
+        self._best = best.value or 0.0
         self._for_the_refit = self._refit_factor * best.user_attrs["mean_fit_time"]
 
     def _left(self) -> float:
@@ -129,11 +134,37 @@ class AgainstTheClock(FoldByFold):
             measured += yield [self._job(model, params, index, timed, fit_callbacks)]
             taken, n_left = measured[-1].fit_time + measured[-1].score_time, len(folds) - index - 1
             self._fit_times.append(taken)
-            checkpoint(index, measured)
+            score = checkpoint(index, measured)
             spare = self._left() + 0.05 * self._seconds - n_left * taken
             if spare < max(self._refit_factor * measured[-1].fit_time, self._for_the_refit):
                 raise TrialPruned
+        if stops and score > self._best_stopped:
+            self._best_stopped = score
+            if score <= self._best:
+                return (yield from self._on_whole_folds(model, params, measured, fit_callbacks))
         return measured
+
+    def _on_whole_folds(
+        self, model: Any, params: Params, stopped: list[Measurement], fit_callbacks: FitCallbacks
+    ) -> Rounds[list[Measurement]]:
+        """Fit each fold again, for the rounds that it found, with the rows that were held back.
+
+        The best stopped candidate may trail a model that learnt those rows for that reason alone.
+        """
+        needed = sum(m.fit_time + m.score_time for m in stopped) * (
+            1 + self._refit_factor / len(stopped)
+        )
+        if any(m.n_rounds is None for m in stopped) or needed > self._left():
+            return stopped
+        models = (clone(model).set_params(**found_by(model, [m])) for m in stopped)
+        again = yield [
+            self._job(each, params, index, self.folds[index], fit_callbacks)
+            for index, each in enumerate(models)
+        ]
+        return [
+            new._replace(n_rounds=old.n_rounds, learning_rate=old.learning_rate)
+            for old, new in zip(stopped, again, strict=True)
+        ]
 
     def _may_be_slow(self) -> bool:
         return max(self._fit_times, default=math.inf) > _NEGLIGIBLE * self._seconds
@@ -159,14 +190,19 @@ class AgainstTheClock(FoldByFold):
             taken += self.preprocessing.seconds
             n_affordable = index + 1 + int(max(self._left() / taken - self._refit_factor, 0))
             if self._may_drop_folds:
-                n_affordable = min(
-                    n_affordable, max(2, int(_FOR_THE_GIVEN * self._seconds / taken))
-                )
+                n_affordable = min(n_affordable, self._folds_worth_their_time(taken))
             self._keep_folds(max(n_affordable, index + 1))
             checkpoint(index, measured)
         if self.n_splits < (min(2, n_wanted) if self._may_drop_folds else n_wanted):
             self._warn(f"more than {self.n_splits} of its {n_wanted} folds")
         return measured
+
+    def _folds_worth_their_time(self, seconds_a_fold: float) -> int:
+        count = _FOR_THE_GIVEN * self._seconds / seconds_a_fold
+        if self.stopping:  # more candidates are then worth more than a finer score
+            for_a_sound_score = math.ceil(_ENOUGH_SCORED_ROWS / len(self.folds[0].test))
+            count = min(count, max(count / _STOPPED_OVER_GIVEN, for_a_sound_score))
+        return max(2, int(count))
 
     def _warn(self, what: str) -> None:
         warnings.warn(

@@ -31,8 +31,11 @@ from .problem import Problem
 from .rounds import Job, Rounds
 from .scoring import SCORE
 
-Checkpoint = Callable[[int, list[Measurement]], None]
-"""Takes a step and the results so far, and raises `TrialPruned` to end the candidate."""
+# More rows bear more rounds, and too few rounds cost more than too many.
+_MORE_ROUNDS_ON_ALL_ROWS = 1.3
+
+Checkpoint = Callable[[int, list[Measurement]], float]
+"""Takes a step and the results so far. Gives their mean, or raises `TrialPruned` to end there."""
 
 
 class Evaluator(ABC):
@@ -74,13 +77,9 @@ class AllFolds(Evaluator):
         self.stopping: Stopping | None = None
 
     def found_params(self, params: Params, measured: list[Measurement]) -> Params:
-        rounds = [m.n_rounds for m in measured if m.n_rounds is not None]
-        if not rounds:
+        if all(m.n_rounds is None for m in measured):
             return {}
-        model = self.problem.configure(params)
-        found = with_rounds(model, round(sum(rounds) / len(rounds)))
-        if rates := [m.learning_rate for m in measured if m.learning_rate is not None]:
-            found[f"{booster_of(model)[0]}learning_rate"] = sum(rates) / len(rates)
+        found = found_by(self.problem.configure(params), measured)
         return {self.problem.prefix + name: value for name, value in found.items()}
 
     def evaluate(
@@ -111,6 +110,16 @@ class AllFolds(Evaluator):
                 return job
         subtask = fit_callbacks.subtask("candidate-split-evaluation")
         return partial(fit_and_score, model, self.problem.X, self.problem.y, fold, subtask)
+
+
+def found_by(model: Any, measured: list[Measurement]) -> Params:
+    """The parameters that early stopping has settled on some folds."""
+    rounds = [m.n_rounds for m in measured if m.n_rounds is not None]
+    wanted = round(_MORE_ROUNDS_ON_ALL_ROWS * sum(rounds) / len(rounds))
+    found = with_rounds(model, min(wanted, max(rounds)))
+    if rates := [m.learning_rate for m in measured if m.learning_rate is not None]:
+        found[f"{booster_of(model)[0]}learning_rate"] = sum(rates) / len(rates)
+    return found
 
 
 class FoldByFold(AllFolds):

@@ -76,16 +76,18 @@ class SearchObjective:
     def _scores(self, measured: list[Measurement]) -> list[float]:
         return scores_of(measured, leading_metric(metrics_of(measured), self.refit))
 
-    def _checkpoint(self, trial: Trial, step: int, measured: list[Measurement]) -> None:
+    def _checkpoint(self, trial: Trial, step: int, measured: list[Measurement]) -> float:
         scores = self._scores(measured)
+        mean = mean_and_std(scores)[0]
         by_fold = isinstance(self.evaluator, FoldByFold)
         # This pruner compares trials instance by instance; the others follow a running estimate.
         paired = by_fold and isinstance(trial.study.pruner, WilcoxonPruner)
-        trial.report(scores[-1] if paired else mean_and_std(scores)[0], step)
+        trial.report(scores[-1] if paired else mean, step)
         nothing_to_save = by_fold and len(measured) >= self.evaluator.n_splits
         if not nothing_to_save and trial.should_prune():
             record_scores(trial, measured)
             raise TrialPruned
+        return mean
 
 
 def _headline(traceback: str) -> str:

@@ -15,21 +15,28 @@ _RECENT = 10
 
 
 class FoldRace(BasePruner):
-    """For a search that reports the mean score of the folds so far."""
+    """For a search that reports the mean score of the folds so far.
+
+    Args:
+        spares: Tells the trials that set no standard, since they learnt more rows than the others.
+    """
+
+    def __init__(self, spares: Callable[[TrialRecord], bool]) -> None:
+        self._spares = spares
 
     def start(self, history: History) -> Callable[[TrialRecord], bool]:
         cursor = history.cursor()
-        complete: list[TrialRecord] = []
+        rivals: list[TrialRecord] = []
 
         def judge(trial: TrialRecord) -> bool:
-            complete.extend(t for t in cursor.read() if t.state is TrialState.COMPLETE)
-            if (best := history.best) is None:
+            rivals.extend(t for t in cursor.read() if _is_sound(t) and not self._spares(t))
+            if not rivals:
                 return False
-            step = max(trial.intermediate_values)
+            best, step = max(rivals, key=_last_report), max(trial.intermediate_values)
             lead = best.intermediate_values.get(step, -math.inf) - trial.intermediate_values[step]
             # How far the lead at this step has been from the final one, for earlier rivals.
             slips = [
-                _shift(t, step) - _shift(best, step) for t in complete[-_RECENT:] if t is not best
+                _shift(t, step) - _shift(best, step) for t in rivals[-_RECENT:] if t is not best
             ]
             error = math.sqrt(np.mean(np.square(slips))) if slips else abs(_shift(best, step)) / 2
             return not lead <= _BENEFIT_OF_THE_DOUBT * np.nan_to_num(error)
@@ -37,5 +44,14 @@ class FoldRace(BasePruner):
         return judge
 
 
+def _is_sound(trial: TrialRecord) -> bool:
+    is_scored = bool(trial.intermediate_values) and not trial.constraints
+    return trial.state is TrialState.COMPLETE and is_scored
+
+
+def _last_report(trial: TrialRecord) -> float:
+    return trial.intermediate_values[max(trial.intermediate_values)]
+
+
 def _shift(trial: TrialRecord, step: int) -> float:
-    return trial.intermediate_values.get(step, math.nan) - (trial.values or (math.nan,))[0]
+    return trial.intermediate_values.get(step, math.nan) - _last_report(trial)

@@ -5,7 +5,7 @@ from typing import Any
 
 from sklearn.frozen import FrozenEstimator
 
-from tune_core import Float, Int
+from tune_core import Categorical, Float, Int
 from tune_core.distributions import BaseDistribution
 
 _ROUNDS = Int(25, 1000, log=True)
@@ -24,6 +24,7 @@ _RANGES: dict[str, dict[str, BaseDistribution]] = {
         ),
         "colsample_bytree feature_fraction sub_feature": _COLUMNS,
         "reg_lambda lambda_l2 lambda l2_regularization": _RIDGE,
+        "extra_trees extra_tree": Categorical([False, True]),
     },
     "xgboost": {
         "n_estimators": _ROUNDS,

@@ -11,6 +11,7 @@ from scipy import stats
 
 from tune_core import Categorical, Float, Int, Trial
 from tune_core.distributions import BaseDistribution, as_distribution
+from tune_core.samplers import TrialRecord
 from tune_core.samplers.toolkit import Axis, plain, record_of
 from tune_core.trial import FrozenTrial
 
@@ -178,6 +179,11 @@ class Space:
         """What identifies a trial's configuration, or None if that lies outside the space."""
         codes = record_of(trial).codes
         return None if None in codes.values() else tuple(sorted(codes.items()))
+
+
+def is_untuned(trial: TrialRecord) -> bool:
+    """Whether the trial is of an estimator just as it was given."""
+    return _AS_GIVEN in trial.user_attrs or UNTUNED in trial.user_attrs
 
 
 def _end_of(distribution: BaseDistribution, code: Any) -> str | None:
