@@ -14,6 +14,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils import estimator_html_repr, get_tags
 from sklearn.utils.estimator_checks import check_estimator
 
@@ -153,3 +154,37 @@ def test_scikit_learns_own_callbacks_see_what_they_see_in_grid_search():
     search.set_callbacks(ours).fit(X, y)
     grid.set_callbacks(theirs).fit(X, y)
     assert ours.events == theirs.events
+
+
+@pytest.mark.skipif(sklearn.__version__.startswith(("1.8", "1.9")), reason="needs 1.10")
+@pytest.mark.parametrize("routed", [False, True])
+def test_metadata_reaches_the_callbacks_that_it_reaches_in_grid_search(routed):
+    from sklearn.callback import FitCallback
+
+    class Recorder(FitCallback):
+        def __init__(self):
+            self.events = []
+
+        def _accept_sample_weight(self, hook_name):
+            return hook_name == "on_fit_task_end"
+
+        def on_fit_task_begin(self, estimator, context, *, row=None, label=None):
+            self.events.append((context.task_name, np.asarray(row).tolist(), label))
+
+        def on_fit_task_end(self, estimator, context, *, sample_weight=None):
+            self.events.append((context.task_name, np.asarray(sample_weight).tolist()))
+
+    def events(search):
+        recorder, metadata = Recorder(), {"sample_weight": np.linspace(1, 2, len(y))}
+        with sklearn.config_context(enable_metadata_routing=routed):
+            if routed:
+                recorder.set_on_fit_task_begin_request(row=True, label="name")
+                recorder.set_on_fit_task_end_request(sample_weight=True)
+                metadata |= {"row": np.arange(len(y)), "name": "iris"}
+            search.set_callbacks(recorder).fit(X, y, **metadata)
+        return recorder.events
+
+    model, space = DecisionTreeClassifier(), {"max_depth": [1]}
+    expected = events(GridSearchCV(model, space, cv=2))
+    assert events(OptunaSearchCV(model, space, n_trials=1, cv=2)) == expected
+    assert expected[-1] == ("fit", np.linspace(1, 2, len(y)).tolist())

@@ -93,7 +93,7 @@ def test_a_recommender_with_nothing_to_tune_is_refused():
         tuned(MostPopularRecommender())
 
 
-def test_without_skrecsys_the_error_names_the_extra(monkeypatch):
+def test_without_skrecsys_the_error_says_how_to_install_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "skrecsys.model_selection", None)
-    with pytest.raises(ImportError, match=r"tune-scikit-learn\[recsys\]"):
+    with pytest.raises(ImportError, match='pip install "skrecsys'):
         tuned(BM25Recommender())

@@ -171,8 +171,8 @@ class BaseSearchEstimator(Forwarding, ABC):
         leading_metric(list(problem.scoring.named or [SCORE]), self.refit)
         space, evaluator = self._prepare(problem, start)
         search_study = self._search_study(space, rng, lambda: self._identity(problem, evaluator))
-        fit_callbacks = FitCallbacks.of(self, 1 + bool(self.refit))
-        with fit_callbacks.task(problem.X, problem.y, params):
+        fit_callbacks = FitCallbacks.of(self, 1 + bool(self.refit), **problem.hook_params)
+        with fit_callbacks.task(problem.X, problem.y):
             self._search(space, evaluator, search_study, fit_callbacks)
             self._conclude(problem, space)
             self.sample_indices_ = problem.rows
@@ -180,7 +180,7 @@ class BaseSearchEstimator(Forwarding, ABC):
             if not self.refit:
                 return None
             model, data = problem.configure(self.best_params_), (problem.X, problem.y)
-            with fit_callbacks.subtask("refit-with-best-params").task(*data, params, model):
+            with fit_callbacks.subtask("refit-with-best-params").task(*data, model):
                 start = time.perf_counter()
                 output = evaluator.refit(model, method, problem)
                 self.refit_time_ = time.perf_counter() - start

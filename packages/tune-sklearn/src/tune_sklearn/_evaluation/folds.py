@@ -122,7 +122,7 @@ def fit_and_score(
         n_rounds = fit_until_stale(last_step(model), inputs, y_train, own, held)
         rate = derived_rate(last_step(model))
 
-    with fit_callbacks.task(X_train, y_train, params, model):
+    with fit_callbacks.on_rows(fold.train, fold.n_rows).task(X_train, y_train, model):
         return fold.measure(model, X, y, fit)._replace(n_rounds=n_rounds, learning_rate=rate)
 
 

@@ -20,6 +20,7 @@ from .scoring import Scoring, routing_enabled
 Rows = NDArray[np.intp]
 WHOLE = "estimator"
 """Where a search chooses among several estimators, the parameter that holds the one chosen."""
+BEGIN, END = "on_fit_task_begin", "on_fit_task_end"
 
 
 class Problem:
@@ -30,12 +31,14 @@ class Problem:
         folds: Training and test rows, as positions in the whole of `X`.
         prefix: What the search's parameter names have before the estimator's own.
         groups, metadata: The rows' groups, and the names of all the arguments of `fit`.
+        hook_params: The metadata for each hook of scikit-learn's fit callbacks.
     """
 
     # Set only where they differ: a backend's pickle, and its stored name, hold a problem's state.
     prefix = ""
     groups: Any = None
     metadata: tuple[str, ...] = ()
+    hook_params: Mapping[str, Mapping[str, Any]] = {}
 
     def __init__(
         self,
@@ -70,15 +73,18 @@ class Problem:
         params = {k: indexable(v)[0] if count_rows(v) == n_rows else v for k, v in params.items()}
         if params:
             self.metadata = tuple(params)
+        if (weights := params.get("sample_weight")) is not None:
+            self.hook_params = {hook: {"sample_weight": weights} for hook in (BEGIN, END)}
         if routing_enabled():
             routed = process_routing(router(owner, estimator, self.scoring, cv), "fit", **params)
             self.fit_params = dict(routed["estimator"]["fit"])
             self.score_params = dict(routed["scorer"]["score"])
             split_params = dict(routed["splitter"]["split"])
+            if params and _routes_to_callbacks(owner):
+                self.hook_params = {hook: dict(routed["callback"][hook]) for hook in (BEGIN, END)}
         else:
             split_params = {"groups": params.pop("groups", None)}
             self.fit_params = params
-            weights = params.get("sample_weight")
             self.score_params = {} if weights is None else self.scoring.weigh(weights)
         self.rows = _subsample(n_rows, subsample, rng)
         if (groups := split_params.get("groups")) is not None:
@@ -137,12 +143,18 @@ def configured(estimator: Any, params: Mapping[str, Any], prefix: str) -> Any:
 def router(owner: Any, estimator: Any, scoring: Scoring, cv: Any) -> Any:
     """Where the metadata of a search's `fit` and `score` goes."""
     to_scorer = MethodMapping().add(caller="fit", callee="score")
-    return (
+    routes = (
         MetadataRouter(owner=owner)
         .add(estimator=estimator, method_mapping=MethodMapping().add(caller="fit", callee="fit"))
         .add(scorer=scoring.scorer, method_mapping=to_scorer.add(caller="score", callee="score"))
         .add(splitter=cv, method_mapping=MethodMapping().add(caller="fit", callee="split"))
     )
+    return owner._add_callback_routing(routes) if _routes_to_callbacks(owner) else routes
+
+
+def _routes_to_callbacks(owner: Any) -> bool:
+    """scikit-learn's searches do from 1.10, with a method that has no public name."""
+    return hasattr(owner, "_add_callback_routing")
 
 
 def count_rows(data: Any) -> int | None:

@@ -34,5 +34,5 @@ def _skrecsys(module: str) -> Any:
     except ImportError as error:
         raise ImportError(
             "The default folds and metrics for a recommender come from skrecsys. Run: "
-            'pip install "tune-scikit-learn[recsys]", or pass a splitter as cv and a scorer.'
+            'pip install "skrecsys>=0.9", or pass a splitter as cv and a scorer.'
         ) from error
