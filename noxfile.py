@@ -1,6 +1,7 @@
 """Build, test and lint. Plain `nox` runs what every change must pass; `nox --list` has the rest."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -31,6 +32,8 @@ NEEDS = {
 WITHOUT_TORCH = ["core", "tpe-rs", "forest-rs", "sklearn"]
 REFERENCE_SKLEARNS = ["1.8.0", "1.9.1"]
 OLDEST_NUMPY = "numpy==1.26.*"
+ON_LINUX = sys.platform == "linux"
+MANYLINUX = "manylinux_2_28"
 RUST_BUILD = "build -- tpe-rs forest-rs"
 # What plain `nox` runs, each with the steps that it waits for. Long steps start early.
 STEPS = {
@@ -46,6 +49,7 @@ STEPS = {
     "alone(tpe-rs)": [RUST_BUILD],
     "alone(forest-rs)": [RUST_BUILD],
     "install(wheels)": [RUST_BUILD],
+    "api": [RUST_BUILD, "botorch"],  # which has downloaded torch
 }
 
 # Every build shares compiled crates, and the tests' many processes do not fight over cores.
@@ -118,7 +122,9 @@ def check(session: nox.Session) -> None:
 def build(session: nox.Session) -> None:
     """Build each sdist, and its wheel from the sdist, into dist/."""
     # In one environment, the two crates share one build of PyO3.
-    session.install("uv", "hatchling", "maturin")
+    session.install("uv", "hatchling", "maturin[zig]" if ON_LINUX else "maturin")
+    # Zig links against an older glibc than this machine's.
+    options = f"--zig --compatibility {MANYLINUX}" if ON_LINUX else "--compatibility pypi"
     for folder in session.posargs or NEEDS:
         for stale in DIST.glob(f"{distribution_name(folder)}-*"):
             stale.unlink()
@@ -130,7 +136,7 @@ def build(session: nox.Session) -> None:
         session.run(
             *("uv", "build", "--quiet", "--no-build-isolation", f"packages/tune-{folder}"),
             *("--out-dir", str(DIST)),
-            env={"MATURIN_PEP517_ARGS": "--compatibility pypi"},
+            env={"MATURIN_PEP517_ARGS": options},
         )
 
 
@@ -192,6 +198,7 @@ def oldest(session: nox.Session) -> None:
         ),
         "oracles/tests/test_search_oracle.py",
         "packages/tune-forest-rs/tests/extras/test_forest_against_sklearn.py",
+        "packages/tune-forest-rs/tests/extras/test_forest_installed.py",
     )
 
 
@@ -200,7 +207,7 @@ def botorch(session: nox.Session) -> None:
     """Test tune-botorch alone, then beside its live reference."""
     session.install("pytest", *wheels("botorch", "core"))
     run_tests(session, *own_tests("botorch"))
-    session.install(*group("references"))
+    session.install(*group("references"), "lightning", "mlflow")
     run_tests(
         session,
         *extra_tests("botorch"),
@@ -213,13 +220,89 @@ def botorch(session: nox.Session) -> None:
 @nox.parametrize("source", ["wheels", "git"], ids=["wheels", "git"])
 def install(session: nox.Session, source: str) -> None:
     """Install outside the checkout, from dist/ or from the last commit, and run the quick start."""
-    urls = [f"git+{ROOT.as_uri()}#subdirectory=packages/tune-{folder}" for folder in WITHOUT_TORCH]
-    targets = urls if source == "git" else wheels(*WITHOUT_TORCH)
     with tempfile.TemporaryDirectory() as elsewhere, session.chdir(elsewhere):
-        # The wheels in dist/ have tested the optimised build, which is slow to repeat.
-        session.install(*targets, env={"MATURIN_PEP517_ARGS": "--profile dev"})
+        if source == "git":
+            urls = (f"git+{ROOT.as_uri()}#subdirectory=packages/tune-{f}" for f in WITHOUT_TORCH)
+            # The wheels in dist/ have tested the optimised build, which is slow to repeat.
+            session.install(*urls, env={"MATURIN_PEP517_ARGS": "--profile dev"})
+        else:
+            session.env["PATH"] = path_without_rust()
+            session.install("--only-binary", ":all:", *wheels(*WITHOUT_TORCH))
+            if ON_LINUX:
+                audit(session, *wheels("tpe-rs", "forest-rs"))
         shutil.copy(ROOT / "examples/quickstart.py", elsewhere)
         session.run("python", "quickstart.py")
+
+
+def path_without_rust() -> str:
+    folders = os.environ["PATH"].split(os.pathsep)
+    return os.pathsep.join(each for each in folders if not shutil.which("rustc", path=each))
+
+
+def audit(session: nox.Session, *paths: str) -> None:
+    """Fail unless the wheels' symbols are all in the glibc that their tag names."""
+    session.install("auditwheel")
+    for path in paths:
+        report = session.run("auditwheel", "show", path, silent=True)
+        needed = re.search(r'"manylinux_2_(\d+)_', report)
+        if MANYLINUX not in path or not needed or int(needed[1]) > int(MANYLINUX.split("_")[-1]):
+            session.error(f"{path} is not a {MANYLINUX} wheel:\n{report}")
+
+
+@nox.session(venv_backend="none", requires=["build", "install(wheels)"])
+def manylinux(session: nox.Session) -> None:
+    """Build the Linux wheels, audit them, and run the quick start from them without Rust."""
+    session.log("\n".join(["The wheels are:", *wheels(*NEEDS)]))
+
+
+@nox.session
+def portable(session: nox.Session) -> None:
+    """Run the tests that suit any operating system, as each platform does before a release."""
+    session.install("pytest", *wheels(*WITHOUT_TORCH))
+    tests = [f"packages/tune-core/tests/test_{topic}.py" for topic in ("study", "sqlite_readers")]
+    tests += [*own_tests("tpe-rs"), *own_tests("forest-rs")]
+    run_tests(session, *(t for t in tests if not t.endswith(("_memory.py", "_processes.py"))))
+
+
+@nox.session(venv_backend="none")
+def release(session: nox.Session) -> None:
+    """Leave in dist/ only what a tag releases: nox -s release -- tune-core-v0.2.0."""
+    folder, _, version = session.posargs[0].removeprefix("tune-").rpartition("-v")
+    stem = f"{distribution_name(folder)}-{version}"
+    kept = [*DIST.glob(f"{stem}-*.whl"), *DIST.glob(f"{stem}.tar.gz")]
+    if not kept:
+        session.error(f"The tag says {version}, but the build gave {wheels(folder)[0]}.")
+    for path in set(DIST.iterdir()) - set(kept):
+        path.unlink()
+
+
+@nox.session
+def api(session: nox.Session) -> None:
+    """Build the API reference from the docstrings into build/api. A warning fails it."""
+    session.install("pdoc", "pytest", *wheels(*NEEDS))
+    session.run(
+        *("python", "-W", "error::UserWarning", "-m", "pdoc", "--docformat", "google"),
+        *("--no-show-source", "--output-directory", "build/api", "tune_core.testing"),
+        *(f"tune_{folder.replace('-', '_')}" for folder in NEEDS),
+    )
+
+
+@nox.session(python="3.12")
+def newest(session: nox.Session) -> None:
+    """Test the forests and the searches with scikit-learn 1.10, which needs Python 3.12."""
+    session.install("pytest", "pandas", "polars", "scikit-learn==1.10.*", *wheels(*WITHOUT_TORCH))
+    run_tests(
+        session,
+        *(*own_tests("forest-rs"), *extra_tests("forest-rs"), *own_tests("sklearn")),
+        "oracles/tests/test_forest_oracle.py",
+    )
+
+
+@nox.session
+def browser(session: nox.Session) -> None:
+    """Open the dashboard in Chromium, which must be installed."""
+    session.install("pytest", "selenium", f"{wheels('core')[0]}[dashboard]")
+    run_tests(session, "packages/tune-core/tests/with_browser")
 
 
 @nox.session
@@ -252,7 +335,7 @@ def cuda(session: nox.Session) -> None:
     session.run("python", "benchmarks/botorch_cuda.py")
 
 
-@nox.session
+@nox.session(python="3.12")
 def capture(session: nox.Session) -> None:
     """Capture oracles/values again from the pinned references. None of tune is installed."""
     for version in REFERENCE_SKLEARNS:
@@ -261,6 +344,8 @@ def capture(session: nox.Session) -> None:
             session.run("python", f"oracles/capture/{topic}.py")
     for topic in "tpe", "pruners", "importance":
         session.run("python", f"oracles/capture/{topic}.py")
+    session.install("scikit-learn==1.10.0")
+    session.run("python", "oracles/capture/forest.py")
 
 
 @nox.session

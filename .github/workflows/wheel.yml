@@ -1,4 +1,4 @@
-# A tag such as tune-tpe-rs-v0.2.0 builds that folder's sdist and wheel. Nothing is published.
+# A tag such as tune-tpe-rs-v0.2.0 releases that folder's wheels. See docs/releasing.md.
 name: wheel
 
 on:
@@ -8,25 +8,60 @@ on:
 permissions:
   contents: read
 
+defaults:
+  run:
+    shell: bash
+
 jobs:
   build:
     strategy:
+      fail-fast: false
       matrix:
-        runner: [ubuntu-22.04, ubuntu-22.04-arm]
+        runner: [ubuntu-24.04, ubuntu-24.04-arm, macos-15, macos-15-intel, windows-2025]
     runs-on: ${{ matrix.runner }}
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
       - run: pip install "nox[uv]"
-      - name: Build the tagged wheel
-        run: |
-          folder="${GITHUB_REF_NAME%-v*}"
-          nox -s build -- "${folder#tune-}"
-      - name: Check that its version is the tag's
-        run: ls dist/*-"${GITHUB_REF_NAME##*-v}"-*.whl
-      - uses: actions/upload-artifact@v4
+      - run: nox -s build "install(wheels)" portable
+      - run: nox -s release -- "$GITHUB_REF_NAME"
+      # Every runner builds the same sdist and pure Python wheel, so only the first keeps them.
+      - if: strategy.job-index != 0
+        run: rm -f dist/*.tar.gz dist/*-none-any.whl
+      - uses: actions/upload-artifact@v7
         with:
-          name: ${{ github.ref_name }}-${{ matrix.runner }}
+          name: ${{ matrix.runner }}
           path: dist/
+          if-no-files-found: ignore
+
+  attach:
+    needs: build
+    runs-on: ubuntu-24.04
+    permissions:
+      contents: write
+    env:
+      GH_REPO: ${{ github.repository }}
+      GH_TOKEN: ${{ github.token }}
+    steps:
+      - uses: actions/download-artifact@v8
+        with:
+          path: dist/
+          merge-multiple: true
+      - run: gh release view "$GITHUB_REF_NAME" || gh release create "$GITHUB_REF_NAME" --verify-tag --notes ""
+      - run: gh release upload "$GITHUB_REF_NAME" dist/* --clobber
+
+  publish:
+    if: vars.PUBLISH_TO_PYPI == 'true'
+    needs: attach
+    runs-on: ubuntu-24.04
+    environment: pypi
+    permissions:
+      id-token: write
+    steps:
+      - uses: actions/download-artifact@v8
+        with:
+          path: dist/
+          merge-multiple: true
+      - uses: pypa/gh-action-pypi-publish@release/v1
