@@ -203,3 +203,13 @@ def test_the_given_model_does_not_use_up_the_first_branch():
 def test_an_iterator_of_frozen_names_is_refused_and_not_ignored():
     with pytest.raises(TypeError, match="freeze must be a list"):
         AutoTune(SVC(), freeze=iter(["C"])).fit(X, y)
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+def test_a_searched_c_is_the_only_strength_of_a_logistic_regression():
+    model, space = (
+        make_pipeline(LogisticRegression(max_iter=500)),
+        {"logisticregression__C": [0.1, 2]},
+    )
+    tuned = AutoTune(model, search_space=space, cv=2, error_score="raise")
+    assert tuned.fit(*load_iris(return_X_y=True)).search_space_ == space

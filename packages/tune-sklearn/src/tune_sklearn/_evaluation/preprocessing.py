@@ -102,7 +102,8 @@ def _can_share(pipeline: Any, problem: Problem, any_transformer: bool) -> bool:
     return (
         type(pipeline) is Pipeline
         and len(pipeline) > 1
-        and not (pipeline.transform_input or _is_watched(pipeline) or routing_enabled())
+        and (pipeline.transform_input or None) in (None, Pipeline([]).transform_input)
+        and not (_is_watched(pipeline) or routing_enabled())
         and (any_transformer or _is_repeatable(pipeline.steps[:-1]))
         and _are_for_last_step(problem.fit_params, pipeline)
         # Any other scorer might look at the transformers, or at X as it came.

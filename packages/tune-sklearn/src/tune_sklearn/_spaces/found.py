@@ -5,6 +5,8 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from itertools import product
 from typing import Any, NamedTuple
 
+from sklearn.linear_model import LogisticRegression
+
 from tune_core import search_space
 
 from .boosters import booster_ranges, boosters_in
@@ -80,6 +82,10 @@ def _estimators(values: Any) -> list[Any]:
 
 def _ranges(model: Any, searched: Collection[str]) -> Params:
     found: Params = dict(search_space(model, default=builtin_ranges))
+    for path, member in [("", model), *((f"{n}__", m) for n, m in model.get_params().items())]:
+        # From scikit-learn 1.10 its alpha is 1 / C, and it refuses both at once.
+        if isinstance(member, LogisticRegression) and f"{path}C" in searched:
+            found.pop(f"{path}alpha", None)
     for prefix, booster in boosters_in(model):
         if not search_space(booster):
             named = [name.removeprefix(prefix) for name in searched if name.startswith(prefix)]
