@@ -65,7 +65,7 @@ def group(*names: str) -> tuple[str, ...]:
 
 
 def distribution_name(folder: str) -> str:
-    name = nox.project.load_toml(f"packages/tune-{folder}/pyproject.toml")["project"]["name"]
+    name = nox.project.load_toml(ROOT / f"packages/tune-{folder}/pyproject.toml")["project"]["name"]
     return name.replace("-", "_")
 
 
