@@ -279,12 +279,8 @@ def release(session: nox.Session) -> None:
 @nox.session
 def api(session: nox.Session) -> None:
     """Build the API reference from the docstrings into build/api. A warning fails it."""
-    session.install("pdoc", "pytest", *wheels(*NEEDS))
-    session.run(
-        *("python", "-W", "error::UserWarning", "-m", "pdoc", "--docformat", "google"),
-        *("--no-show-source", "--output-directory", "build/api", "tune_core.testing"),
-        *(f"tune_{folder.replace('-', '_')}" for folder in NEEDS),
-    )
+    session.install("sphinx", "pytest", *wheels(*NEEDS))
+    session.run("sphinx-build", "-q", "--fresh-env", "--fail-on-warning", "docs/api", "build/api")
 
 
 @nox.session(python="3.12")

@@ -68,8 +68,8 @@ class AutoTune(BaseSearchEstimator):
         enable_pruning: Stop unpromising trials between folds.
         early_stopping: Let each fold find a booster's number of rounds, for the refit to use.
             "auto" does so wherever it is possible, unless the rounds are searched or frozen.
-        error_score, n_jobs, refit, return_train_score, subsample, timeout, verbose, callbacks,
-            catch, storage: As in `OptunaSearchCV`.
+        error_score, n_jobs, refit, return_train_score, subsample: As in `OptunaSearchCV`.
+        timeout, verbose, callbacks, catch, storage: Likewise.
 
     Attributes:
         search_space_: The space that was searched.

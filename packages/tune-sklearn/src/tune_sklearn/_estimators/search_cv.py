@@ -64,8 +64,8 @@ class OptunaSearchCV(BaseSearchEstimator):
             for the refit to use. "auto" does so wherever it is possible.
 
     Attributes:
-        best_estimator_, best_index_, best_params_, best_score_, cv_results_, multimetric_,
-            n_splits_, refit_time_, scorer_: As in `GridSearchCV`.
+        best_estimator_, best_index_, best_params_, best_score_: As in `GridSearchCV`.
+        cv_results_, multimetric_, n_splits_, refit_time_, scorer_: Likewise.
         study_: The study that the trials ran in.
         trials_, n_trials_, best_trial_: The trials behind the rows of `cv_results_`.
         sample_indices_: The rows that the search used.
