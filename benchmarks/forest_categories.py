@@ -1,10 +1,12 @@
 """The forests on real tables with native categories, beside scikit-learn 1.10.
 
 Both are given the same frame, with its text columns named in `categorical_features`. Default
-parameters, one thread, CPU time. Our predictions are checked to equal scikit-learn's.
+parameters, one thread, CPU time. Our predictions are checked to equal scikit-learn's. Its own
+time and the speed-up in predict are the random forest's, or the extra trees' where it refuses that.
 """
 
 import argparse
+import warnings
 from functools import partial
 from statistics import geometric_mean
 
@@ -90,5 +92,7 @@ def main():
 
 
 if __name__ == "__main__":
+    # scikit-learn's fit says this of the array that it has made of the frame.
+    warnings.filterwarnings("ignore", "X does not have valid feature names")
     with threadpool_limits(1):
         main()

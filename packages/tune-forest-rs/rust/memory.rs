@@ -25,6 +25,12 @@ pub fn filled<T: Clone>(len: usize, item: T) -> OrStop<Vec<T>> {
     Ok(list)
 }
 
+/// An array that stays off the stack, of which a thread may have little.
+pub fn boxed<T: Clone, const N: usize>(item: T) -> OrStop<Box<[T; N]>> {
+    let items = filled(N, item)?.into_boxed_slice();
+    Ok(items.try_into().ok().expect("it has that length"))
+}
+
 pub fn collected<T>(items: impl ExactSizeIterator<Item = T>) -> OrStop<Vec<T>> {
     let mut list = with_capacity(items.len())?;
     list.extend(items);

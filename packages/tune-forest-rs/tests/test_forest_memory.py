@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs RLIMIT_AS and /proc")
-FITS = ["float y", "order-free", "classes", "extra trees", "medians"]
+FITS = ["float y", "order-free", "classes", "extra trees", "medians", "categories"]
 # The threads come last, because each leaves an arena of the allocator behind.
 ACTIONS = [
     *(f"fit {kind}" for kind in FITS),

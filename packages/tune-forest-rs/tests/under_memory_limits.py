@@ -47,6 +47,7 @@ ACTIONS = {
     "fit classes": lambda: fit(RandomForestClassifier, Y.round() % 5, criterion="entropy"),
     "fit extra trees": lambda: fit(ExtraTreesClassifier, Y > 0, ccp_alpha=1e-5),
     "fit medians": lambda: fit(RandomForestRegressor, Y, criterion="absolute_error", max_depth=2),
+    "fit categories": lambda: fit(RandomForestRegressor, Y, categorical_features=[4, 5]),
     "fit sparse": sparse_fit,
     "dumps": lambda: use(lambda forest, stored, rows: pickle.dumps(forest)),
     "loads": lambda: use(lambda forest, stored, rows: len(pickle.loads(stored))),

@@ -2,7 +2,6 @@
 
 use fearless_simd::{Level, dispatch};
 
-use crate::model::categories::CategoryWalk;
 use crate::model::crown::Crown;
 use crate::model::descent::{Descent, GROUP};
 use crate::model::layout::Layout;
@@ -122,29 +121,18 @@ impl Forest {
         descent: &mut Descent,
         reached: Reached,
     ) -> OrStop<()> {
+        if !self.kinds.is_empty() {
+            return self.descend_categories(cells, has_missing, descent, reached);
+        }
         for (index, tree) in self.trees.iter().enumerate() {
             let reached = &mut |first, leaves: &[u32]| reached(index, first, leaves);
             match has_missing {
-                _ if !self.kinds.is_empty() => descend_categories(
-                    &CategoryWalk::new(tree, &self.kinds, cells),
-                    descent,
-                    reached,
-                )?,
                 true => descent.run(&DenseWalk::<true>::new(tree, cells), None, reached)?,
                 false => descent.run(&DenseWalk::<false>::new(tree, cells), None, reached)?,
             }
         }
         Ok(())
     }
-}
-
-#[inline(never)]
-fn descend_categories(
-    walk: &CategoryWalk,
-    descent: &mut Descent,
-    reached: &mut dyn FnMut(usize, &[u32]),
-) -> OrStop<()> {
-    descent.run(walk, None, reached)
 }
 
 /// Each batch reads the trees anew, so large trees are worth more rows than the cache holds.

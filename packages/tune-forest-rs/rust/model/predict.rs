@@ -3,6 +3,7 @@
 use crate::ensemble::random::RandomState;
 use crate::ensemble::sampling::Bootstrap;
 use crate::memory;
+use crate::model::categories::SplitKind;
 use crate::model::rows::Rows;
 use crate::model::tree::{Forest, Tree};
 use crate::workers::{OrStop, Progress, Workers};
@@ -107,8 +108,13 @@ impl Forest {
                     break;
                 }
                 let value = rows.value(row, branch.feature());
-                id = match self.kinds.get(branch.feature()) {
-                    Some(&kind) => branch.child_by(kind, &tree.sets, value),
+                let is_category = !value.is_nan()
+                    && self
+                        .kinds
+                        .get(branch.feature())
+                        .is_some_and(|&kind| kind != SplitKind::Threshold);
+                id = match is_category.then(|| tree.rule(id)).flatten() {
+                    Some(rule) => branch.children[usize::from(!rule.sends_left(value))],
                     None => branch.child::<true>(value),
                 } as usize;
             }

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ._data import as_array, as_floats, is_sparse
+from ._data import as_array, as_floats, column_names, is_sparse
 from ._features import MAX_DENSE_FEATURES, checked_shape
 from ._native import MAX_HASHED, MAX_IN_SET
 from ._parameters import TreeSettings
@@ -41,15 +41,16 @@ def _is_frame(X: Any) -> bool:
     return hasattr(X, "columns") and hasattr(X, "shape")
 
 
-def column_names(table: Any) -> list[Any]:
-    """What a frame calls its columns. Arrow's `columns` are the data."""
-    return list(getattr(table, "column_names" if hasattr(table, "num_rows") else "columns", ()))
-
-
 def _columns(table: Any) -> Iterator[Any]:
     if hasattr(table, "iloc"):
         return (column for _, column in table.items())
     return (table[name] for name in column_names(table)) if _is_frame(table) else iter(table.T)
+
+
+def _spelt_out(column: Any) -> Any:
+    """NumPy would read the nulls of an Arrow dictionary column as its first value."""
+    is_dictionary = type(getattr(column, "type", None)).__name__ == "DictionaryType"
+    return column.cast(column.type.value_type) if is_dictionary else column
 
 
 def _has_category_dtype(column: Any) -> bool:
@@ -232,7 +233,7 @@ def _as_numbers(table: Any, features: set[int], categories: Categories) -> NDArr
             "Categorical features not supported with sparse inputs. Pass X.toarray()."
         )
     cells, names = np.empty(table.shape, np.float32, order="F"), column_names(table)
-    for feature, column in enumerate(_columns(table)):
+    for feature, column in enumerate(map(_spelt_out, _columns(table))):
         label = _label(names, feature)
         if feature in features:
             factors = _factors(column, label)

@@ -107,8 +107,7 @@ class RandomForestClassifier(ForestClassifier):
 
     The parameters and fitted attributes are those of `sklearn.ensemble.RandomForestClassifier`,
     and so are the results. `compat` names the release to equal: "sklearn-1.8", "sklearn-1.9" or
-    "sklearn-1.10", which `categorical_features` implies.
-    None gives the same trees as the default.
+    "sklearn-1.10", which `categorical_features` implies. None gives the same trees as the default.
     """
 
     _sklearn_forest = "RandomForestClassifier"
@@ -148,8 +147,7 @@ class ExtraTreesClassifier(ForestClassifier):
 
     The parameters and fitted attributes are those of `sklearn.ensemble.ExtraTreesClassifier`,
     and so are the results. `compat` names the release to equal: "sklearn-1.8", "sklearn-1.9" or
-    "sklearn-1.10", which `categorical_features` implies.
-    None gives the same trees as the default.
+    "sklearn-1.10", which `categorical_features` implies. None gives the same trees as the default.
     """
 
     _sklearn_forest = "ExtraTreesClassifier"

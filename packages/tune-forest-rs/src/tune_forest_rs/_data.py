@@ -63,9 +63,16 @@ def _require_finite(array: Floats, name: str) -> None:
         raise ValueError(f"Input {name} contains {'NaN' if np.isnan(array).any() else 'infinity'}.")
 
 
+def column_names(table: Any) -> list[Any]:
+    """What a frame calls its columns. Arrow's `columns` are the data."""
+    return list(
+        getattr(table, "column_names" if hasattr(type(table), "num_rows") else "columns", ())
+    )
+
+
 def feature_names(X: Any) -> NDArray[np.object_] | None:
     """The column names of a frame, if they are strings."""
-    names = list(getattr(X, "columns", ()))
+    names = column_names(X)
     strings = sum(isinstance(name, str) for name in names)
     if 0 < strings < len(names):
         raise ValueError(

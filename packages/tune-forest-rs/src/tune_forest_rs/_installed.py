@@ -67,7 +67,10 @@ def _cause_in_features(
         return None
     if theirs.fits_nan and not (settings.random_cuts and theirs.draws_side_first):
         return None
-    is_missing = np.isnan(matrix.cells)[slice(None) if weights is None else weights != 0]
+    is_missing = np.isnan(matrix.cells)
+    # The extra trees of scikit-learn 1.8 are swayed even by NaN in rows of no weight.
+    if weights is not None and (theirs.fits_nan or not settings.random_cuts):
+        is_missing = is_missing[weights != 0]
     return "the NaN in X" if (is_missing.any(axis=0) & ~is_missing.all(axis=0)).any() else None
 
 
@@ -91,5 +94,5 @@ def _cause_in_sums(
     if not any((array % 2.0**-10).any() for array in terms):
         return None
     columns = () if isinstance(matrix.cells, SparseRows) else matrix.cells.T
-    has_ties = not len(columns) or any(len(np.unique(c)) < len(c) for c in columns)
+    has_ties = not len(columns) or any((np.diff(np.sort(c)) == 0).any() for c in columns)
     return "the tied values in X" if has_ties else None

@@ -92,8 +92,8 @@ class RandomForestRegressor(ForestRegressor):
 
     The parameters and fitted attributes are those of `sklearn.ensemble.RandomForestRegressor`,
     and so are the results. `compat` names the release to equal: "sklearn-1.8", "sklearn-1.9" or
-    "sklearn-1.10", which `categorical_features` implies.
-    None gives up that equality for speed on float targets.
+    "sklearn-1.10", which `categorical_features` implies. None gives up that equality for speed on
+    float targets.
     """
 
     _sklearn_forest = "RandomForestRegressor"
@@ -132,8 +132,8 @@ class ExtraTreesRegressor(ForestRegressor):
 
     The parameters and fitted attributes are those of `sklearn.ensemble.ExtraTreesRegressor`,
     and so are the results. `compat` names the release to equal: "sklearn-1.8", "sklearn-1.9" or
-    "sklearn-1.10", which `categorical_features` implies.
-    None gives up that equality for speed on float targets.
+    "sklearn-1.10", which `categorical_features` implies. None gives up that equality for speed on
+    float targets.
     """
 
     _sklearn_forest = "ExtraTreesRegressor"

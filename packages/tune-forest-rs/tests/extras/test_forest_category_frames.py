@@ -114,6 +114,16 @@ def test_intervals_and_dates_are_categories_too(make):
     assert forest.fit(frame, y).predict(frame[::-1]).tolist() == y[::-1].tolist()
 
 
+def test_an_arrow_table_equals_a_polars_frame():
+    arrow = pytest.importorskip("pyarrow")
+    table = arrow.table(SEEN | {"tree": arrow.array(SEEN["tree"]).dictionary_encode()})
+    forest = ExtraTreesRegressor(3, categorical_features="from_dtype", random_state=0)
+    frame = FRAMES["polars categories"](SEEN)
+    expected = forest.fit(frame, Y).apply(frame)
+    np.testing.assert_array_equal(forest.fit(table, Y).apply(table), expected)
+    assert forest.feature_names_in_.tolist() == list(SEEN)
+
+
 def test_a_name_that_the_frame_lacks_is_refused():
     with pytest.raises(ValueError, match=r"'shrub' which is not a valid feature name.*'tree'"):
         RandomForestRegressor(2, categorical_features=["shrub"]).fit(pl.DataFrame(SEEN), Y)

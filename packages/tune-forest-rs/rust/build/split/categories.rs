@@ -10,6 +10,7 @@ use fearless_simd::{Simd, dispatch, f64x4, i64x4, prelude::*};
 use crate::build::sort::{Padded, SHORT, Sorter, Sorting};
 use crate::data::column::Column;
 use crate::ensemble::random::XorShift;
+use crate::memory::boxed;
 use crate::model::categories::{CategorySet, MAX_IN_SET};
 use crate::workers::OrStop;
 
@@ -53,10 +54,10 @@ pub struct Ranking {
     /// How many categories the column has, and how many the node has.
     categories: usize,
     len: usize,
-    present: [u8; MAX_IN_SET],
-    means: [f64; MAX_IN_SET],
+    present: Box<[u8; MAX_IN_SET]>,
+    means: Box<[f64; MAX_IN_SET]>,
     /// Indices into `present`.
-    order: [u8; MAX_IN_SET],
+    order: Box<[u8; MAX_IN_SET]>,
     sorter: Sorter<u32>,
     /// All categories in the reference's order, if `is_replayed`.
     keys: Padded<u32>,
@@ -64,15 +65,16 @@ pub struct Ranking {
 }
 
 impl Ranking {
-    pub fn new(sorting: Sorting) -> OrStop<Self> {
+    /// For columns of at most so many `categories`.
+    pub fn new(categories: usize, sorting: Sorting) -> OrStop<Self> {
         Ok(Self {
             categories: 0,
             len: 0,
-            present: [0; MAX_IN_SET],
-            means: [0.0; MAX_IN_SET],
-            order: [0; MAX_IN_SET],
-            sorter: Sorter::new(sorting, MAX_IN_SET)?,
-            keys: Padded::new(MAX_IN_SET)?,
+            present: boxed(0)?,
+            means: boxed(0.0)?,
+            order: boxed(0)?,
+            sorter: Sorter::new(sorting, categories)?,
+            keys: Padded::new(categories)?,
             is_replayed: false,
         })
     }

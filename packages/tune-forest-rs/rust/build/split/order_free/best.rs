@@ -49,7 +49,7 @@ impl EveryCut {
             probes: filled(table.columns.len(), 0)?,
             others: filled(max_features + 1, 0)?,
             cuts: Candidates::new(singles, 2 * max_features)?,
-            set_cuts: SetCuts::new(sorting)?,
+            set_cuts: SetCuts::new(table.has_categories, sorting)?,
             is_monotonic,
         })
     }

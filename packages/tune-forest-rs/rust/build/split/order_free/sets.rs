@@ -50,14 +50,15 @@ fn of_class(class: i64, sum: Sum) -> Sum {
 }
 
 impl SetCuts {
-    pub fn new(sorting: Sorting) -> OrStop<Self> {
+    pub fn new(has_categories: bool, sorting: Sorting) -> OrStop<Self> {
+        let room = if has_categories { MAX_IN_SET } else { 0 };
         Ok(Self {
-            ranking: Ranking::new(sorting)?,
+            ranking: Ranking::new(room, sorting)?,
             sets: Vec::new(),
             leader: CategorySet::default(),
-            groups: filled(2 * MAX_IN_SET, (0, Sum::default()))?,
-            starts: filled(MAX_IN_SET + 1, 0)?,
-            bins: filled(MAX_IN_SET, Bin::default())?,
+            groups: filled(2 * room, (0, Sum::default()))?,
+            starts: filled(room + 1, 0)?,
+            bins: filled(room, Bin::default())?,
             masks: [0; BLOCK],
         })
     }
