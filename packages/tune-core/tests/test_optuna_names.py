@@ -1,8 +1,7 @@
 """The smaller parts of Optuna's interface, which need no Optuna."""
 
+import logging
 import pickle
-import subprocess
-import sys
 
 import pytest
 from storage_cases import everything_in
@@ -69,7 +68,12 @@ def test_a_callbacks_notes_reach_the_storage_and_stay_out_of_the_pickle(tmp_path
         ("disable_default_handler(); enable_default_handler()", 1),
     ],
 )
-def test_where_a_warning_is_shown(calls, n_shown):
+def test_where_a_warning_is_shown(calls, n_shown, capsys, caplog, monkeypatch):
+    caplog.set_level(logging.NOTSET, "tune_core")  # and restores the level afterwards
     script = f"import logging\nfrom tune_core.logging import *\n{calls}\nget_logger().warning('!')"
-    done = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True)
-    assert done.stderr.count(b"!") == n_shown
+    with monkeypatch.context() as patch:  # the loggers as a new program has them
+        for logger in logging.getLogger(), logging.getLogger("tune_core"):
+            patch.setattr(logger, "handlers", [])
+            patch.setattr(logger, "propagate", True)
+        exec(script, {})
+    assert capsys.readouterr().err.count("!") == n_shown

@@ -4,6 +4,8 @@ import os
 import pickle
 import signal
 import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 
 import pytest
 from storage_cases import exit_code_of, select
@@ -46,6 +48,34 @@ def test_the_callback_sets_the_limit_and_finds_the_earlier_tries(url, max_retry,
     assert firsts == [0 if earlier else None for earlier in expected]
 
 
+def reports_and_dies_twice(trial):
+    trial.report(10 + trial.number, trial.number)
+    if trial.number < 2:
+        os.kill(os.getpid(), signal.SIGKILL)
+    return len(trial.study.trials[trial.number].intermediate_values)
+
+
+@pytest.mark.parametrize("last_try", ["here", "in a worker", "in a worker with no storage"])
+@pytest.mark.parametrize("inherits", [False, True])
+def test_a_retry_can_inherit_the_reports(url, inherits, last_try):
+    callback = RetryFailedTrialCallback(inherit_intermediate_values=inherits)
+    tune.create_study(storage=RDBStorage(url, failed_trial_callback=callback))
+
+    def load():
+        return tune.load_study(study_name=None, storage=url, sampler="random")
+
+    for _ in range(2):
+        assert exit_code_of(lambda: load().optimize(reports_and_dies_twice)) == -9
+    study = load()
+    if "no storage" in last_try:
+        study, stored = tune.create_study(sampler="random"), study
+        study.add_trials(stored.trials)
+    with ProcessPoolExecutor(1, mp_context=get_context("fork")) as pool:
+        study.optimize(reports_and_dies_twice, 1, executor=None if last_try == "here" else pool)
+    expected = {0: 10, 1: 11, 2: 12} if inherits else {2: 12}
+    assert (study.trials[2].intermediate_values, study.best_value) == (expected, len(expected))
+
+
 def test_the_heartbeat_keeps_to_the_given_times(url, monkeypatch):
     storage = RDBStorage(url, heartbeat_interval=0.01, grace_period=600)
     monkeypatch.setattr(liveness, "HEARTBEAT_INTERVAL", 600)
@@ -70,7 +100,7 @@ def test_the_heartbeat_keeps_to_the_given_times(url, monkeypatch):
         (lambda url: RDBStorage(url, grace_period="1"), "grace_period must be a number"),
         (lambda url: RDBStorage(url, failed_trial_callback=print), "The only callback"),
         (lambda url: RetryFailedTrialCallback(-1), "max_retry must be at least 0"),
-        (lambda url: RetryFailedTrialCallback(1, True), "inherit_intermediate_values=True is not"),
+        (lambda url: RetryFailedTrialCallback(1, "no"), "inherit_intermediate_values must be"),
         (
             lambda url: tune.create_study(
                 storage=RDBStorage(url, heartbeat_stale_trial_callback=RetryFailedTrialCallback(3)),

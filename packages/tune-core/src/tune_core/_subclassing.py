@@ -1,4 +1,4 @@
-"""Tells whether a sampler's or pruner's class is written to Optuna's interface or to tune's."""
+"""Tells whether a class is Optuna's, or is written to Optuna's interface or to tune's."""
 
 import inspect
 from collections.abc import Mapping

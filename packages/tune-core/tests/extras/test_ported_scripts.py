@@ -4,6 +4,7 @@ import importlib
 import math
 import pickle
 import time
+from unittest import mock
 
 import pytest
 
@@ -102,8 +103,9 @@ def callbacks_and_failures(optuna, tmp_path):
             study.stop()
 
     study = optuna.create_study()
-    study.optimize(objective, catch=(ZeroDivisionError,), callbacks=[callback], gc_after_trial=True)
-    return seen
+    with mock.patch("gc.collect") as collect:  # which is slow with every library loaded
+        study.optimize(objective, None, None, 1, (ZeroDivisionError,), [callback], True)
+    return seen, collect.call_count
 
 
 def two_objectives(optuna, tmp_path):

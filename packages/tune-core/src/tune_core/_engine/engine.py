@@ -15,6 +15,7 @@ from ..distributions import BaseDistribution, Categorical
 from ..exceptions import UpdateFinishedTrialError
 from ..pruners._protocol import start_pruner
 from ..samplers import BaseSampler, Search
+from ..samplers.toolkit._constraints import noted_constraints
 from .choosing import CodeOutside, confirmed, drawn
 from .enqueued import Configurations, read_enqueued
 from .planner import Planner
@@ -240,17 +241,20 @@ class Engine:
             if state is TrialState.PRUNED and trial.intermediate_values:
                 last = trial.intermediate_values[max(trial.intermediate_values)]
                 values = (last,) if last == last and len(self.history.directions) == 1 else None
+            added: Mapping[str, float] | None = None
             try:
                 # With the default sampler, telling must not need the TPE wheel.
                 if self.strategy.sampler is not None and not writer.read_only:
                     shown = _with_entries(trial, told) if told else trial
-                    if added := (self._search or self.search()).after_trial(shown, state, values):
-                        entries = (constraint_entry(*each) for each in added.items())
-                        told = [*(("entry", trial, "constraints", *e) for e in entries), *told]
+                    if given := (self._search or self.search()).after_trial(shown, state, values):
+                        added = dict(constraint_entry(*each) for each in given.items())
             except BaseException:
                 self._search = None
+                added = noted_constraints(trial.system_attrs) | trial.constraints
                 raise
             finally:
+                if added:
+                    told = [*(("entry", trial, "constraints", *e) for e in added.items()), *told]
                 ending = "finish", trial, state, values, fail_reason, time.time(), failure
                 if told:
                     writer.atomically(lambda: list(map(writer.write, [*told, ending])), True)

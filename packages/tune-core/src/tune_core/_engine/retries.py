@@ -10,6 +10,7 @@ from ..distributions._identity import identity
 from ..samplers import Search
 
 MAX_RETRIES_KEY = "max_retries"
+INHERITS_REPORTS_KEY = "retries_inherit_reports"
 DEFAULT_MAX_RETRIES = 1
 _MAX_NAMED = 10
 
@@ -30,18 +31,27 @@ def retry_for(trial: TrialRecord, history: History) -> TrialRecord | None:
     limit = max_retries(history)
     if limit is not None and sum(not each.interrupted for each in history.tries(trial)) > limit:
         return None
-    return another_try(trial)
+    retry = another_try(trial)
+    if history.system_attrs.get(INHERITS_REPORTS_KEY):
+        retry.intermediate_values.update(trial.intermediate_values)
+    return retry
 
 
 def another_try(trial: TrialRecord) -> TrialRecord:
     """A waiting trial with the parameters and attributes of `trial`."""
     notes: dict[str, Any] = {"fixed_params": _params(trial), "retry_of": trial.number}
-    if trial.retry_of is not None:  # Optuna's name for the list of earlier tries
-        earlier = trial.system_attrs.get("retry_history", [trial.retry_of])
-        notes["retry_history"] = [*earlier, trial.number]
+    tries = [*earlier_tries(trial), trial.number]
+    notes |= {"retry_history": tries, "failed_trial": tries[0]}  # as Optuna's callback reads them
     return TrialRecord(
         -1, TrialState.WAITING, user_attrs=dict(trial.user_attrs), system_attrs=notes
     )
+
+
+def earlier_tries(trial: TrialRecord) -> list[int]:
+    """The numbers of the trials that this one repeats, from the first."""
+    if trial.retry_of is None:
+        return []
+    return list(trial.system_attrs.get("retry_history", [trial.retry_of]))
 
 
 def never_retried(history: History) -> list[TrialRecord]:

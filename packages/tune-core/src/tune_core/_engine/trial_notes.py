@@ -1,6 +1,6 @@
 """The two calls that Optuna's callbacks make on `trial.storage` and `study._storage`."""
 
-from typing import Any
+from typing import Any, NoReturn
 
 from .._model.record import TrialRecord
 from .._model.values import attributes, detached
@@ -24,6 +24,13 @@ class TrialNotes:
         with self._engine.lock:
             entry = check_text("key", key), detached(value)
             self._engine.set_entry(self._record(trial_id), "system_attrs", *entry)
+
+    def __getattr__(self, name: str) -> NoReturn:
+        raise AttributeError(
+            f"Code that is written for Optuna's storage has asked for {name}, but a tune study "
+            "offers only a trial's system attributes. Use the function of that name in tune_core, "
+            "or convert the study with tune_core.interop.to_optuna."
+        )
 
     def _record(self, trial_id: int) -> TrialRecord:
         self._engine.writer.refresh()

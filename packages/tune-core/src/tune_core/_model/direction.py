@@ -4,6 +4,8 @@ import enum
 from collections.abc import Iterable
 from typing import Any
 
+from .._subclassing import comes_from_optuna
+
 
 class StudyDirection(enum.IntEnum):
     """Whether an objective is to be made small or large."""
@@ -43,6 +45,8 @@ def direction_names(directions: Iterable[StudyDirection]) -> list[str]:
 def _parse(direction: Any) -> StudyDirection:
     if isinstance(direction, StudyDirection):
         return direction
+    if comes_from_optuna(type(direction), "StudyDirection"):
+        direction = direction.name.lower()
     if isinstance(direction, str) and direction in ("minimize", "maximize"):
         return StudyDirection[direction.upper()]
     raise ValueError(f"A direction must be 'minimize' or 'maximize', got {direction!r}.")

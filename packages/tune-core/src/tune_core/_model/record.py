@@ -1,7 +1,7 @@
 """A trial as the study holds it."""
 
 import enum
-from collections.abc import Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -34,6 +34,18 @@ class TrialState(enum.IntEnum):
         return f"TrialState.{self.name}"
 
     __repr__ = __str__
+
+
+def check_states(states: Any) -> Container[TrialState] | None:
+    """A filter on trials. Optuna's states equal tune's, but names would match nothing."""
+    if states is None or (isinstance(states, Container) and not isinstance(states, Iterable)):
+        return states
+    try:
+        return frozenset(map(TrialState, states if isinstance(states, Iterable) else [states]))
+    except ValueError:
+        raise TypeError(
+            f"states must be a list such as [TrialState.COMPLETE], got {states!r}."
+        ) from None
 
 
 class Proposal(NamedTuple):

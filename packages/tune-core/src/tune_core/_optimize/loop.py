@@ -19,6 +19,7 @@ from .._model.record import LATE_RESULT_KEY, TrialRecord, TrialState
 from .._validation import check_count, check_seconds
 from ..exceptions import StorageInternalError, UpdateFinishedTrialError
 from ..samplers._protocol import STOP_NOTE
+from ..samplers.toolkit._constraints import noted_constraints
 from ..trial import FrozenTrial, Trial
 from .directories import Directories
 from .progress import ProgressBar
@@ -170,9 +171,19 @@ class Loop:
 
     def _keep_late_result(self, trial: TrialRecord, outcome: Outcome) -> None:
         """The trial was failed meanwhile, yet here is its result: keep that as a new trial."""
-        record = self.engine.late.pop(trial.number, trial)
-        if trial.state is TrialState.FAIL and outcome.state is TrialState.COMPLETE:
+        engine, added = self.engine, None
+        record = engine.late.pop(trial.number, trial).copy()
+        if trial.state is not TrialState.FAIL or outcome.state is not TrialState.COMPLETE:
+            return
+        record.state = TrialState.RUNNING
+        try:  # a sampler's `constraints_func` must have its say on this result too
+            with engine.lock:
+                added = engine.consult(lambda search: search.after_trial(record, *outcome[:2]))
+                if engine.search()._has_hooks:
+                    engine.restart()  # its copy of the study now has the trial running
+        finally:
             late = FrozenTrial(record)
+            late.constraints.update(added or noted_constraints(record.system_attrs))
             late.state, late.values = outcome.state, list(outcome.values or ())
             late.system_attrs.pop("fail_reason", None)
             late.system_attrs[LATE_RESULT_KEY] = trial.number

@@ -4,9 +4,8 @@ Samplers work on a value's *code*: the number itself for `Float` and `Int`, and 
 the choices for `Categorical`.
 """
 
-from ._declared import as_distribution
 from ._identity import Described as Described  # pickles name it here
-from ._ranges import BaseDistribution, Categorical, Float, Int
+from ._ranges import BaseDistribution, Categorical, Float, Int, as_distribution
 
 FloatDistribution = Float
 IntDistribution = Int

@@ -9,7 +9,7 @@ import typing
 from collections.abc import Callable, Iterator, Mapping
 from typing import Annotated, Any, ForwardRef, Union, get_args, get_origin
 
-from ._ranges import BaseDistribution, Categorical, Float, Int
+from ._ranges import BaseDistribution, Categorical, Float, Int, as_distribution
 
 
 def search_space(
@@ -69,21 +69,6 @@ def _declared_ranges(estimator: object) -> dict[str, BaseDistribution]:
         if declared is not None:
             ranges[name] = declared
     return ranges
-
-
-def as_distribution(value: Any) -> BaseDistribution | None:
-    """One of our distributions for ours, Optuna's or skrecsys's. None for anything else."""
-    if isinstance(value, BaseDistribution):
-        return value
-    kinds = {kind.__name__.removesuffix("Distribution") for kind in type(value).__mro__}
-    if "Categorical" in kinds and hasattr(value, "choices"):
-        return Categorical(value.choices)
-    if all(hasattr(value, name) for name in ("low", "high", "log")):
-        if "Int" in kinds:
-            return Int(value.low, value.high, value.log, getattr(value, "step", 1))
-        if "Float" in kinds:
-            return Float(value.low, value.high, value.log, getattr(value, "step", None))
-    return None
 
 
 class _Unknown:

@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from .._subclassing import comes_from_optuna
 from .._validation import plain
 from ._identity import Described, identity
 
@@ -103,6 +104,12 @@ class Float(BaseDistribution):
             high = _last_step(high, float(_decimal(low) + (size - 1) * _decimal(step)), step)
         vars(self).update(low=low, high=high, log=bool(self.log), step=step, size=size)
 
+    def __eq__(self, other: Any) -> bool:
+        if type(other) is not type(self):
+            return _equals_optunas(self, other)
+        theirs = other.low, other.high, other.log, other.step
+        return (self.low, self.high, self.log, self.step) == theirs
+
     def encode(self, value: Any) -> float | None:
         value = plain(value)
         if type(value) not in (float, int):
@@ -150,6 +157,8 @@ class Int(BaseDistribution):
         size = (high - low) // step + 1
         high = _last_step(high, low + (size - 1) * step, step)
         vars(self).update(low=low, high=high, log=bool(self.log), step=step, size=size)
+
+    __eq__ = Float.__eq__
 
     def encode(self, value: Any) -> int | None:
         value = plain(value)
@@ -207,7 +216,9 @@ class Categorical(BaseDistribution):
         vars(self).update(state, _by_key={key: i for i, key in enumerate(state["_keys"])})
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Categorical) and self._keys == other._keys
+        if not isinstance(other, Categorical):
+            return _equals_optunas(self, other)
+        return self._keys == other._keys
 
     def __hash__(self) -> int:
         return hash(self._keys)
@@ -251,16 +262,37 @@ shared_float = lru_cache(maxsize=4096, typed=True)(Float)
 shared_int = lru_cache(maxsize=4096, typed=True)(Int)
 
 
+def as_distribution(value: Any) -> BaseDistribution | None:
+    """One of our distributions for ours, Optuna's or skrecsys's. None for anything else."""
+    if isinstance(value, BaseDistribution):
+        return value
+    kinds = {kind.__name__.removesuffix("Distribution") for kind in type(value).__mro__}
+    if "Categorical" in kinds and hasattr(value, "choices"):
+        return Categorical(value.choices)
+    if all(hasattr(value, name) for name in ("low", "high", "log")):
+        if "Int" in kinds:
+            return Int(value.low, value.high, value.log, getattr(value, "step", 1))
+        if "Float" in kinds:
+            return Float(value.low, value.high, value.log, getattr(value, "step", None))
+    return None
+
+
 def check_space(name: str, space: Any) -> dict[str, BaseDistribution]:
     """`space` as a new dict of distributions."""
     if not isinstance(space, Mapping):
         raise TypeError(f"{name} must be a dict of distributions, got {space!r}.")
-    for key, distribution in space.items():
-        if not isinstance(key, str) or not isinstance(distribution, BaseDistribution):
-            raise TypeError(
-                f"{name} must hold Float, Int or Categorical, got {key!r}: {distribution!r}."
-            )
-    return dict(space)
+    checked = {}
+    for key, given in space.items():
+        if not isinstance(key, str) or (distribution := as_distribution(given)) is None:
+            raise TypeError(f"{name} must hold Float, Int or Categorical, got {key!r}: {given!r}.")
+        checked[key] = distribution
+    return checked
+
+
+def _equals_optunas(ours: BaseDistribution, other: object) -> bool:
+    if not comes_from_optuna(type(other), "BaseDistribution"):
+        return NotImplemented  # type: ignore[no-any-return]
+    return ours == as_distribution(other)
 
 
 def _finite(name: str, value: Any) -> float:

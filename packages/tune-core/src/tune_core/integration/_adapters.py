@@ -7,16 +7,15 @@ from typing import Any
 
 import optuna
 
+from .._kinship import introduce_to_optuna
 from ..exceptions import TrialPruned
 from ..interop import to_optuna
-from ..interop._vocabulary import their_distribution
 from ..study import Study
-from ..trial import BaseTrial, Trial
+from ..trial import Trial
 
 Method = Callable[..., Any]
 
-# TorchDistributedTrial checks its argument's class.
-optuna.trial.BaseTrial.register(BaseTrial)  # type: ignore[type-abstract]
+introduce_to_optuna()  # TorchDistributedTrial checks its argument's class, study or no study
 
 
 class PrunedByCallback(TrialPruned, optuna.TrialPruned):
@@ -39,8 +38,6 @@ def _overrides(name: str, theirs: Any) -> dict[str, Method]:
         return {"__init__": _refusing_our_studies(name, theirs.__init__)}
     if name == "ShapleyImportanceEvaluator":
         return {"evaluate": _on_a_copy(theirs.evaluate)}
-    if name == "TensorBoardCallback":
-        return {"_add_distributions": _with_their_distributions(theirs._add_distributions)}
     if "Pruning" not in name:
         return {}
     hooks = {
@@ -84,10 +81,6 @@ def _on_a_copy(evaluate: Method) -> Method:
         return evaluate(self, theirs, *args, **kwargs)
 
     return converting
-
-
-def _with_their_distributions(add: Method) -> Method:
-    return lambda self, space: add(self, {n: their_distribution(d) for n, d in space.items()})
 
 
 # Under Lightning's DDP, these two methods of Optuna's insist on its own database. In tune's, the

@@ -57,8 +57,10 @@ class Delegates:
             trial.system_attrs[key] = value
         elif name:
             self.constraints[name] = value
-        elif value is not None:
-            self.constraints |= note_constraints(trial, value)
+        else:
+            trial.system_attrs[key] = None  # which stands if the list is missing or unsound
+            if value is not None:
+                self.constraints |= note_constraints(trial, value)
 
     def infer_relative_search_space(
         self, sampler: BaseSampler, trial: Any

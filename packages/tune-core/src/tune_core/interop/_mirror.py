@@ -102,7 +102,12 @@ class Mirror(optuna.Study):
         self._put(record)
         shown = self._memory.get_trial(record.number)
         before = dict(shown.system_attrs)
-        answer = hook(self, shown, *arguments)
+        try:
+            return hook(self, shown, *arguments)
+        finally:  # a `constraints_func` that raises leaves a note too
+            self._keep_notes(record, before)
+
+    def _keep_notes(self, record: TrialRecord, before: dict[str, Any]) -> None:
         for key, value in new_entries(self._memory.get_trial(record.number).system_attrs, before):
             self._delegates.note(record, key, value)
         for key, value in self._memory.get_study_system_attrs(self._study_id).items():
@@ -110,7 +115,6 @@ class Mirror(optuna.Study):
                 kept = record.system_attrs.get(_STUDY_NOTES, {})
                 record.system_attrs[_STUDY_NOTES] = kept | {key: value}
                 self._notes[key] = record.number, value
-        return answer
 
     def _put(self, record: TrialRecord) -> None:
         """Replace one trial. Optuna's setters would refuse a range that has changed its kind."""

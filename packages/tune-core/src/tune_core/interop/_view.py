@@ -6,8 +6,9 @@ from typing import Any, NoReturn
 from .._engine.engine import Engine
 from .._engine.read_only import ReadOnlyWriter
 from .._engine.strategy import Strategy
+from .._engine.trial_notes import TrialNotes
 from .._engine.writer import HistoryWriter, finished_error
-from .._model.record import TrialRecord, TrialState
+from .._model.record import TrialRecord, TrialState, check_states
 from ..study import Study
 from ..trial import FrozenTrial
 from ._delegates import Delegates
@@ -39,8 +40,7 @@ class StudyView(Study):
         self, deepcopy: bool = True, states: Container[TrialState] | None = None
     ) -> list[FrozenTrial]:
         """Without `deepcopy`, a finished trial is the same object each time, which is faster."""
-        if isinstance(states, TrialState):
-            states = (states,)
+        states = check_states(states)
         history, kept = self._engine.history, self._finished
         kept.update((trial.number, _frozen(trial)) for trial in history.finished[len(kept) :])
         trials = (trial for trial in history.trials if states is None or trial.state in states)
@@ -69,30 +69,16 @@ class StudyView(Study):
     sampler = property(lambda self: self._own("sampler"), _refuse)
     pruner = property(lambda self: self._own("pruner"), _refuse)
 
-    def _get_trials(
-        self,
-        deepcopy: bool = True,
-        states: Container[TrialState] | None = None,
-        use_cache: bool = False,
-    ) -> list[FrozenTrial]:
-        return self.get_trials(deepcopy, states)
-
-    def _is_multi_objective(self) -> bool:
-        return len(self.directions) > 1
-
-    @property
-    def _study_id(self) -> str:
-        return self._engine.history.study_id
-
     @property
     def _storage(self) -> "_Notes":
         return _Notes(self)
 
 
-class _Notes:
+class _Notes(TrialNotes):
     """The part of Optuna's storage through which samplers and pruners keep state with a trial."""
 
     def __init__(self, view: StudyView) -> None:
+        super().__init__(view._engine)
         self._view = view
         self._trials = view._engine.history.trials
 
@@ -103,9 +89,6 @@ class _Notes:
         if delegates.trial is None or delegates.trial.number != trial_id:
             raise ValueError(f"A hook can keep notes only on its own trial, not on {trial_id}.")
         delegates.note(trial, key, value)
-
-    def get_trial_system_attrs(self, trial_id: int) -> dict[str, Any]:
-        return self.get_trial(trial_id).system_attrs
 
     def get_trial(self, trial_id: int) -> FrozenTrial:
         return _frozen(self._trials[trial_id])

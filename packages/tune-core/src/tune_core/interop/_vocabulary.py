@@ -14,6 +14,7 @@ from .._model.record import TrialRecord, TrialState
 from .._validation import plain
 from ..distributions import BaseDistribution, Categorical, Float, Int
 from ..distributions._ranges import shared_float, shared_int
+from ..samplers.toolkit._constraints import noted_constraints
 
 TheirDistribution = optuna.distributions.BaseDistribution
 TheirTrial = optuna.trial.FrozenTrial
@@ -95,7 +96,7 @@ def our_record(trial: TheirTrial) -> TrialRecord:
         trial.datetime_complete.timestamp() if trial.datetime_complete else None,
         values=None if trial.values is None else tuple(map(float, trial.values)),
         intermediate_values=dict(trial.intermediate_values),
-        constraints=trial.constraints,
+        constraints=noted_constraints(trial.system_attrs) | trial.constraints,
         user_attrs=dict(trial.user_attrs),
         system_attrs=without_constraints(trial.system_attrs),
     )

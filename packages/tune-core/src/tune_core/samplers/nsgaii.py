@@ -3,6 +3,7 @@
 from typing import Any
 
 from .._extras import import_extra
+from .._submodules import no_attribute
 
 __all__: list[str] = []
 
@@ -10,4 +11,4 @@ __all__: list[str] = []
 def __getattr__(name: str) -> Any:
     if name.endswith(("Crossover", "Mutation")):
         return getattr(import_extra("optuna.samplers.nsgaii", "optuna"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}.")
+    raise no_attribute(__name__, name)

@@ -13,6 +13,9 @@ class InMemoryStorage(BaseStorage):
     def __init__(self) -> None:
         self._writers: dict[str, HistoryWriter] = {}
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: held for name, held in vars(self).items() if name != "_for_optuna"}
+
     def __setstate__(self, state: dict[str, Any]) -> None:
         # The first release's name for them.
         vars(self).update({"_writers" if k == "_ledgers" else k: v for k, v in state.items()})

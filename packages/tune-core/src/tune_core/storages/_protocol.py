@@ -1,6 +1,8 @@
 """What tune asks of a storage."""
 
+import sys
 from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING, Any
 
 from .._engine.writer import HistoryWriter
 from .._model.history import History
@@ -24,3 +26,16 @@ class BaseStorage(ABC):
     @abstractmethod
     def _names(self) -> list[str]:
         """The studies' names, oldest first."""
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            """Optuna's methods, for reading alone, so that optuna-dashboard can be given this."""
+            theirs = getattr(sys.modules.get("optuna.storages"), "BaseStorage", None)
+            if name.startswith("_") or not hasattr(theirs, name):
+                raise AttributeError(f"{type(self).__name__} has no attribute {name!r}.")
+            if "_for_optuna" not in vars(self):
+                from ..interop._reading_storage import ReadingStorage
+
+                self._for_optuna = ReadingStorage(self)
+            return self._for_optuna.method(name)

@@ -7,6 +7,7 @@ from math import inf
 from typing import Any
 
 from .._engine.writer import HistoryWriter
+from .._kinship import introduce_to_optuna
 from .._model.direction import check_directions, direction_names
 from .._model.history import History
 from .._validation import check_seconds
@@ -14,7 +15,7 @@ from ..exceptions import StorageInternalError
 from ._events.codec import StoredEvent, as_text, encode, encode_trial
 from ._events.distribution_table import DistributionTable
 from ._protocol import BaseStorage
-from ._retry_callback import RetryHeartbeatStaleTrialCallback
+from ._retry_callback import RetryHeartbeatStaleTrialCallback, check_retry_callback
 from ._sql import schema
 from ._sql.log import Log
 from ._sql.patrol import PatrollingWriter
@@ -50,19 +51,14 @@ class RDBStorage(BaseStorage):
             raise ValueError(
                 "Give heartbeat_stale_trial_callback or failed_trial_callback, not both."
             )
-        self._retries = heartbeat_stale_trial_callback or failed_trial_callback
-        if (
-            self._retries is not None
-            and type(self._retries) is not RetryHeartbeatStaleTrialCallback
-        ):
-            raise TypeError(
-                "The only callback for a dead worker's trial is tune_core.storages."
-                f"RetryHeartbeatStaleTrialCallback, got {self._retries!r}."
-            )
+        self._retries = check_retry_callback(
+            heartbeat_stale_trial_callback or failed_trial_callback
+        )
         given = {"heartbeat_interval": heartbeat_interval, "grace_period": grace_period}
         self._times = {n: check_seconds(n, each) for n, each in given.items() if each is not None}
         if 0 in self._times.values():
             raise ValueError(f"A heartbeat's times must be above 0 seconds, got {self._times}.")
+        introduce_to_optuna()
         self._database = database = database_at(url)
         database.beat_within = min(database.beat_within, self._times.get("heartbeat_interval", inf))
         database.least_grace = max(database.least_grace, self._times.get("grace_period", 0.0))

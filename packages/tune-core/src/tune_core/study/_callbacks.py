@@ -2,7 +2,7 @@
 
 from collections.abc import Container
 
-from .._model.record import TrialState
+from .._model.record import TrialState, check_states
 from .._validation import check_count
 from ..trial import FrozenTrial
 from ._study import Study
@@ -15,10 +15,11 @@ class MaxTrialsCallback:
         self, n_trials: int, states: Container[TrialState] | None = (TrialState.COMPLETE,)
     ) -> None:
         self._n_trials = check_count("n_trials", n_trials)
-        self._states = states
+        self._states = check_states(states)
 
     def __call__(self, study: Study, trial: FrozenTrial) -> None:
-        trials, states = study._history().trials, self._states
+        trials = study._history().trials if isinstance(study, Study) else study.get_trials(False)
+        states = self._states
         if len(trials) >= self._n_trials and (
             states is None or sum(each.state in states for each in trials) >= self._n_trials
         ):

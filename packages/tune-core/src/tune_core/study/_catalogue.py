@@ -8,12 +8,13 @@ from typing import Any
 
 from .._engine.engine import Engine
 from .._engine.read_only import ReadOnlyWriter
-from .._engine.retries import DEFAULT_MAX_RETRIES, MAX_RETRIES_KEY
+from .._engine.retries import DEFAULT_MAX_RETRIES, INHERITS_REPORTS_KEY, MAX_RETRIES_KEY
 from .._engine.strategy import Strategy
 from .._engine.writer import HistoryWriter
 from .._model.direction import Direction, StudyDirection, check_directions, direction_names
 from .._model.history import PRUNE_ON_KEY, History, new_history
 from .._model.values import attributes
+from .._subclassing import comes_from_optuna
 from .._validation import check_flag, check_int, check_text
 from ..exceptions import DuplicatedStudyError
 from ..pruners import BasePruner
@@ -102,7 +103,10 @@ def create_study(
 
 def _settings_of(storage: BaseStorage) -> dict[str, Any]:
     retries = storage._retries if isinstance(storage, RDBStorage) else None
-    return {} if retries is None else {MAX_RETRIES_KEY: retries.max_retry}
+    if retries is None:
+        return {}
+    inherits = retries.inherit_intermediate_values
+    return {MAX_RETRIES_KEY: retries.max_retry, INHERITS_REPORTS_KEY: inherits}
 
 
 def _take_up(writer: HistoryWriter, settings: dict[str, Any]) -> None:
@@ -223,6 +227,11 @@ def _storage(storage: Any) -> BaseStorage:
         return storage
     if isinstance(storage, str):
         return InMemoryStorage() if names_memory(storage) else RDBStorage(storage)
+    if comes_from_optuna(type(storage), "BaseStorage"):
+        raise TypeError(
+            f"storage is Optuna's {type(storage).__name__}. Give a URL, or a storage from "
+            "tune_core.storages. tune_core.interop.from_optuna converts an existing study."
+        )
     raise TypeError(
         f"storage must be a URL such as 'sqlite:///file.db', got a {type(storage).__qualname__}."
     )

@@ -7,17 +7,18 @@ from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Se
 from concurrent.futures import Executor
 from contextlib import contextmanager
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 from .._engine.engine import Engine
 from .._engine.strategy import Strategy, as_given
 from .._engine.trial_notes import TrialNotes
 from .._engine.writer import HistoryWriter
+from .._kinship import for_the_reader, introduce_to_optuna
 from .._model.direction import Direction, StudyDirection, check_directions, direction_names
 from .._model.history import History, new_history
 from .._model.outcome import failed_by, told
 from .._model.pareto import pareto_front
-from .._model.record import IMPORTED, TrialRecord, TrialState
+from .._model.record import IMPORTED, TrialRecord, TrialState, check_states
 from .._model.values import attributes, constraint_entry, detached
 from .._optimize.batches import run_batches
 from .._optimize.dispatch import dispatch
@@ -29,7 +30,7 @@ from ..exceptions import StorageInternalError, UpdateFinishedTrialError
 from ..pruners import BasePruner
 from ..samplers import BaseSampler
 from ..trial import FrozenTrial, Trial
-from ..trial._create import checked_record
+from ..trial._create import check_frozen, checked_record
 from ._dataframe import DEFAULT_ATTRS, trials_dataframe
 from ._pickles import engine_from, plain_state, reduce_study
 
@@ -76,6 +77,7 @@ class Study:
         return study
 
     def _attach(self, engine: Engine) -> None:
+        introduce_to_optuna()
         self._engine = engine
         self._loops: list[Loop] = []
 
@@ -99,13 +101,35 @@ class Study:
             if name not in ("_engine", "_loops") and not isinstance(held, TrialNotes)
         }
 
+    # Optuna's code, and code that is written for it, looks for these four names.
     @cached_property
     def _storage(self) -> TrialNotes:
-        """Optuna's callbacks look for this name."""
         return TrialNotes(self._engine)
+
+    @property
+    def _study_id(self) -> str:
+        return self._engine.history.study_id
+
+    def _get_trials(
+        self, deepcopy: bool = True, states: Any = None, use_cache: bool = False
+    ) -> list[FrozenTrial]:
+        return self.get_trials(deepcopy, states)
+
+    def _is_multi_objective(self) -> bool:
+        return len(self.directions) > 1
+
+    if not TYPE_CHECKING:
+
+        def __getitem__(self, index: object) -> NoReturn:
+            # Optuna's plots take whatever is not their own study for a list of studies.
+            raise TypeError(
+                "A study is not a list: read study.trials. If this is one of Optuna's plots, "
+                "import it from tune_core.visualization instead."
+            )
 
     def _history(self) -> History:
         """The history, with what other processes have done since it was last read."""
+        introduce_to_optuna()  # which may have been imported since the study was made
         with self._engine.lock:
             self._engine.writer.survey()
         return self._engine.history
@@ -304,9 +328,7 @@ class Study:
     def add_trials(self, trials: Iterable[FrozenTrial]) -> None:
         """Append several trials: all of them, or none if one is unsound."""
         records = []
-        for trial in trials:
-            if not isinstance(trial, FrozenTrial):
-                raise TypeError(f"Expected a FrozenTrial (see create_trial), got {trial!r}.")
+        for trial in map(check_frozen, trials):
             if trial.values is not None and len(trial.values) != len(self.directions):
                 raise ValueError(f"{trial!r} does not fit {len(self.directions)} direction(s).")
             records.append(checked_record(trial))
@@ -325,8 +347,7 @@ class Study:
         self, deepcopy: bool = True, states: Container[TrialState] | None = None
     ) -> list[FrozenTrial]:
         """The trials in the given states, by number. They are cheap copies, whatever `deepcopy`."""
-        if isinstance(states, TrialState):
-            states = (states,)
+        states = check_states(states)
         with self._engine.lock:
             trials = self._history().trials
             return [FrozenTrial(t) for t in trials if states is None or t.state in states]
@@ -389,14 +410,14 @@ class Study:
     @property
     def directions(self) -> list[StudyDirection]:
         """The direction of each objective."""
-        return list(self._engine.history.directions)
+        return for_the_reader(self._engine.history.directions)
 
     @property
     def direction(self) -> StudyDirection:
         """The direction of the one objective."""
         if len(self.directions) > 1:
             raise RuntimeError("This study has several objectives. Read directions instead.")
-        return self.directions[0]
+        return for_the_reader(self.directions)[0]
 
     @property
     def sampler(self) -> BaseSampler:

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
-from ..distributions import BaseDistribution, Categorical, Float, Int
+from ..distributions import BaseDistribution, Categorical, Float, Int, as_distribution
 from ..distributions._ranges import shared_float, shared_int
 
 _Choice = TypeVar("_Choice")
@@ -60,9 +60,9 @@ class BaseTrial(ABC):
 
     def suggest(self, name: str, distribution: BaseDistribution) -> Any:
         """A value from `distribution`. An enqueued value comes back as given, with no warning."""
-        if not isinstance(distribution, BaseDistribution):
+        if (ours := as_distribution(distribution)) is None:
             raise TypeError(f"{name!r}: expected Float, Int or Categorical, got {distribution!r}.")
-        return self._suggest(name, distribution, True)
+        return self._suggest(name, ours, True)
 
     @abstractmethod
     def _suggest(self, name: str, distribution: BaseDistribution, keep_type: bool) -> Any: ...

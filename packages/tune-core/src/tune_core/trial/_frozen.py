@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from datetime import datetime, timedelta
 from functools import cached_property, total_ordering
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from .._model.record import TrialRecord, TrialState
 from .._model.values import attributes, constraint_entry, detached
@@ -114,6 +114,16 @@ class FrozenTrial(BaseTrial):
     @cached_property
     def _categoricals(self) -> dict[str, Categorical]:  # type: ignore[override]
         return {}
+
+    @cached_property
+    def _trial_id(self) -> NoReturn:
+        """Only Optuna's code asks for this. In a sampler's or pruner's hook, it is set."""
+        raise AttributeError(
+            "This function of Optuna's needs one of Optuna's trials. Import it from tune_core "
+            "instead, or convert the study with tune_core.interop.to_optuna."
+        )
+
+    _validate = property(_trial_id.func)
 
     def _suggest(self, name: str, distribution: BaseDistribution, keep_type: bool) -> Any:
         known = self._known_params()

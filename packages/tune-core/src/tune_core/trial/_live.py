@@ -71,7 +71,11 @@ class Trial(BaseTrial):
             return super().suggest_float(name, low, high, step=step, log=log)
         return self._suggest(name, distribution, False)  # type: ignore[no-any-return]
 
-    def _suggest(self, name: str, distribution: BaseDistribution, keep_type: bool) -> Any:
+    def _suggest(
+        self, name: str, distribution: BaseDistribution, keep_type: bool | None = None
+    ) -> Any:
+        if keep_type is None:  # as optuna-integration's OptunaSearchCV calls it
+            return self.suggest(name, distribution)
         record = self._record
         if type(name) is not str:
             name = check_text("a parameter's name", name)

@@ -99,6 +99,7 @@ class Driver:
                 started=trial.started,
                 user_attrs=pack(trial.user_attrs, dumps),
                 system_attrs=pack(trial.system_attrs, dumps),
+                reports=dict(trial.intermediate_values),
                 space=pack({name: space[name] for name in codes}, dumps),
                 codes=dict(codes),
                 confirmed=path,

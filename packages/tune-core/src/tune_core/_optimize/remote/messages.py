@@ -32,6 +32,8 @@ class Task:
     started: float | None
     user_attrs: dict[str, Payload]
     system_attrs: dict[str, Payload]
+    reports: dict[int, float]
+    """Those that a retry has inherited."""
     space: dict[str, Payload]
     codes: dict[str, Any]
     confirmed: list[tuple[str, Any]]

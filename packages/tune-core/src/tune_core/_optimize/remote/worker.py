@@ -45,6 +45,7 @@ def run_task(task: Task) -> Report | None:
     elif task.snapshot is not None:
         record = TrialRecord(task.number, TrialState.RUNNING, task.started)
         record.user_attrs, record.system_attrs = unpack(task.user_attrs), unpack(task.system_attrs)
+        record.intermediate_values.update(task.reports)
         engine = OfflineEngine(OfflineWriter(task, task.snapshot, record), task)
     else:
         return None
@@ -85,11 +86,13 @@ def run_task(task: Task) -> Report | None:
 def _undo_earlier_attempt(writer: HistoryWriter, record: TrialRecord, task: Task) -> None:
     """An executor such as Dask runs a task again when its worker has died."""
     user_attrs = unpack(task.user_attrs)
-    used = record.codes or record.intermediate_values or record.constraints
+    used = record.codes or record.constraints or len(record.intermediate_values) > len(task.reports)
     if record.state is TrialState.RUNNING and (
         used or identity(record.user_attrs) != identity(decode(encode(user_attrs)))
     ):
         writer.restart(record, user_attrs, unpack(task.system_attrs))
+        for report in task.reports.items():
+            writer.write(("entry", record, "intermediate_values", *report))
 
 
 @dataclass(frozen=True)

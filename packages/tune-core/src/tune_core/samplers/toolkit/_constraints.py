@@ -1,5 +1,6 @@
 """A sampler's `constraints_func`, which computes a trial's constraints as it ends."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
@@ -9,7 +10,10 @@ from ..._model.record import TrialRecord, TrialState
 from ..._model.values import constraint_entry
 
 CONSTRAINTS_NOTE = "constraints"
-"""Where Optuna keeps the function's list, and its users' scripts read it."""
+"""Where Optuna keeps the function's list, and its users' scripts read it.
+
+It is None if the function has failed.
+"""
 
 
 def apply_constraints_func(
@@ -28,6 +32,7 @@ def apply_constraints_func(
         return {}
     frozen = FrozenTrial(trial)
     frozen.state, frozen.values = state, None if values is None else list(values)
+    trial.system_attrs[CONSTRAINTS_NOTE] = None
     return note_constraints(trial, function(frozen))
 
 
@@ -38,3 +43,10 @@ def note_constraints(trial: TrialRecord, returned: Any) -> dict[str, float]:
     constraints = dict(constraint_entry(str(index), each) for index, each in enumerate(returned))
     trial.system_attrs[CONSTRAINTS_NOTE] = list(constraints.values())
     return constraints
+
+
+def noted_constraints(system_attrs: Mapping[str, Any]) -> dict[str, float]:
+    """What a `constraints_func` has made of a trial. One that it failed on is not feasible."""
+    if (listed := system_attrs.get(CONSTRAINTS_NOTE, [])) is None:
+        return {"constraints_func": math.inf}
+    return {str(index): each for index, each in enumerate(listed)} if type(listed) is list else {}
