@@ -230,6 +230,14 @@ def test_a_bad_result_of_constraints_func_is_an_error_that_keeps_the_value(retur
     assert study.trials[0].value == 5
 
 
+def test_the_search_goes_on_past_a_trial_whose_constraints_func_raised():
+    study = legacy_study(lambda trial: [0 / trial.number], n_startup_trials=2)
+    with pytest.raises(ZeroDivisionError):
+        study.optimize(lambda trial: trial.suggest_float("x", 0, 1) - 9, 1)
+    study.optimize(lambda trial: trial.suggest_float("x", 0, 1), 3)
+    assert study.trials[0].value < 0 <= study.best_value
+
+
 def test_it_warns_if_constraints_func_has_given_nothing():
     study = legacy_study(lambda trial: [0.0], n_startup_trials=1)
     study.add_trial(create_trial(params={"x": 0.5, "y": 0.5}, distributions=SQUARE, value=1))

@@ -68,7 +68,7 @@ class Observer:
         """Bring `n_complete` and `cube` up to date."""
         for trial in self._cursor.read():
             self._questions.update(_questions_of(trial))
-            if trial.state is TrialState.COMPLETE:
+            if has_outcomes(trial):
                 self._shared.add(trial)
                 self.n_complete += 1
         if self.cube.space is not self._shared.space:
@@ -87,7 +87,7 @@ class Observer:
         _, points, complete, spent, trials = zip(*self._rows, strict=True)
         all_points, is_complete = np.array(points), np.array(complete)
         placed: Mask = ~np.isnan(all_points).any(axis=1)
-        outcomes = outcomes_of([t for t in trials if t.state is TrialState.COMPLETE])
+        outcomes = outcomes_of(list(filter(has_outcomes, trials)))
         return Observations(
             points=all_points[placed & is_complete],
             outcomes=outcomes[placed[is_complete]],
@@ -112,7 +112,12 @@ class Observer:
         if trial.interrupted:
             point[:] = np.nan
         spent = all(n in self.cube.space or d.size == 1 for n, d in trial.distributions.items())
-        return _Row(trial.number, point, trial.state is TrialState.COMPLETE, spent, trial)
+        return _Row(trial.number, point, has_outcomes(trial), spent, trial)
+
+
+def has_outcomes(trial: TrialRecord) -> bool:
+    """A trial whose `constraints_func` has failed lacks some, and counts as a failed one."""
+    return trial.state is TrialState.COMPLETE and "constraints_func" not in trial.constraints
 
 
 def _questions_of(trial: TrialRecord) -> list[tuple[str, BaseDistribution]]:

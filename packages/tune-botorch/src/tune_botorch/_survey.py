@@ -7,12 +7,11 @@ import numpy as np
 
 from tune_core.distributions import Categorical
 from tune_core.samplers import TrialRecord
-from tune_core.trial import TrialState
 
 from ._branches import BranchingCube
 from ._conditions import Condition, Examples, infer
 from ._cube import Array, Cube, Mask
-from ._observations import Observations, fixed_point_of, if_near, outcomes_of, plan_of
+from ._observations import Observations, fixed_point_of, has_outcomes, if_near, outcomes_of, plan_of
 from ._ranges import ranges_of, same_kind
 
 
@@ -38,7 +37,7 @@ class Survey:
             points.append(plain.encode(self._codes_of(trial, names)))
             for name in names:
                 self._has[name][row] = True
-        self._complete: Mask = np.array([trial.state is TrialState.COMPLETE for trial in trials])
+        self._complete: Mask = np.array(list(map(has_outcomes, trials)))
         self._examples = Examples(np.array(points), np.array([trial.number for trial in trials]))
 
         parents = self._parents()
@@ -57,7 +56,7 @@ class Survey:
             all(name in names or d.size == 1 for name, d in trial.distributions.items())
             for trial, names in zip(trials, self._names, strict=True)
         ]
-        outcomes = outcomes_of([trial for trial in trials if trial.state is TrialState.COMPLETE])
+        outcomes = outcomes_of(list(filter(has_outcomes, trials)))
         within = (np.abs(points - 0.5) <= 0.5 + 1e-9).all(axis=1)
         current = within & self.cube.offered(points) & ~self._edits.any(axis=1)
         return Observations(

@@ -1,33 +1,37 @@
+import multiprocessing
+import os
 import runpy
 import signal
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
+import torch
 
 import tune_core as tune
 from tune_core.trial import TrialState
 
 EXAMPLE = str(Path(__file__).parents[4] / "examples/torch_pruning.py")
-KILLED_IN_TRIAL_2 = """
-import os, runpy, signal, sys, tune_core
 
-def report(trial, value, step, real=tune_core.Trial.report):
-    if (trial.number, step) == (2, 3):
-        os.kill(os.getpid(), signal.SIGKILL)
-    real(trial, value, step)
 
-tune_core.Trial.report = report
-runpy.run_path(sys.argv[1], run_name="__main__")
-"""
+def run_until_killed_in_trial_2():
+    def report(trial, value, step, real=tune.Trial.report):
+        if (trial.number, step) == (2, 3):
+            os.kill(os.getpid(), signal.SIGKILL)
+        real(trial, value, step)
+
+    torch.set_num_threads(1)  # the parent's pool of threads is not forked
+    tune.Trial.report = report
+    runpy.run_path(EXAMPLE, run_name="__main__")
 
 
 @pytest.mark.filterwarnings("ignore::tune_core.exceptions.ExperimentalWarning")
 def test_the_example_resumes_from_its_checkpoint_after_a_kill(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    first_run = subprocess.run([sys.executable, "-c", KILLED_IN_TRIAL_2, EXAMPLE])
-    assert first_run.returncode == -signal.SIGKILL
+    runpy.run_path(EXAMPLE)  # so that both runs share its slow imports
+    first_run = multiprocessing.get_context("fork").Process(target=run_until_killed_in_trial_2)
+    first_run.start()
+    first_run.join()
+    assert first_run.exitcode == -signal.SIGKILL
 
     script = runpy.run_path(EXAMPLE, run_name="__main__")
     study = script["study"]

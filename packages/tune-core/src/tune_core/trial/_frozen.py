@@ -16,6 +16,13 @@ from ..distributions._identity import identity
 from ._base import BaseTrial
 
 
+def _not_optunas(trial: "FrozenTrial") -> NoReturn:
+    raise AttributeError(
+        "This function of Optuna's needs one of Optuna's trials. Import it from tune_core "
+        "instead, or convert the study with tune_core.interop.to_optuna."
+    )
+
+
 @total_ordering
 class FrozenTrial(BaseTrial):
     """A trial as it stood when it was read. Changing it leaves the study alone.
@@ -115,15 +122,9 @@ class FrozenTrial(BaseTrial):
     def _categoricals(self) -> dict[str, Categorical]:  # type: ignore[override]
         return {}
 
-    @cached_property
-    def _trial_id(self) -> NoReturn:
-        """Only Optuna's code asks for this. In a sampler's or pruner's hook, it is set."""
-        raise AttributeError(
-            "This function of Optuna's needs one of Optuna's trials. Import it from tune_core "
-            "instead, or convert the study with tune_core.interop.to_optuna."
-        )
-
-    _validate = property(_trial_id.func)
+    # Only Optuna's code asks for these. In a sampler's or pruner's hook, the first is set.
+    _trial_id = cached_property(_not_optunas)
+    _validate = property(_not_optunas)
 
     def _suggest(self, name: str, distribution: BaseDistribution, keep_type: bool) -> Any:
         known = self._known_params()
