@@ -150,6 +150,56 @@ def test_what_matters_counts_pruned_trials():
     assert found["value"]["kind"] > 0.3
 
 
+def closing_in(seed, n_trials=100):
+    """As a sampler and a pruner leave a study: after five trials, only the very good finish."""
+    study, rng = create_study(), random.Random(seed)
+    space = {"x": Float(0, 1), "kind": Categorical([0, 2]), "idle": Float(0, 1)}
+    for number in range(n_trials):
+        params = {name: rng.random() for name in space} | {"kind": rng.choice([0, 2])}
+        if survives := number >= 5 and number % 2:
+            params = {"x": 0.004 * 0.97**number, "kind": 0, "idle": rng.uniform(0.45, 0.55)}
+        loss, done = params["x"] + params["kind"], survives or number < 5
+        trial = create_trial(
+            state=TrialState.COMPLETE if done else TrialState.PRUNED,
+            value=loss if done else None,
+            params=params,
+            distributions=space,
+            intermediate_values={0: loss + 1},
+        )
+        study.add_trial(trial)
+    return study
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_survivors_that_crowd_round_the_best_do_not_set_the_scale(seed):
+    summary = summarize(closing_in(seed))
+    shares = summary.importances["value"]
+    assert shares["kind"] > 0.6  # of the variance it has 1, x has 1/12, and idle has none
+    assert shares["idle"] < 0.03
+    assert [edge["name"] for edge in summary.at_edge] == ["x"]
+
+
+def test_a_small_gain_is_no_larger_because_poor_trials_were_pruned():
+    study = with_values([9, 8, 7, 6, 5])
+    for number in range(40):
+        study.add_trial(create_trial(value=1 - number / 1e6))
+        study.add_trials([create_trial(state=TrialState.PRUNED)] * 4)
+    assert not summarize(study).progress["improving"]
+
+
+def test_a_run_of_failures_does_not_pass_for_levelling_off():
+    study = with_values(range(40, 0, -1))
+    study.optimize(fail, 16, catch=Exception)
+    assert "Still improving: the last 10 trials took the best value from 11 to 1." in str(
+        summarize(study)
+    )
+
+
+def test_a_plain_effect_in_too_few_trials_is_not_called_noise():
+    text = str(summarize(study_of(lambda trial: trial.suggest_float("x", 0, 1), 9)))
+    assert "What matters\n  Too early to say: that takes 10 " in text
+
+
 @pytest.mark.parametrize("sign", [1, -1])
 @pytest.mark.parametrize(
     ("losses", "improving"),
@@ -269,6 +319,14 @@ def test_a_conditional_parameter_is_at_the_edge_for_its_own_objective():
     study = study_of(objective, directions=["minimize", "maximize"])
     study.set_metric_names(["loss", "score"])
     assert "depth = 6 is at the high end of 1 to 6, for the best score." in str(summarize(study))
+
+
+def test_failures_are_grouped_whatever_temporary_files_they_name():
+    study = create_study()
+    for name in "tmpab_cdefg", "tmp5c58ba9c", "tmp.XkQzRwPbAa", "fedcbaab-ab12", "4ab1f0aa", "data":
+        notes = {"fail_reason": f"OSError: cannot open /scratch/{name}/x"}
+        study.add_trial(create_trial(state=TrialState.FAIL, system_attrs=notes))
+    assert [group["trials"] for group in summarize(study).failures] == [[0, 1, 2, 3, 4], [5]]
 
 
 def test_failures_are_grouped_by_cause_whatever_numbers_they_quote():

@@ -121,6 +121,24 @@ def test_a_study_without_a_result_has_a_report(state, tmp_path):
     assert ("No trial is complete" if state else "No trials yet") in Page(study, tmp_path).text
 
 
+def test_a_report_never_replaces_a_database(tmp_path):
+    url = f"sqlite:///{tmp_path}/s.db"
+    study = tune_core.create_study(storage=url, study_name="s")
+    study.add_trial(tune_core.create_trial(value=7))
+    (tmp_path / "closed.db").write_bytes(b"SQLite format 3\0")
+    for name in "s.db", "s.db-wal", "closed.db":
+        with pytest.raises(FileExistsError, match="a database's file"):
+            write_report(study, tmp_path / name)
+    assert tune_core.load_study(storage=url, study_name="s").best_value == 7
+
+
+def test_a_report_can_go_to_the_home_directory(tmp_path, monkeypatch):
+    for variable in "HOME", "USERPROFILE":
+        monkeypatch.setenv(variable, str(tmp_path))
+    write_report(tune_core.create_study(), "~/r.html")
+    assert "No trials yet" in (tmp_path / "r.html").read_text(encoding="utf-8")
+
+
 def test_a_mistake_is_named_and_leaves_the_old_file(tmp_path, monkeypatch):
     study, path = tune_core.create_study(), tmp_path / "old.html"
     path.write_text("old")

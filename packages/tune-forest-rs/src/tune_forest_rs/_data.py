@@ -65,8 +65,9 @@ def _require_finite(array: Floats, name: str) -> None:
 
 def column_names(table: Any) -> list[Any]:
     """What a frame calls its columns. Arrow's `columns` are the data."""
-    columns = list(getattr(table, "columns", ()))
-    return table.column_names if columns and hasattr(type(table), "num_rows") else columns
+    return list(
+        getattr(table, "column_names" if hasattr(type(table), "num_rows") else "columns", ())
+    )
 
 
 def feature_names(X: Any) -> NDArray[np.object_] | None:

@@ -9,7 +9,8 @@ from .._model.record import TrialRecord
 _MAX_LINE = 300
 # An exit status or a signal is the cause. Other numbers are the trial's own: values, sizes, times.
 _STATUS = re.compile(r"(?:status|signal) (-?\d+)")
-_INCIDENTAL = re.compile(r"-?\d[\w.+-]*")
+# So are digests and the names of temporary files, though they may begin with a letter.
+_INCIDENTAL = re.compile(r"(?:-?\d|[\da-f]{8}|\btmp\.?\w{8})[\w.+-]*")
 
 
 class Failures(TypedDict):

@@ -12,6 +12,7 @@ from .._model.record import TrialRecord, TrialState
 
 MIN_TRIALS = 20
 _MIN_RECENT = 10
+_MIN_EARLY = 5
 _WORTHWHILE = 0.01
 _LARGEST = 1e300  # stands in for an infinity, so that differences can be taken
 
@@ -27,17 +28,22 @@ class Progress(TypedDict):
 
 
 def progress(finished: Sequence[TrialRecord], best: Sequence[TrialRecord]) -> Progress | None:
-    """Judge the last quarter of the trials since the first result. None if there are too few."""
-    trials = list(dropwhile(lambda trial: not _has_result(trial), finished))
+    """Judge the last quarter of the trials since the first result. None if there are too few.
+
+    Failed trials are left out: a full disk or Ctrl-C is no sign that nothing better is to be found.
+    """
+    judged = (trial for trial in finished if trial.state is not TrialState.FAIL)
+    trials = list(dropwhile(lambda trial: not _has_result(trial), judged))
     if len(trials) < MIN_TRIALS:
         return None
     n_recent = max(_MIN_RECENT, len(trials) // 4)
     earlier = list(filter(_has_result, trials[:-n_recent]))
     recent = set(trials[-n_recent:])
     newcomers = [trial for trial in best if trial in recent]
+    n_early = max(_MIN_EARLY, sum(map(_has_result, trials[:MIN_TRIALS])))
     values = min(earlier, key=lambda trial: trial.losses or ()).values or ()
     return {
-        "improving": bool(newcomers) and _gains(_losses(earlier), _losses(newcomers)),
+        "improving": bool(newcomers) and _gains(_losses(earlier), _losses(newcomers), n_early),
         "n_recent": n_recent,
         "n_recent_best": len(newcomers),
         "earlier_best": values[0] if len(values) == 1 else None,
@@ -52,9 +58,9 @@ def _losses(trials: Sequence[TrialRecord]) -> NDArray[np.float64]:
     return np.array([trial.losses for trial in trials]).clip(-_LARGEST, _LARGEST)
 
 
-def _gains(earlier: NDArray[np.float64], newcomers: NDArray[np.float64]) -> bool:
+def _gains(earlier: NDArray[np.float64], newcomers: NDArray[np.float64], n_early: int) -> bool:
     """Whether some newcomer would still be undominated if it were a little worse."""
-    margins = _WORTHWHILE * np.array([_lead(column) for column in earlier.T])
+    margins = _WORTHWHILE * np.array([_lead(column, n_early) for column in earlier.T])
     if earlier.shape[1] == 1:
         # A loss that falls from 50 to 5 has improved, however far off the ordinary trials are.
         margin = min(margins[0], _WORTHWHILE * abs(earlier.min()) or np.inf)
@@ -63,10 +69,10 @@ def _gains(earlier: NDArray[np.float64], newcomers: NDArray[np.float64]) -> bool
     return bool(undominated(np.vstack([earlier, handicapped]))[len(earlier) :].any())
 
 
-def _lead(losses: NDArray[np.float64]) -> float:
+def _lead(losses: NDArray[np.float64], n_early: int) -> float:
     """How far the best loss is ahead of an ordinary one from the start of the search.
 
-    Later trials crowd round the best, which would make any gain look large.
+    Later ones crowd round the best or are pruned, which would make any gain look large.
     """
     finite = losses[abs(losses) < _LARGEST]
-    return float(np.median(finite[:MIN_TRIALS]) - finite.min()) if len(finite) else 0.0
+    return float(np.median(finite[:n_early]) - finite.min()) if len(finite) else 0.0

@@ -69,7 +69,7 @@ def estimated_losses(
     return np.append(losses, np.where(np.isnan(guesses), math.inf, np.maximum(guesses, floor)))
 
 
-def shortfalls(losses: Floats) -> Floats:
+def shortfalls(losses: Floats, trials: Sequence[TrialRecord]) -> Floats:
     """The logarithm of 1 plus each loss's gap to the best, in gaps of an ordinary early trial.
 
     Diverged trials would drown the others in plain losses. Ranks would blow up the tiny
@@ -79,7 +79,9 @@ def shortfalls(losses: Floats) -> Floats:
     scaled = np.where(np.isnan(losses), math.nan, 0.0)
     gaps = losses[finite] / 4 - losses[finite].min(initial=math.inf) / 4  # lest they overflow
     if gaps.any():
-        unit = float(np.median(gaps[:_N_EARLY])) or float(np.median(gaps[gaps > 0]))
+        # Pruned ones too: all but the first few complete trials have survived by being good.
+        early = np.array([trial.number for trial in trials])[finite].argsort()[:_N_EARLY]
+        unit = float(np.median(gaps[early])) or float(np.median(gaps[gaps > 0]))
         scaled[finite] = np.log1p(np.minimum(gaps, _MAX_RATIO * unit) / unit)
     scaled[losses == math.inf] = scaled[finite].max(initial=1)
     scaled[losses == -math.inf] = -1

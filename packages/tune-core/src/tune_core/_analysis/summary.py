@@ -8,7 +8,6 @@ import numpy as np
 
 from .._model.direction import direction_names
 from .._model.history import History
-from .._model.pareto import pareto_front
 from .._model.record import TrialState
 from ..importance._additive import effects
 from ..importance._base import shares
@@ -21,15 +20,8 @@ from .progress import MIN_TRIALS, Progress, progress
 from .sections import Section, as_html, as_text
 from .shortfalls import enough_trials, estimated_losses, shortfalls
 from .text import brief, counted, json_ready, label, shortened
-from .trials import in_state, snapshot
-
-STATE_NAMES = {
-    TrialState.COMPLETE: "complete",
-    TrialState.PRUNED: "pruned",
-    TrialState.FAIL: "failed",
-    TrialState.RUNNING: "running",
-    TrialState.WAITING: "waiting",
-}
+from .trials import STATE_NAMES as STATE_NAMES
+from .trials import best_of, in_state, objective_names, snapshot
 
 _MAX_BEST = 5
 _MAX_COLUMNS = 6
@@ -85,12 +77,9 @@ class Summary:
 
 def summarize(study: Study) -> Summary:
     """Read the study once, and judge it."""
-    study = snapshot(study)
-    history = study._history()
-    count = len(history.directions)
-    objectives = study.metric_names or [f"value{f' {n}' * (count > 1)}" for n in range(count)]
+    history = snapshot(study)._history()
+    objectives, best = objective_names(history), best_of(history)
     complete = in_state(history.trials, TrialState.COMPLETE)
-    best = pareto_front(complete) if count > 1 else [history.best] if history.best else []
 
     importances, at_edge = _judge_params(history, objectives)
     states = Counter(trial.state for trial in history.trials)
@@ -117,13 +106,19 @@ def _judge_params(
     at_edge: list[Edge] = []
     for column, objective in enumerate(objectives if complete else []):
         losses = estimated_losses(history, complete, pruned, column)
-        response = shortfalls(losses)
+        response = shortfalls(losses, complete + pruned)
         found, telling = effects(columns, response)
         if telling and columns.n_rows >= _MIN_FOR_IMPORTANCES:
             importances[objective] = shares(found)
         if len(feasible):
             at_edge += edges(columns, response, feasible[losses[feasible].argmin()], objective)
     return importances, at_edge
+
+
+def by_importance(summary: Summary) -> list[str]:
+    """The parameters, first those that matter most to any objective."""
+    series = list(summary.importances.values())
+    return sorted(series[0] if series else (), key=lambda name: -max(s[name] for s in series))
 
 
 def sections(summary: Summary) -> list[Section]:
@@ -180,7 +175,8 @@ def _progress(summary: Summary) -> Section | None:
     if not summary.best_trials:
         return None
     if (found := summary.progress) is None:
-        note = f"Too early to say: that takes {MIN_TRIALS} trials, counted from the first result."
+        note = f"Too early to say: that takes {MIN_TRIALS} complete or pruned trials"
+        note += ", counted from the first result."
         return Section("Progress", notes=[note])
     n_best, before = found["n_recent_best"], found["earlier_best"]
     if not n_best:
@@ -199,16 +195,19 @@ def _progress(summary: Summary) -> Section | None:
 
 def _importances(summary: Summary) -> Section | None:
     series = list(summary.importances.values())
+    n_judged = summary.counts["complete"] + summary.counts["pruned"]
     if not series:
         note = "No parameter's own effect stands out from the noise yet."
+        if n_judged < _MIN_FOR_IMPORTANCES:
+            note = f"Too early to say: that takes {_MIN_FOR_IMPORTANCES} complete or pruned trials."
         return Section("What matters", notes=[note]) if summary.best_trials else None
-    names = sorted(series[0], key=lambda name: -max(each[name] for each in series))
+    names = by_importance(summary)
     rows = [[brief(n), *(f"{each[n]:4.0%}" for each in series)] for n in names[:_MAX_IMPORTANCES]]
     header = ["", *map(brief, summary.importances)] if len(summary.directions) > 1 else []
     notes = []
     if len(names) > len(rows):
         notes.append(f"Not shown: {counted(len(names) - len(rows), 'lesser parameter')}.")
-    if summary.counts["complete"] + summary.counts["pruned"] < _ROUGH_BELOW:
+    if n_judged < _ROUGH_BELOW:
         notes.append("With so few trials, these shares are rough.")
     return Section("What matters", header, rows, notes)
 

@@ -8,6 +8,8 @@ from typing import Any
 from .._engine.engine import Engine
 from .._engine.strategy import Strategy
 from .._engine.writer import HistoryWriter
+from .._model.history import History
+from .._model.pareto import pareto_front
 from .._model.record import TrialRecord, TrialState
 from .._validation import check_float
 from ..distributions import Categorical
@@ -18,6 +20,14 @@ from .text import label as label
 from .text import labels as labels
 
 Target = Callable[[FrozenTrial], float]
+
+STATE_NAMES = {
+    TrialState.COMPLETE: "complete",
+    TrialState.PRUNED: "pruned",
+    TrialState.FAIL: "failed",
+    TrialState.RUNNING: "running",
+    TrialState.WAITING: "waiting",
+}
 
 
 def _checked(study: Any) -> Study:
@@ -51,6 +61,32 @@ def snapshot(study: Study) -> Study:
 def in_state(trials: Iterable[TrialRecord], state: TrialState) -> list[TrialRecord]:
     """Those of the trials that are in `state`."""
     return [trial for trial in trials if trial.state is state]
+
+
+def best_of(history: History) -> list[TrialRecord]:
+    """The best feasible trial, or with several objectives the front."""
+    if len(history.directions) > 1:
+        return pareto_front(history.trials)
+    return [] if history.best is None else [history.best]
+
+
+def objective_names(history: History) -> list[str]:
+    """What heads each objective's column."""
+    count = len(history.directions)
+    names: list[str] | None = history.system_attrs.get("metric_names")
+    return names or [f"value{f' {index}' * (count > 1)}" for index in range(count)]
+
+
+def state_of(trial: TrialRecord) -> str:
+    """One word."""
+    if trial.state is TrialState.COMPLETE and not trial.feasible:
+        return "infeasible"
+    return STATE_NAMES[trial.state]
+
+
+def params_of(trial: TrialRecord) -> dict[str, Any]:
+    """Its parameters, or those that it waits with."""
+    return dict(trial.fixed_params) if trial.state is TrialState.WAITING else trial.params
 
 
 def target_values(trials: Iterable[TrialRecord], target: Target) -> list[float]:

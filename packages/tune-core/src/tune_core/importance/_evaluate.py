@@ -84,7 +84,7 @@ def _with_pruned(
         series = [np.append(target_losses(study, complete, target), [math.inf] * len(pruned))]
     # All parameters are fitted, or one would be credited with the effects of those left out.
     columns = Columns(complete + pruned)
-    results = [effects(columns, shortfalls(losses)) for losses in series]
+    results = [effects(columns, shortfalls(losses, complete + pruned)) for losses in series]
     if not all(telling for _, telling in results):
         warn_of_no_signal()
     return [{name: found.get(name, 0.0) for name in names} for found, _ in results]

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._analysis.summary import Summary
+from ..._analysis.summary import Summary, by_importance
 from ..._analysis.text import brief
 from ..._analysis.trials import chosen_names, records, snapshot
 from ..._model.record import TrialRecord
@@ -54,7 +54,7 @@ def _plots(study: Study, summary: Summary) -> Iterator[Captioned]:
             )
             seen = "" if len(names) == 2 else f" of all {len(names)} objectives, seen in two"
             yield axes, f"The best trade-offs{seen}.{_limits(names[i], x)}{_limits(names[j], y)}"
-    if len(ranked := _ranked(list(summary.importances.values()))) > 1:
+    if len(ranked := by_importance(summary)) > 1:
         shown = {
             title: {name: found[name] for name in ranked[:_MAX_BARS]}
             for title, found in summary.importances.items()
@@ -135,13 +135,8 @@ def _both(x: Objective, y: Objective) -> Any:
     return lambda trial: (x(trial), y(trial))
 
 
-def _ranked(series: Sequence[dict[str, float]]) -> list[str]:
-    names = series[0] if series else []
-    return sorted(names, key=lambda name: -max(each[name] for each in series))
-
-
-def _only(limit: int, names: Sequence[str], by_importance: bool) -> str:
-    which = f"{limit} most important" if by_importance else f"first {limit}"
+def _only(limit: int, names: Sequence[str], is_ranked: bool) -> str:
+    which = f"{limit} most important" if is_ranked else f"first {limit}"
     return f" Shown are the {which} of {len(names):,} parameters." if len(names) > limit else ""
 
 

@@ -1,6 +1,7 @@
 """Putting the report together."""
 
 import os
+import re
 from collections.abc import Iterator
 from datetime import datetime
 from html import escape
@@ -14,6 +15,7 @@ from ...study import Study
 from .figures import figures
 from .tables import TrialTables
 
+_SQLITE = b"SQLite format 3\0"
 # No script runs and nothing is fetched, whatever a study's names hold.
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 _STYLE = """
@@ -44,16 +46,30 @@ summary { cursor: pointer; padding: 0.15em 0 }
 def write_report(study: Study, path: str | os.PathLike[str]) -> None:
     """Write the study's summary, plots and trials as one HTML file that needs no network.
 
-    It needs the `plot` extra. A file at `path` is replaced, once the whole report is ready.
+    It needs the `plot` extra. A file at `path` is replaced, once the whole report is ready,
+    unless it is a database.
     """
     if not isinstance(path, str | os.PathLike):
         raise TypeError(f"path must be the name of a file, such as 'report.html', got {path!r}.")
-    file = Path(path)
+    file = Path(path).expanduser()
     if file.is_dir():
         raise IsADirectoryError(f"{str(path)!r} is a directory. Name a file for the report.")
     if not file.parent.is_dir():
         raise FileNotFoundError(f"There is no directory {str(file.parent)!r} for the report.")
+    if _is_database(file):
+        raise FileExistsError(f"{str(path)!r} is a database's file. Name another for the report.")
     file.write_text("\n".join(_page(snapshot(study))), encoding="utf-8")
+
+
+def _is_database(file: Path) -> bool:
+    """Whether it is a SQLite file, or one of the two that SQLite keeps beside it."""
+    main = Path(re.sub("-(wal|shm)$", "", str(file)))
+    if not main.is_file():
+        return False
+    if Path(f"{main}-wal").exists():  # it is in use, and closing it here would drop SQLite's locks
+        return True
+    with open(main, "rb") as opened:
+        return opened.read(len(_SQLITE)) == _SQLITE
 
 
 def _page(study: Study) -> Iterator[str]:

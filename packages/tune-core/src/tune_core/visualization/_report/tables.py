@@ -5,9 +5,9 @@ from typing import Any
 
 from ..._analysis.failures import gist
 from ..._analysis.sections import html_table
-from ..._analysis.summary import STATE_NAMES, Summary
+from ..._analysis.summary import Summary
 from ..._analysis.text import brief, shortened
-from ..._analysis.trials import in_state, records
+from ..._analysis.trials import in_state, params_of, records, state_of
 from ..._model.record import TrialRecord, TrialState
 from ...study import Study
 
@@ -22,10 +22,10 @@ class TrialTables:
 
     def __init__(self, study: Study, summary: Summary) -> None:
         self._trials, self._summary = records(study), summary
-        names = list(dict.fromkeys(name for trial in self._trials for name in _params(trial)))
+        names = list(dict.fromkeys(name for trial in self._trials for name in params_of(trial)))
         self._names = names if len(names) <= _MAX_PARAM_COLUMNS else []
         self._texts = {
-            "parameters": lambda trial: "" if self._names else _listed(_params(trial)),
+            "parameters": lambda trial: "" if self._names else _listed(params_of(trial)),
             "constraints": lambda trial: _listed(trial.constraints),
             "attributes": lambda trial: _listed(trial.user_attrs),
             "note": _note,
@@ -65,20 +65,15 @@ class TrialTables:
         return f'<div class="trials">{table}</div>'
 
     def _row(self, trial: TrialRecord) -> list[str]:
-        infeasible = trial.state is TrialState.COMPLETE and not trial.feasible
-        params, timed = _params(trial), trial.started is not None and trial.ended is not None
+        params, timed = params_of(trial), trial.started is not None and trial.ended is not None
         return [
             str(trial.number),
-            "infeasible" if infeasible else STATE_NAMES[trial.state],
+            state_of(trial),
             *map(brief, trial.values or [""] * len(self._summary.directions)),
             *(brief(params.get(name, "")) for name in self._names),
             f"{(trial.ended or 0) - (trial.started or 0):.3f}" if timed else "",
             *(text(trial) for text in self._texts.values()),
         ]
-
-
-def _params(trial: TrialRecord) -> Mapping[str, Any]:
-    return trial.fixed_params if trial.state is TrialState.WAITING else trial.params
 
 
 def _listed(entries: Mapping[str, Any]) -> str:
