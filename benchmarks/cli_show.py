@@ -4,11 +4,14 @@ Both read the same study, each from its own SQLite file. Optuna's command has no
 `best-trial` and `trials` do less than the `show` that they stand beside.
 """
 
+import json
 import math
+import sqlite3
 import subprocess
 import sys
 import tempfile
 import time
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 
@@ -34,6 +37,32 @@ def objective(trial, n_steps):
     return loss
 
 
+def store_for_optuna(study, url):
+    """Fill Optuna's tables directly, as it takes minutes to write so many trials itself."""
+    trials = tune_core.interop.to_optuna(study).trials
+    theirs = optuna.create_study(storage=url, study_name="s")
+    with closing(sqlite3.connect(url.removeprefix("sqlite:///"))) as database, database:
+
+        def insert(table, *row):
+            database.execute(f"INSERT INTO {table} VALUES (NULL{', ?' * len(row)})", row)
+
+        for key, trial in enumerate(trials, 1):
+            times = trial.datetime_start, trial.datetime_complete
+            insert("trials", trial.number, 1, trial.state.name, *map(str, times))
+            for name, each in trial.distributions.items():
+                text = optuna.distributions.distribution_to_json(each)
+                insert("trial_params", key, name, each.to_internal_repr(trial.params[name]), text)
+            for index, value in enumerate(trial.values or ()):
+                insert("trial_values", key, index, value, "FINITE")
+            for step, value in trial.intermediate_values.items():
+                insert("trial_intermediate_values", key, step, value, "FINITE")
+            for name, value in trial.system_attrs.items():
+                insert("trial_system_attributes", key, name, json.dumps(value))
+    read = theirs.get_trials(deepcopy=False)
+    for field in "state", "params", "values", "intermediate_values":
+        assert [getattr(t, field) for t in read] == [getattr(t, field) for t in trials]
+
+
 def command(*arguments):
     return partial(subprocess.run, arguments, check=True, capture_output=True)
 
@@ -42,7 +71,7 @@ def rows(folder, n_steps):
     ours, theirs = (f"sqlite:///{folder}/{name}{n_steps}.db" for name in ("tune", "optuna"))
     study = tune_core.create_study(storage=ours, study_name="s", sampler="random", random_state=0)
     study.optimize(partial(objective, n_steps=n_steps), N_TRIALS)  # so the log is a real run's
-    tune_core.interop.to_optuna(study, storage=theirs)
+    store_for_optuna(study, theirs)
     their_command = Path(sys.executable).with_name("optuna")
     for form, their_name in ("table", "best-trial"), ("json", "trials"), ("csv", "trials"):
         their_form = "value" if form == "csv" else form

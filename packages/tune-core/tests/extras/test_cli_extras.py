@@ -1,6 +1,7 @@
 """The commands that need more than NumPy, and the shell example."""
 
 import os
+import signal
 import sqlite3
 import subprocess
 import sys
@@ -125,3 +126,14 @@ def test_report_writes_a_page_and_never_over_a_database():
     assert "no directory" in refuse("report s -o nowhere/r.html")
     succeed("report s")
     assert "&lt;b&gt;" in Path("report.html").read_text("utf-8")
+
+
+def test_sigterm_takes_back_half_a_conversion(monkeypatch):
+    tune_core.create_study(storage="sqlite:///s.db").optimize(objective, 3)
+    monkeypatch.setattr(
+        "tune_core._cli.convert._show_progress",
+        lambda _, n_written: n_written == 2 and signal.raise_signal(signal.SIGTERM),
+    )
+    with pytest.raises(SystemExit, match="143"):
+        succeed("convert s.db o.db")
+    assert optuna.get_all_study_names("sqlite:///o.db") == []

@@ -1,8 +1,10 @@
 """The `tune-study` command. Each subcommand is a function of its parsed options."""
 
 import os
+import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib import import_module
 
 from ..exceptions import TuneError
@@ -15,7 +17,7 @@ _ENDED_BY_A_CLOSED_PIPE = 141  # what a shell reports for SIGPIPE
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command line, and return its exit status."""
     try:
-        with terminal.in_charge():
+        with terminal.in_charge(), _unwinding_on_sigterm():
             options = parse(sys.argv[1:] if arguments is None else arguments)
             module, function = options.handler.split(":")
             getattr(import_module(f".{module}", __name__), function)(options)
@@ -32,6 +34,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.excepthook = lambda *_: None
         raise
     return 0
+
+
+@contextmanager
+def _unwinding_on_sigterm() -> Iterator[None]:
+    """So that half-done work, such as a conversion, is taken back as it is after Ctrl-C."""
+    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 def _in_words(error: Exception) -> str:

@@ -125,9 +125,14 @@ def _to_optuna(optuna: Any, options: Namespace) -> None:
     theirs = _their_storage(optuna, options.target, target, write=True)
     _refuse_taken(names, optuna.get_all_study_names(theirs))
     for export in exports:
-        export.write(theirs)
         count = counted(len(export.trials), "trial")
+        export.write(theirs, on_progress=partial(_show_progress, count))
+        terminal.set_status("")
         terminal.say(f"Copied {export.study_name!r} to Optuna: {count}.")
+
+
+def _show_progress(total: str, n_written: int) -> None:
+    terminal.set_status(f"{n_written:,} of {total}")  # Optuna can take minutes to write them
 
 
 def _refuse_foreign_file(target: RDBStorage | None) -> None:

@@ -54,7 +54,12 @@ class Export:
         if "metric_names" in self.notes:
             self.notes[METRIC_NAMES] = self.notes.pop("metric_names")
 
-    def write(self, storage: Any = None, study_name: str | None = None) -> optuna.Study:
+    def write(
+        self,
+        storage: Any = None,
+        study_name: str | None = None,
+        on_progress: Callable[[int], object] = lambda n_written: None,
+    ) -> optuna.Study:
         """Create the Optuna study."""
         name = self.study_name if study_name is None else study_name
         with unannounced():
@@ -62,18 +67,19 @@ class Export:
                 storage=storage, study_name=name, directions=self.directions
             )
         try:
-            self._fill(study)
+            self._fill(study, on_progress)
         except BaseException:  # a part must not pass for the whole
             study._storage.delete_study(study._study_id)
             raise
         return study
 
-    def _fill(self, study: optuna.Study) -> None:
+    def _fill(self, study: optuna.Study, on_progress: Callable[[int], object]) -> None:
         for key, value in self.user_attrs.items():
             study.set_user_attr(key, value)
         for key, value in self.notes.items():
             study._storage.set_study_system_attr(study._study_id, key, value)
-        for trial in self.trials:
+        for n_written, trial in enumerate(self.trials):
+            on_progress(n_written)
             # `add_trial` would refuse an enqueued number outside its range, which Optuna does hold.
             study._storage.create_new_trial(study._study_id, trial)
 
