@@ -76,6 +76,15 @@ def test_values_stay_text_and_other_braces_stay_braces():
     assert not Path("y").exists()
 
 
+def test_a_parameter_may_choose_the_program():
+    Path("my tools").mkdir()
+    for name in "1", "2":
+        Path("my tools", name).write_text(f"#!/bin/sh\necho {name}\n")
+        Path("my tools", name).chmod(0o755)
+    succeed("run s.db --sampler grid -p k=int:1:2 -- 'my tools/{k}'")
+    assert sorted(trial.value for trial in stored().trials) == [1, 2]
+
+
 def test_a_mistyped_place_is_named():
     said = succeed(f"{RUN} --trials 1 -- sh -c 'echo 1' {{y}}")
     assert "No argument has {x}" in said.err
@@ -210,10 +219,12 @@ def test_a_stopped_run_ends_its_programs_and_the_next_resumes_from_their_checkpo
     with started(line, *program) as runner:
         signal.signal(signal.SIGINT, before)
         children = pids(4)
+        assert "died" not in succeed("show s.db").out
         runner.send_signal(number)
         assert "Traceback" not in runner.communicate()[1]
     assert runner.returncode == (143 if cause == "SIGTERM" else -number)
     wait_until(lambda: not any(map(is_alive, children)))
+    assert ("It left 2 trials running" in succeed("show s.db").out) == (cause == "SIGKILL")
 
     succeed(line, *program)
     assert states() == ["FAIL"] * 2 + ["COMPLETE"] * 3
@@ -264,6 +275,7 @@ def test_a_terminal_gets_a_bar_that_counts_earlier_runs():
         ("echo {x}", "end the line with --"),
         ("-- no-such-program {x}", "no program 'no-such-program'"),
         ("-- 'echo 1'", "word of its own"),
+        ("-- './my-sim --x {x}'", "word of its own"),
         ("-- ./data {x}", "not executable"),
         ("-- ./my-sim {x}", "no #! line"),
         ("-- my-sim {x}", "Write ./my-sim"),

@@ -21,6 +21,7 @@ from .._analysis.trials import snapshot
 from .._model.direction import direction_names
 from .._model.history import History
 from .._model.record import TrialRecord, TrialState
+from ..storages._sql import liveness
 from ..study import Study, get_all_study_names, load_study
 from . import locations, terminal, trials
 from .formats import as_csv, as_json
@@ -91,6 +92,7 @@ def show(options: Namespace) -> None:
 
 
 def _render(study: Study, options: Namespace) -> str:
+    abandoned = _abandoned(study)
     study = snapshot(study)  # the summary and the trials must be of one moment
     history = study._history()
     best = set(trials.best_of(history))
@@ -105,12 +107,25 @@ def _render(study: Study, options: Namespace) -> str:
         tables = [_table("Best trials" if is_cut else "Trials", listed, history)]
         if is_cut:
             tables.append(_running(history))
+        if abandoned:
+            note = f"It left {counted(abandoned, 'trial')} running until the study is resumed."
+            tables.append(Section("A runner has died", notes=[note]))
         return "\n\n".join(filter(None, [str(summarize(study)), as_text(filter(None, tables))]))
     fields = [trials.fields_of(trial, trial in best) for trial in listed]
     if options.format == "json":
         return as_json({"summary": summarize(study).to_dict(), "trials": fields})
     columns = trials.flattened(fields, history)
     return as_csv([columns, *zip(*columns.values(), strict=True)])
+
+
+def _abandoned(study: Study) -> int:
+    """How many running trials have lost their process. Only a writer may fail and retry them."""
+    address = study._engine.writer.address
+    assert address is not None
+    owners = {trial.owner for trial in study._history().running.values() if trial.owner}
+    dead = {owner for owner in owners if liveness.is_dead(address[0]._database, owner)}
+    # One that has merely finished meanwhile has recorded its trials.
+    return sum(trial.owner in dead for trial in study._history().running.values())
 
 
 def _table(title: str, listed: Sequence[TrialRecord], history: History) -> Section | None:
@@ -144,7 +159,8 @@ def _watch(study: Study, options: Namespace) -> None:
     while True:
         history, size = study._history(), shutil.get_terminal_size()
         drawn = [(number, len(trial.codes)) for number, trial in history.running.items()]
-        if seen != (seen := (len(history.trials), len(history.finished), drawn, size)):
+        counts = len(history.trials), len(history.finished), _abandoned(study)
+        if seen != (seen := (counts, drawn, size)):
             text = _render(study, options)
             if redraws:
                 lines = text.split("\n")[: size.lines - 1]

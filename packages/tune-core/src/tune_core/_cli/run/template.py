@@ -1,5 +1,6 @@
 """A command line with places for a trial's values."""
 
+import glob
 import os
 import re
 import shutil
@@ -26,7 +27,9 @@ class Template:
         self._place = re.compile(rf"\{{(?P<text>\{{(?:{known})\}})\}}|\{{(?P<name>{known})\}}")
         found = (match for each in arguments for match in self._place.finditer(each))
         self.names = {match["name"] for match in found if match["name"]}
-        if not self._place.search(arguments[0]):
+        start = self._place.split(arguments[0])[0]
+        # A program's name may have a place, but so does a whole command line that was quoted.
+        if start == arguments[0] or (" " in start and not glob.glob(f"{glob.escape(start)}*")):
             _check_program(arguments[0])
         rest = " ".join(self._place.sub("", each) for each in arguments)
         unknown = dict.fromkeys(re.findall(r"(?<![${])\{[^\W\d][\w.-]*\}", rest))
