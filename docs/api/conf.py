@@ -6,7 +6,7 @@ templates_path = ["."]
 exclude_patterns = ["autosummary"]
 default_role = "literal"
 autodoc_member_order = "groupwise"
-autodoc_preserve_defaults = True
+toc_object_entries_show_parents = "hide"
 napoleon_use_ivar = True
 # scikit-learn adds these to every estimator, with links into its own manual.
 routed = "fit", "predict", "predict_proba", "predict_log_proba", "score"
