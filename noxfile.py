@@ -286,7 +286,9 @@ def api(session: nox.Session) -> None:
 @nox.session(python="3.12")
 def newest(session: nox.Session) -> None:
     """Test the forests and the searches with scikit-learn 1.10, which needs Python 3.12."""
-    session.install("pytest", "pandas", "polars", "scikit-learn==1.10.*", *wheels(*WITHOUT_TORCH))
+    session.install(
+        "pytest", "pandas", "polars", "pyarrow", "scikit-learn==1.10.*", *wheels(*WITHOUT_TORCH)
+    )
     run_tests(
         session,
         *(*own_tests("forest-rs"), *extra_tests("forest-rs"), *own_tests("sklearn")),

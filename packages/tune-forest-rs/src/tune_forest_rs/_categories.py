@@ -47,12 +47,6 @@ def _columns(table: Any) -> Iterator[Any]:
     return (table[name] for name in column_names(table)) if _is_frame(table) else iter(table.T)
 
 
-def _spelt_out(column: Any) -> Any:
-    """NumPy would read the nulls of an Arrow dictionary column as its first value."""
-    is_dictionary = type(getattr(column, "type", None)).__name__ == "DictionaryType"
-    return column.cast(column.type.value_type) if is_dictionary else column
-
-
 def _has_category_dtype(column: Any) -> bool:
     dtype = column.dtype if hasattr(column, "dtype") else column.type
     kind = type(getattr(dtype, "pyarrow_dtype", dtype)).__name__
@@ -233,7 +227,7 @@ def _as_numbers(table: Any, features: set[int], categories: Categories) -> NDArr
             "Categorical features not supported with sparse inputs. Pass X.toarray()."
         )
     cells, names = np.empty(table.shape, np.float32, order="F"), column_names(table)
-    for feature, column in enumerate(map(_spelt_out, _columns(table))):
+    for feature, column in enumerate(_columns(table)):
         label = _label(names, feature)
         if feature in features:
             factors = _factors(column, label)

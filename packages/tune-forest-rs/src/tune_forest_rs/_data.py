@@ -31,7 +31,7 @@ def as_array(data: Any, name: str, *, keeps_none: bool = False) -> NDArray[Any]:
     if isinstance(data, np.ma.MaskedArray) and np.ma.is_masked(data):
         raise ValueError(f"{name} has masked cells. Pass {name}.filled(np.nan) or drop them.")
     try:
-        array = np.asarray(data)
+        array = np.asarray(_spelt_out(data))
     except ValueError as error:
         raise ValueError(f"{name} is not rectangular: {error}") from None
     if array.dtype.kind == "c":
@@ -40,6 +40,14 @@ def as_array(data: Any, name: str, *, keeps_none: bool = False) -> NDArray[Any]:
         # pandas.NA converts to no number.
         return np.where(np.asarray(data.isna()), np.nan, array)
     return array
+
+
+def _spelt_out(data: Any) -> Any:
+    """NumPy would read the nulls of an Arrow dictionary column as one of its values."""
+    if hasattr(type(data), "num_rows") and hasattr(data, "from_arrays"):
+        return data.from_arrays([_spelt_out(each) for each in data.columns], data.column_names)
+    is_dictionary = type(getattr(data, "type", None)).__name__ == "DictionaryType"
+    return data.cast(data.type.value_type) if is_dictionary else data
 
 
 def as_floats(

@@ -124,6 +124,13 @@ def test_an_arrow_table_equals_a_polars_frame():
     assert forest.feature_names_in_.tolist() == list(SEEN)
 
 
+def test_the_nulls_of_an_arrow_dictionary_of_numbers_are_missing():
+    arrow = pytest.importorskip("pyarrow")
+    values, y = [1.0, 2.0, None, 3.0, None], [1, 2, 9, 3, 9]
+    table = arrow.table({"a": arrow.array(values).dictionary_encode()})
+    assert ExtraTreesRegressor(3, random_state=0).fit(table, y).predict(table).tolist() == y
+
+
 def test_a_name_that_the_frame_lacks_is_refused():
     with pytest.raises(ValueError, match=r"'shrub' which is not a valid feature name.*'tree'"):
         RandomForestRegressor(2, categorical_features=["shrub"]).fit(pl.DataFrame(SEEN), Y)
