@@ -41,7 +41,7 @@ def check_states(states: Any) -> Container[TrialState] | None:
     if states is None or (isinstance(states, Container) and not isinstance(states, Iterable)):
         return states
     try:
-        return frozenset(map(TrialState, states if isinstance(states, Iterable) else [states]))
+        return tuple(map(TrialState, states if isinstance(states, Iterable) else [states]))
     except ValueError:
         raise TypeError(
             f"states must be a list such as [TrialState.COMPLETE], got {states!r}."
