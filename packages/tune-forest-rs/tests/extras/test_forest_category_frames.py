@@ -128,7 +128,9 @@ def test_the_nulls_of_an_arrow_dictionary_of_numbers_are_missing():
     arrow = pytest.importorskip("pyarrow")
     values, y = [1.0, 2.0, None, 3.0, None], [1, 2, 9, 3, 9]
     table = arrow.table({"a": arrow.array(values).dictionary_encode()})
-    assert ExtraTreesRegressor(3, random_state=0).fit(table, y).predict(table).tolist() == y
+    forest, array = ExtraTreesRegressor(3, random_state=0), np.array(values, float)[:, None]
+    expected = forest.fit(array, y).predict(array)
+    np.testing.assert_array_equal(forest.fit(table, y).predict(table), expected)
 
 
 def test_a_name_that_the_frame_lacks_is_refused():
