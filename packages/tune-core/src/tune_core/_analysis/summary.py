@@ -20,8 +20,7 @@ from .progress import MIN_TRIALS, Progress, progress
 from .sections import Section, as_html, as_text
 from .shortfalls import enough_trials, estimated_losses, shortfalls
 from .text import brief, counted, json_ready, label, shortened
-from .trials import STATE_NAMES as STATE_NAMES
-from .trials import best_of, in_state, objective_names, snapshot
+from .trials import STATE_NAMES, best_of, in_state, objective_names, snapshot
 
 _MAX_BEST = 5
 _MAX_COLUMNS = 6

@@ -69,11 +69,6 @@ def existing_study(argument: str, name: str | None, *, read_only: bool = True) -
     return load_study(study_name=name, storage=storage, read_only=read_only)
 
 
-def is_sqlite_file(path: Path) -> bool:
-    """Whether the file begins as SQLite's do."""
-    return first_bytes(path).startswith(b"SQLite format 3\0")
-
-
 def first_bytes(path: Path) -> bytes:
     """Enough to tell a file's kind; nothing if there is no such regular file."""
     if not path.is_file():

@@ -1,7 +1,6 @@
 """The commands that only look: list, show and report."""
 
 import gc
-import re
 import select
 import shutil
 import sys
@@ -15,9 +14,9 @@ from typing import Any
 
 from .. import visualization
 from .._analysis.sections import Section, as_text
-from .._analysis.summary import STATE_NAMES, summarize
+from .._analysis.summary import summarize
 from .._analysis.text import brief, counted, printable
-from .._analysis.trials import snapshot
+from .._analysis.trials import STATE_NAMES, best_of, objective_names, params_of, snapshot, state_of
 from .._model.direction import direction_names
 from .._model.history import History
 from .._model.record import TrialRecord, TrialState
@@ -95,7 +94,7 @@ def _render(study: Study, options: Namespace) -> str:
     abandoned = _abandoned(study)
     study = snapshot(study)  # the summary and the trials must be of one moment
     history = study._history()
-    best = set(trials.best_of(history))
+    best = set(best_of(history))
     listed = trials.ranked(history, best)
     is_table = options.format == "table"
     top = _TRIALS_IN_A_TABLE if options.top is None and is_table else options.top
@@ -129,13 +128,13 @@ def _abandoned(study: Study) -> int:
 
 
 def _table(title: str, listed: Sequence[TrialRecord], history: History) -> Section | None:
-    objectives = trials.objective_names(history)
-    params = [trials.params_of(trial) for trial in listed]
+    objectives = objective_names(history)
+    params = [params_of(trial) for trial in listed]
     names = list(dict.fromkeys(name for each in params for name in each))
     rows = [
         [
             str(trial.number),
-            trials.state_of(trial),
+            state_of(trial),
             *(map(brief, trial.values) if trial.values else [""] * len(objectives)),
             *(brief(given.get(name, ""), _CELL_WIDTH) for name in names),
         ]
@@ -188,7 +187,5 @@ def report(options: Namespace) -> None:
     study = locations.existing_study(options.storage, options.name)
     output = Path(options.output).absolute()
     locations.check_file(output, may_be_new=True)
-    if locations.is_sqlite_file(Path(re.sub("-(wal|shm)$", "", str(output)))):
-        raise ValueError(f"{output} is a database's file. Give -o another name.")
     visualization.write_report(study, output)
     terminal.say(f"Wrote {output}")

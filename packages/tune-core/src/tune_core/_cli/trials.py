@@ -5,18 +5,11 @@ from datetime import datetime
 from typing import Any
 
 from .._analysis.text import brief
+from .._analysis.trials import params_of, state_of
 from .._model.history import History
-from .._model.pareto import pareto_front
 from .._model.record import TrialRecord, TrialState
 
 _AFTER_THE_COMPLETE = TrialState.PRUNED, TrialState.FAIL, TrialState.RUNNING, TrialState.WAITING
-
-
-def best_of(history: History) -> list[TrialRecord]:
-    """The best feasible trial, or with several objectives the front."""
-    if len(history.directions) > 1:
-        return pareto_front(history.trials)
-    return [] if history.best is None else [history.best]
 
 
 def ranked(history: History, best: set[TrialRecord]) -> list[TrialRecord]:
@@ -28,25 +21,6 @@ def ranked(history: History, best: set[TrialRecord]) -> list[TrialRecord]:
         return 1, _AFTER_THE_COMPLETE.index(trial.state)
 
     return sorted(history.trials, key=merit)
-
-
-def objective_names(history: History) -> list[str]:
-    """What heads each objective's column."""
-    count = len(history.directions)
-    names: list[str] | None = history.system_attrs.get("metric_names")
-    return names or [f"value{f' {index}' * (count > 1)}" for index in range(count)]
-
-
-def state_of(trial: TrialRecord) -> str:
-    """One word."""
-    if trial.state is TrialState.COMPLETE and not trial.feasible:
-        return "infeasible"
-    return "failed" if trial.state is TrialState.FAIL else trial.state.name.lower()
-
-
-def params_of(trial: TrialRecord) -> dict[str, Any]:
-    """Its parameters, or those that it waits with."""
-    return dict(trial.fixed_params) if trial.state is TrialState.WAITING else trial.params
 
 
 def in_a_line(trial: TrialRecord, history: History) -> str:

@@ -9,7 +9,7 @@ from optuna.study import StudyDirection
 from optuna.study._frozen import FrozenStudy
 
 from ..._analysis.text import json_ready, label, labels
-from ..._analysis.trials import is_number
+from ..._analysis.trials import best_of, is_number
 from ..._model.record import TrialRecord
 from ...distributions import Categorical, Float, Int
 from ...interop._vocabulary import (
@@ -21,7 +21,6 @@ from ...interop._vocabulary import (
     their_trial,
 )
 from ...study import Study
-from ..trials import best_of
 
 TRIAL_IDS_OF_A_STUDY = 10**9
 
