@@ -13,9 +13,9 @@ from cli_cases import files, refuse
 
 import tune_core
 from tune_core import Categorical, Float
-from tune_core._cli.dashboard import mirror
-from tune_core._cli.dashboard.server import application
-from tune_core._cli.dashboard.storage import LiveStorage
+from tune_core._cli.dashboard import application
+from tune_core.interop import _live_study
+from tune_core.interop._live_storage import LiveStorage
 from tune_core.storages import RDBStorage
 
 URL = "sqlite:///s.db"
@@ -57,9 +57,9 @@ def test_each_look_translates_only_new_and_unfinished_trials(monkeypatch):
     running = study.ask(SPACE)
     live.get_all_studies()
     assert len(live.get_all_trials(0)) == 6
-    real = mirror.their_trial
+    real = _live_study.their_trial
     monkeypatch.setattr(
-        mirror, "their_trial", lambda *a: translated.append(a[0].number) or real(*a)
+        _live_study, "their_trial", lambda *a: translated.append(a[0].number) or real(*a)
     )
     study.tell(running, 7)
     study.tell(study.ask(SPACE), 8)

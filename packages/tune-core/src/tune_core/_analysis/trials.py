@@ -1,8 +1,7 @@
-"""Reading a study for analysis and display: its trials, a value for each, and text for choices."""
+"""Reading a study for analysis and display: its trials, and what is shown of each."""
 
 import copy
-import math
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from .._engine.engine import Engine
@@ -12,12 +11,8 @@ from .._model.history import History
 from .._model.pareto import pareto_front
 from .._model.record import TrialRecord, TrialState
 from .._validation import check_float
-from ..distributions import Categorical
-from ..distributions._identity import identity
 from ..study import Study
 from ..trial import FrozenTrial
-from .text import label as label
-from .text import labels as labels
 
 Target = Callable[[FrozenTrial], float]
 
@@ -107,39 +102,3 @@ def chosen_names(trials: Iterable[TrialRecord], params: Sequence[str] | None) ->
     if missing := [name for name in names if name not in known]:
         raise ValueError(f"No trial with a result has {missing}. The parameters are {known}.")
     return names
-
-
-def is_number(value: Any) -> bool:
-    """Whether a parameter's value has a place on a numeric axis."""
-    return type(value) in (int, float) and abs(value) < math.inf
-
-
-class Levels:
-    """A parameter seen as categories: every choice and value that the trials show, with labels.
-
-    Attributes:
-        labels: Distinct text for each category, choices first and in their order, numbers last.
-    """
-
-    def __init__(self, name: str, trials: Iterable[TrialRecord]) -> None:
-        self._name = name
-        having = [trial for trial in trials if name in trial.codes]
-        values: dict[Hashable, Any] = {}
-        for distribution in dict.fromkeys(trial.distributions[name] for trial in having):
-            if isinstance(distribution, Categorical):
-                values |= zip(distribution._keys, distribution.choices, strict=True)
-        seen = {self._key(trial): trial.param(name) for trial in having}
-        values |= sorted(seen.items(), key=lambda e: e[1] if is_number(e[1]) else -math.inf)
-        self._indexes = {key: index for index, key in enumerate(values)}
-        self.labels = labels(values.values())
-
-    def index(self, trial: TrialRecord) -> int:
-        """The category of a trial that has the parameter."""
-        return self._indexes[self._key(trial)]
-
-    def _key(self, trial: TrialRecord) -> Hashable:
-        distribution, code = trial.distributions[self._name], trial.codes[self._name]
-        if isinstance(distribution, Categorical) and code is not None:
-            key: Hashable = distribution._keys[code]
-            return key
-        return identity(trial.param(self._name)), 0

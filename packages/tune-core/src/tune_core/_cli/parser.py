@@ -263,7 +263,7 @@ def _dashboard(commands: Any) -> None:
     parser = _command(
         commands,
         "dashboard",
-        "dashboard.server:serve",
+        "dashboard:serve",
         """
         Follow a storage's studies in optuna-dashboard.
 

@@ -6,7 +6,9 @@ from typing import Any
 
 import optuna
 
-from .._analysis.trials import Levels, is_number, label, records
+from .._analysis.levels import Levels, is_number
+from .._analysis.text import label
+from .._analysis.trials import records
 from .._model.direction import direction_names
 from .._model.record import TrialRecord
 from .._validation import plain

@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 
 import optuna
 
-from .._analysis.trials import labels
+from .._analysis.text import labels
 from .._model.history import History
 from .._model.record import TrialRecord, TrialState, new_entries
 from ..distributions import BaseDistribution, Categorical

@@ -4,8 +4,8 @@ import itertools
 from collections.abc import Callable
 from typing import Any, NoReturn
 
-from .._cli.dashboard.mirror import Mirror
-from .._cli.dashboard.storage import LiveStorage
+from ._live_storage import LiveStorage
+from ._live_study import LiveStudy
 
 _ADVICE = "Import the function from tune_core instead, or convert the study with to_optuna."
 
@@ -27,10 +27,10 @@ class ReadingStorage(LiveStorage):
         self.get_all_studies()  # it may be a new one
         return super().get_study_id_from_name(study_name)
 
-    def _mirror(self, study_id: int) -> Mirror:
+    def _live(self, study_id: int) -> LiveStudy:
         if study_id == 0 or isinstance(study_id, str):
             raise KeyError(f"Optuna's code was given a tune study or trial. {_ADVICE}")
-        return super()._mirror(study_id)
+        return super()._live(study_id)
 
 
 def _refuse(*_: Any, **__: Any) -> NoReturn:

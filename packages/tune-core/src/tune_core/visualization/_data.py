@@ -8,16 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._analysis.levels import Levels, is_number
 from .._analysis.text import shortened
-from .._analysis.trials import (
-    Levels,
-    Target,
-    chosen_names,
-    in_state,
-    is_number,
-    records,
-    target_values,
-)
+from .._analysis.trials import Target, chosen_names, in_state, records, target_values
 from .._model.direction import StudyDirection
 from .._model.record import TrialRecord, TrialState
 from .._validation import check_text

@@ -8,11 +8,13 @@ from optuna.distributions import CategoricalDistribution
 from optuna.study import StudyDirection
 from optuna.study._frozen import FrozenStudy
 
-from ..._analysis.text import json_ready, label, labels
-from ..._analysis.trials import best_of, is_number
-from ..._model.record import TrialRecord
-from ...distributions import Categorical, Float, Int
-from ...interop._vocabulary import (
+from .._analysis.levels import is_number
+from .._analysis.text import json_ready, label, labels
+from .._analysis.trials import best_of
+from .._model.record import TrialRecord
+from ..distributions import Categorical, Float, Int
+from ..study import Study
+from ._vocabulary import (
     METRIC_NAMES,
     TheirDistribution,
     TheirTrial,
@@ -20,12 +22,11 @@ from ...interop._vocabulary import (
     their_distribution,
     their_trial,
 )
-from ...study import Study
 
 TRIAL_IDS_OF_A_STUDY = 10**9
 
 
-class Mirror:
+class LiveStudy:
     """Callers take turns.
 
     Attributes:

@@ -12,10 +12,10 @@ from optuna.study import StudyDirection
 from optuna.study._frozen import FrozenStudy
 from optuna.trial import FrozenTrial, TrialState
 
-from ...exceptions import StorageInternalError
-from ...storages import RDBStorage
-from ...study import get_all_study_names, load_study
-from .mirror import TRIAL_IDS_OF_A_STUDY, Mirror
+from ..exceptions import StorageInternalError
+from ..storages import RDBStorage
+from ..study import get_all_study_names, load_study
+from ._live_study import TRIAL_IDS_OF_A_STUDY, LiveStudy
 
 READ_ONLY = "tune-study dashboard only looks at studies, and cannot change them."
 
@@ -26,37 +26,37 @@ class LiveStorage(BaseStorage):
     def __init__(self, storage: RDBStorage) -> None:
         self._storage = storage
         self._lock = threading.RLock()
-        self._mirrors: dict[str, Mirror] = {}
+        self._studies: dict[str, LiveStudy] = {}
         self._ids = itertools.count()
 
     def get_all_studies(self) -> list[FrozenStudy]:
         with self._lock:
-            known, names = dict(self._mirrors), get_all_study_names(self._storage)
+            known, names = dict(self._studies), get_all_study_names(self._storage)
             studies = []
             for name in names:
                 with suppress(KeyError):  # it has just been deleted
                     studies.append(self._current(name, known.get(name)))
-            self._mirrors = {study.study_name: self._mirrors[study.study_name] for study in studies}
+            self._studies = {study.study_name: self._studies[study.study_name] for study in studies}
             return studies
 
-    def _current(self, name: str, mirror: Mirror | None) -> FrozenStudy:
-        if mirror is not None:
+    def _current(self, name: str, live: LiveStudy | None) -> FrozenStudy:
+        if live is not None:
             with suppress(StorageInternalError):
-                return mirror.frozen()
+                return live.frozen()
         study = load_study(study_name=name, storage=self._storage, read_only=True)
-        self._mirrors[name] = Mirror(study, next(self._ids))
-        return self._mirrors[name].frozen()
+        self._studies[name] = LiveStudy(study, next(self._ids))
+        return self._studies[name].frozen()
 
-    def _mirror(self, study_id: int) -> Mirror:
-        return {mirror.study_id: mirror for mirror in self._mirrors.values()}[study_id]
+    def _live(self, study_id: int) -> LiveStudy:
+        return {live.study_id: live for live in self._studies.values()}[study_id]
 
     def _study(self, study_id: int) -> FrozenStudy:
         with self._lock:
-            return self._mirror(study_id).frozen()
+            return self._live(study_id).frozen()
 
     def get_study_id_from_name(self, study_name: str) -> int:
         with self._lock:
-            return self._mirrors[study_name].study_id
+            return self._studies[study_name].study_id
 
     def get_study_name_from_id(self, study_id: int) -> str:
         return self._study(study_id).study_name
@@ -74,7 +74,7 @@ class LiveStorage(BaseStorage):
         self, study_id: int, deepcopy: bool = True, states: Container[TrialState] | None = None
     ) -> list[FrozenTrial]:
         with self._lock:
-            trials = self._mirror(study_id).trials()
+            trials = self._live(study_id).trials()
         trials = [trial for trial in trials if states is None or trial.state in states]
         return copy.deepcopy(trials) if deepcopy else trials
 
@@ -88,7 +88,7 @@ class LiveStorage(BaseStorage):
     def best_trials(self, study_id: int) -> list[FrozenTrial]:
         """What tune's `Study` calls best."""
         with self._lock:
-            return self._mirror(study_id).best_trials()
+            return self._live(study_id).best_trials()
 
     def _refuse(self, *_: Any, **__: Any) -> NoReturn:
         raise StorageInternalError(READ_ONLY)

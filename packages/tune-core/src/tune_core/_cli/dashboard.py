@@ -12,10 +12,10 @@ from socketserver import ThreadingMixIn
 from typing import Any
 from wsgiref.simple_server import WSGIRequestHandler, WSGIServer
 
-from ..._extras import import_extra
-from ...storages import RDBStorage
-from .. import locations
-from ..formats import as_csv
+from .._extras import import_extra
+from ..storages import RDBStorage
+from . import locations
+from .formats import as_csv
 
 
 class _Handler(WSGIRequestHandler):
@@ -60,7 +60,7 @@ def _is_loopback(host: str) -> bool:
 
 def application(storage: RDBStorage, private_host: str | None) -> Any:
     """The WSGI application. With a `private_host`, it answers only to that and to loopback."""
-    from .storage import READ_ONLY, LiveStorage
+    from ..interop._live_storage import READ_ONLY, LiveStorage
 
     bottle = import_extra("bottle", "dashboard")
     serializer = import_extra("optuna_dashboard._serializer", "dashboard")

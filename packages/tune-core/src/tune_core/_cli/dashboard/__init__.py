@@ -1,1 +1,0 @@
-"""`tune-study dashboard`: optuna-dashboard over a tune database."""
