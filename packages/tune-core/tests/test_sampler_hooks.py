@@ -196,6 +196,14 @@ def test_a_hook_cannot_change_the_study(change):
     assert [trial.state for trial in study.trials] == [TrialState.FAIL]
 
 
+@pytest.mark.parametrize("ask", [tune.Study.ask, lambda study: study.ask_batch(2)])
+def test_a_trial_whose_first_hook_raises_is_not_left_running(ask):
+    study = tune.create_study(sampler=sampler_with(before_trial=lambda *_: 1 / 0))
+    with pytest.raises(ZeroDivisionError):
+        ask(study)
+    assert [trial.state for trial in study.trials] == [TrialState.FAIL]
+
+
 def test_a_hook_reads_the_study_and_keeps_notes_as_in_optuna(tmp_path):
     def before_trial(self, study, trial):
         assert isinstance(study, tune.Study)

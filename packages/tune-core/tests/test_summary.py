@@ -188,7 +188,7 @@ def test_a_small_gain_is_no_larger_because_poor_trials_were_pruned():
 
 
 def test_a_run_of_failures_does_not_pass_for_levelling_off():
-    study = with_values(range(40, 0, -1))
+    study = with_values(range(40, 0, -1), sampler="random")
     study.optimize(fail, 16, catch=Exception)
     assert "Still improving: the last 10 trials took the best value from 11 to 1." in str(
         summarize(study)

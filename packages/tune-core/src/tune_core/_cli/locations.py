@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ..storages import RDBStorage
 from ..storages._sql.sqlite import SQLite
+from ..storages._sql.urls import url_of_file
 from ..study import Study, get_all_study_names, load_study
 
 _MAX_NAMES_SHOWN = 10
@@ -16,8 +17,7 @@ def url_of(argument: str) -> str:
         return argument
     if not argument:
         raise ValueError("The storage's path is empty.")
-    path = str(Path(argument).absolute())
-    return "sqlite:///" + re.sub("%(?=[0-9a-fA-F]{2})", "%25", path).replace("?", "%3F")
+    return url_of_file(Path(argument).absolute())
 
 
 def file_of(storage: RDBStorage) -> Path | None:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
-from .._model.outcome import Outcome
+from .._model.outcome import Outcome, failed_by
 from .._model.record import TrialRecord, TrialState
 from .._model.values import constraint_entry
 from ..distributions import BaseDistribution, Categorical
@@ -99,7 +99,12 @@ class Engine:
                 return None
             trial = self.history.trials[number]
             if self._search is not None and self._search._has_hooks:
-                self.consult(lambda search: search._begin(trial))
+                try:
+                    self.consult(lambda search: search._begin(trial))
+                except BaseException as error:
+                    # The caller never receives this trial, so could never end it.
+                    self.finish(trial, failed_by(error))
+                    raise
             return trial
 
     def exhausted(self) -> bool:

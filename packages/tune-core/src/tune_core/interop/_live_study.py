@@ -11,7 +11,7 @@ from optuna.study._frozen import FrozenStudy
 from .._analysis.levels import is_number
 from .._analysis.text import json_ready, label, labels
 from .._analysis.trials import best_of
-from .._model.record import TrialRecord
+from .._model.record import DIRECTORY_KEY, TrialRecord
 from ..distributions import Categorical, Float, Int
 from ..study import Study
 from ._vocabulary import (
@@ -74,7 +74,7 @@ class LiveStudy:
         # The dashboard shows no system attributes, and takes constraints as a list of finite ones.
         notes, most = record.system_attrs, sys.float_info.max
         trial.user_attrs = json_ready(
-            {key: notes[key] for key in ("fail_reason", "directory") if key in notes}
+            {key: notes[key] for key in ("fail_reason", DIRECTORY_KEY) if key in notes}
             | record.user_attrs
         )
         trial.system_attrs = {"fixed_params": json_ready(dict(record.fixed_params))}

@@ -9,7 +9,7 @@ from .. import syntax
 
 MAX_LINE_BYTES = 2**20
 
-_KEYS = "value", "values", "constraints", "attributes", "user_attrs", "step"
+_KEYS = "value", "values", "constraints", "attributes", "step"
 
 
 class Lines:
@@ -86,9 +86,7 @@ def result_in(line: str, n_objectives: int) -> Result:
         constraint_entry(name, _number("constraint", value))
         for name, value in _object(fields, "constraints").items()
     )
-    return Result(
-        values, constraints, _object(fields, "user_attrs") | _object(fields, "attributes")
-    )
+    return Result(values, constraints, _object(fields, "attributes"))
 
 
 def _are_numbers(words: list[str]) -> bool:

@@ -43,10 +43,15 @@ def database_at(url: str) -> Database:
     raise ValueError(f"storage must be 'sqlite:///file.db' or 'postgresql://...', got {shown}.")
 
 
+def url_of_file(path: Path) -> str:
+    """The URL of a SQLite file, with whatever a URL would misread escaped."""
+    return "sqlite:///" + re.sub("%(?=[0-9a-fA-F]{2})", "%25", str(path)).replace("?", "%3F")
+
+
 def _sqlite(name: str, query: str) -> SQLite:
     # The first release took the name as it stood, and the files that it made must still be found.
     path = Path(name if os.path.exists(name) else unquote(name)).resolve()
-    url = "sqlite:///" + re.sub("%(?=[0-9a-fA-F]{2})", "%25", str(path)).replace("?", "%3F")
+    url = url_of_file(path)
     options = dict(parse_qsl(query, keep_blank_values=True))
     options.pop("check_same_thread", None)  # a study may be used from any thread
     timeout = options.pop("timeout", None)
