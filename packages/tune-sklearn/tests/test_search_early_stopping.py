@@ -76,7 +76,12 @@ def test_under_a_budget_a_candidate_does_not_lose_for_its_held_back_rows(merit, 
 
     Watched.fits.clear()
     options = {"cv": StratifiedKFold(2), "scoring": score, "refit": False, "n_trials": 2}
-    tuned = AutoTune(Watched(max_iter=1), time_budget=1e6, **options).fit(X, y)
+    tuned = AutoTune(Watched(max_iter=1), time_budget=1e6, **options)
+    if hasattr(tuned, "set_callbacks"):  # they are told of every fit
+        from sklearn.callback import ScoringMonitor
+
+        tuned.set_callbacks(ScoringMonitor(scoring="accuracy"))
+    tuned.fit(X, y)
     assert (tuned.best_index_, len(Watched.fits)) == (1, n_fits)
     for (learnt, held, n_rounds), again in zip(Watched.fits[2:4], Watched.fits[4:], strict=False):
         assert again == (learnt | held, set(), n_rounds)

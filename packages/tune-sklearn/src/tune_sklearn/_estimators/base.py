@@ -264,8 +264,7 @@ class BaseSearchEstimator(Forwarding, ABC):
         self.study_ = search_study.study
         self.n_splits_ = evaluator.n_splits
         run = self._start(space, evaluator, search_study)
-        n_trials = run["n_trials"]
-        fit_callbacks = fit_callbacks.subtask("search", n_trials and n_trials * evaluator.n_splits)
+        fit_callbacks = fit_callbacks.subtask("search", evaluator.most_fits(run["n_trials"]))
         n_workers = effective_n_jobs(self.n_jobs)
         pool = Parallel(self.n_jobs, **evaluator.joblib_options) if n_workers > 1 else nullcontext()
         with fit_callbacks.task(), pool as parallel:

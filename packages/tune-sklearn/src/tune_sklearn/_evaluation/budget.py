@@ -16,7 +16,7 @@ from tune_core import Study, TrialPruned
 from tune_core.trial import FrozenTrial, TrialState
 
 from .._spaces.boosters import library_of
-from .._spaces.space import AsGiven, Params
+from .._spaces.space import FOUND_PARAMS, AsGiven, Params
 from .early_stopping import rounds_name
 from .evaluators import Checkpoint, FoldByFold, found_by
 from .fit_callbacks import FitCallbacks
@@ -69,6 +69,9 @@ class AgainstTheClock(FoldByFold):
         self._quickest_sample = math.inf
         self._power = 1.0  # of the number of rows, to which the last rehearsal's time grew
 
+    def most_fits(self, n_trials: int | None) -> None:
+        """Not known, since a candidate's folds may be fitted twice."""
+
     def resume(self, earlier: Sequence[FrozenTrial]) -> None:
         """Use as many folds as the trials of an earlier run did."""
         if earlier:
@@ -79,8 +82,10 @@ class AgainstTheClock(FoldByFold):
         self._fit_times = [
             t.user_attrs["mean_fit_time"] for t in earlier if "mean_fit_time" in t.user_attrs
         ]
-        if complete := [t for t in earlier if t.state is TrialState.COMPLETE]:
+        if complete := [t for t in earlier if t.state is TrialState.COMPLETE and not t.constraints]:
             self._reserve_for(max(complete, key=lambda trial: trial.value or 0))
+        stopped = (t.intermediate_values for t in complete if FOUND_PARAMS in t.user_attrs)
+        self._best_stopped = max((reports[max(reports)] for reports in stopped), default=-math.inf)
 
     def after_trial(self, study: Study, trial: FrozenTrial) -> None:
         """Keep time for the winner's refit, and stop when no candidate could still finish."""

@@ -57,6 +57,10 @@ class Evaluator(ABC):
     ) -> Rounds[list[Measurement]]:
         """Give one measurement for each fold."""
 
+    def most_fits(self, n_trials: int | None) -> int | None:
+        """How many fits so many trials can take, if that is known."""
+        return n_trials and n_trials * self.n_splits
+
     def found_params(self, params: Params, measured: list[Measurement]) -> Params:
         """What the evaluation has itself settled about a candidate."""
         return {}

@@ -3,6 +3,7 @@
 Scores compete only if they come from the same estimator, data, folds and metric.
 """
 
+import copy
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -119,6 +120,8 @@ def check_study(study: Any) -> None:
 
 def _new_study(sampler: BaseSampler | str, seed: int, **options: Any) -> Study:
     """A sampler's own seed comes before the search's."""
+    if getattr(type(sampler), "start", BaseSampler.start) is BaseSampler.start:
+        sampler = copy.deepcopy(sampler)  # one written for Optuna keeps its state in itself
     unseeded = getattr(sampler, "seed", None) is None
     return create_study(
         direction="maximize", sampler=sampler, random_state=seed if unseeded else None, **options
