@@ -78,9 +78,11 @@ def test_under_a_budget_a_candidate_does_not_lose_for_its_held_back_rows(merit, 
     options = {"cv": StratifiedKFold(2), "scoring": score, "refit": False, "n_trials": 2}
     tuned = AutoTune(Watched(max_iter=1), time_budget=1e6, **options)
     if hasattr(tuned, "set_callbacks"):  # they are told of every fit
-        from sklearn.callback import ScoringMonitor
+        from sklearn.callback import FitCallback
 
-        tuned.set_callbacks(ScoringMonitor(scoring="accuracy"))
+        hooks = "setup", "teardown", "on_fit_task_begin", "on_fit_task_end"
+        idle = dict.fromkeys(hooks, lambda self, estimator, context: None)
+        tuned.set_callbacks(type("Idle", (FitCallback,), idle)())
     tuned.fit(X, y)
     assert (tuned.best_index_, len(Watched.fits)) == (1, n_fits)
     for (learnt, held, n_rounds), again in zip(Watched.fits[2:4], Watched.fits[4:], strict=False):
