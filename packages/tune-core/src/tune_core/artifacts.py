@@ -5,11 +5,13 @@
 """
 
 import os
+from types import SimpleNamespace
 from typing import Any
 
 from ._engine.read_only import ReadOnlyWriter
 from ._engine.writer import finished_error
 from ._extras import import_extra
+from ._kinship import introduce_to_optuna
 from ._submodules import add_submodules, no_attribute
 from .study import Study
 from .trial import FrozenTrial, Trial
@@ -35,19 +37,20 @@ def upload_artifact(
             f"This is a copy of trial {study_or_trial.number}, so an artifact would not reach the "
             "study. Upload it to the running trial, or to the study."
         )
-    notes = _Notes(study_or_trial)
     # Whatever would refuse the note must do so before the file is copied.
     if isinstance(study_or_trial, Trial):
         record = study_or_trial._record
         if record.state.is_finished() and not record.given_up:
             raise finished_error(record)
-    elif isinstance(writer := study_or_trial._engine.writer, ReadOnlyWriter):
+    if isinstance(study_or_trial, Study) and isinstance(
+        writer := study_or_trial._engine.writer, ReadOnlyWriter
+    ):
         writer.refuse()
     artifact_id: str = _theirs().upload_artifact(
         artifact_store=artifact_store,
         file_path=os.fspath(file_path),
-        study_or_trial=notes,
-        storage=notes,
+        study_or_trial=study_or_trial,
+        storage=_storage_of(study_or_trial, storage),
         mimetype=mimetype,
         encoding=encoding,
     )
@@ -61,36 +64,23 @@ def get_all_artifact_meta(
 
     `storage` is not needed, since even a finished trial holds its own list.
     """
-    notes = _Notes(study_or_trial)
-    return list(_theirs().get_all_artifact_meta(notes, storage=notes))
+    list_artifacts = _theirs().get_all_artifact_meta
+    return list(list_artifacts(study_or_trial, storage=_storage_of(study_or_trial, storage)))
 
 
-class _Notes:
-    """One study's or trial's `system_attrs`. Optuna takes it for a study and its storage."""
-
-    _study_id = 0
-
-    def __init__(self, subject: Any) -> None:
-        if not isinstance(subject, Study | Trial | FrozenTrial):
-            raise TypeError(f"study_or_trial must be a tune study or trial, got {subject!r}.")
-        self._subject = subject
-
-    def get_study_system_attrs(self, study_id: int) -> dict[str, Any]:
-        subject = self._subject
-        if isinstance(subject, Study):
-            with subject._engine.lock:
-                return dict(subject._history().system_attrs)
-        return (
-            FrozenTrial(subject._record) if isinstance(subject, Trial) else subject
-        ).system_attrs
-
-    def set_study_system_attr(self, study_id: int, key: str, value: str) -> None:
-        subject = self._subject
-        if isinstance(subject, Trial):
-            subject._engine.set_entry(subject._record, "system_attrs", key, value)
-        elif isinstance(subject, Study):
-            with subject._engine.lock:
-                subject._engine.writer.write(("study_entry", "system_attrs", key, value))
+def _storage_of(subject: Any, given: Any) -> Any:
+    """Where Optuna's functions find the notes on a study or a trial of either library."""
+    optuna = _theirs("optuna")
+    introduce_to_optuna()
+    if isinstance(subject, Study):
+        return subject._storage
+    if isinstance(subject, Trial):
+        return subject.storage
+    if isinstance(subject, FrozenTrial):
+        return SimpleNamespace(get_trial_system_attrs=lambda _: subject.system_attrs)
+    if isinstance(subject, optuna.Study | optuna.trial.BaseTrial):
+        return given
+    raise TypeError(f"study_or_trial must be a study or a trial, got {subject!r}.")
 
 
 def _theirs(module: str = "optuna.artifacts") -> Any:

@@ -6,10 +6,10 @@ import io
 import json
 import socket
 from pathlib import Path
-from wsgiref.util import setup_testing_defaults
 
 import pytest
 from cli_cases import files, refuse
+from dashboard_requests import fetch, page, request
 
 import tune_core
 from tune_core import Categorical, Float
@@ -31,22 +31,6 @@ def new_study(name="s", **options):
     return tune_core.create_study(storage=URL, study_name=name, sampler="random", **options)
 
 
-def request(app, path, method="GET", host="localhost:8080"):
-    environ, answered = {"PATH_INFO": path, "REQUEST_METHOD": method, "HTTP_HOST": host}, []
-    setup_testing_defaults(environ)
-    body = b"".join(app(environ, lambda status, *_: answered.append(status)))
-    return int(answered[0][:3]), body.decode()
-
-
-def fetch(app, path):
-    def refuse_constant(name):
-        raise AssertionError(f"A browser cannot read {name}")
-
-    status, body = request(app, path)
-    assert status == 200, body
-    return json.loads(body, parse_constant=refuse_constant)
-
-
 def dashboard():
     return application(RDBStorage(URL), "127.0.0.1")
 
@@ -55,8 +39,8 @@ def test_each_look_translates_only_new_and_unfinished_trials(monkeypatch):
     study, live, translated = new_study(), LiveStorage(RDBStorage(URL)), []
     study.optimize(lambda trial: trial.suggest_float("x", 0, 1), 5)
     running = study.ask(SPACE)
-    live.get_all_studies()
-    assert len(live.get_all_trials(0)) == 6
+    study_id = live.get_study_id_from_name("s")
+    assert len(live.get_all_trials(study_id)) == 6
     real = _live_study.their_trial
     monkeypatch.setattr(
         _live_study, "their_trial", lambda *a: translated.append(a[0].number) or real(*a)
@@ -65,20 +49,22 @@ def test_each_look_translates_only_new_and_unfinished_trials(monkeypatch):
     study.tell(study.ask(SPACE), 8)
     for _ in range(2):
         live.get_all_studies()
-        assert [t.value for t in live.get_all_trials(0)] == [t.value for t in study.trials]
+        assert [t.value for t in live.get_all_trials(study_id)] == [t.value for t in study.trials]
     assert translated == [5, 6]
 
 
 def test_studies_come_and_go():
-    new_study("a").ask(SPACE)
+    (gone := new_study("a")).ask(SPACE)
     app = dashboard()
     tune_core.delete_study(study_name="a", storage=URL)
-    new_study("a", direction="maximize")
-    new_study("b")
+    a, b = new_study("a", direction="maximize"), new_study("b")
     listed = fetch(app, "/api/studies")["study_summaries"]
-    assert [(each["study_id"], each["study_name"]) for each in listed] == [(1, "a"), (2, "b")]
-    assert request(app, "/api/studies/0")[0] == 404
-    assert fetch(app, "/api/studies/1")["trials"] == []
+    assert [(each["study_id"], each["study_name"]) for each in listed] == [
+        (a._study_id, "a"),
+        (b._study_id, "b"),
+    ]
+    assert request(app, page(gone))[0] == 404
+    assert fetch(app, page(a))["trials"] == []
 
 
 @pytest.mark.parametrize("n_objectives", [1, 2])
@@ -86,9 +72,9 @@ def test_the_best_trials_are_feasible(n_objectives):
     study = new_study(directions=["minimize"] * n_objectives)
     study.tell(study.ask(SPACE), [0] * n_objectives, constraints={"m": float("inf")})
     app = dashboard()
-    assert fetch(app, "/api/studies/0")["best_trials"] == []
+    assert fetch(app, page(study))["best_trials"] == []
     study.tell(study.ask(SPACE), [1] * n_objectives, constraints={"m": 0})
-    assert [t["number"] for t in fetch(app, "/api/studies/0")["best_trials"]] == [1]
+    assert [t["number"] for t in fetch(app, page(study))["best_trials"]] == [1]
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -101,7 +87,7 @@ def test_what_optuna_cannot_hold_is_still_shown():
     study.tell(study.ask(space), float("nan"))
     study.enqueue_trial({"rate": 0.5})
     app = dashboard()
-    trials = fetch(app, "/api/studies/0")["trials"]
+    trials = fetch(app, page(study))["trials"]
     assert [t["state"] for t in trials] == ["Complete"] * 4 + ["Fail", "Waiting"]
     assert [(p["name"], p["param_external_value"]) for p in trials[0]["params"]] == [
         ("kind", "other")
@@ -112,17 +98,20 @@ def test_what_optuna_cannot_hold_is_still_shown():
 def test_its_csv_holds_no_formula():
     study = new_study()
     study.tell(study.ask({"k": Categorical(["=1+1"])}), -2)
-    rows = list(csv.reader(io.StringIO(request(dashboard(), "/csv/0")[1])))
+    rows = list(csv.reader(io.StringIO(request(dashboard(), f"/csv/{study._study_id}")[1])))
     assert rows[1] == ["0", "COMPLETE", "-2.0", "'=1+1"]
 
 
 def test_it_never_writes_and_answers_only_as_localhost():
-    new_study().optimize(lambda trial: trial.suggest_float("x", 0, 1), 3)
+    study = new_study()
+    study.optimize(lambda trial: trial.suggest_float("x", 0, 1), 3)
+    details, tell = page(study), f"/api/trials/{study.ask()._trial_id}/tell"
+    del study
     gc.collect()  # closes the writer's connection
     app, before = dashboard(), files()
-    assert fetch(app, "/api/studies/0/param_importances")["param_importances"][0][0]["name"] == "x"
-    for method, path in ("DELETE", "/api/studies/0"), ("POST", "/api/trials/0/tell"):
-        status, body = request(app, path, method)
+    assert fetch(app, f"{details}/param_importances")["param_importances"][0][0]["name"] == "x"
+    for method, path in ("DELETE", details), ("POST", tell), ("PUT", f"{details}/note"):
+        status, body = request(app, path, method, {"state": "Fail", "version": 1, "body": "a"})
         assert (status, "cannot change" in json.loads(body)["reason"]) == (405, True)
     assert request(app, "/api/studies", host="[::1]:8080")[0] == 200
     assert request(app, "/api/studies", host="elsewhere.example")[0] == 403
@@ -133,5 +122,6 @@ def test_a_taken_port_and_a_foreign_file_get_one_line():
     new_study()
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "Cannot listen" in refuse(f"dashboard s.db --port {taken.getsockname()[1]}")
+    assert "'nowhere' is not a directory" in refuse("dashboard s.db --artifact-dir nowhere")
     Path("notes").write_text("Not a study. " * 20)
     assert "not a database" in refuse("dashboard notes --port 0")

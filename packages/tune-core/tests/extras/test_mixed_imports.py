@@ -1,15 +1,14 @@
 """Scripts that change `import optuna`, but keep a line such as `from optuna.trial import ...`."""
 
 import copy
-import io
-import json
 import pickle
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from functools import cache, partial
 
 import optuna
 import optuna.terminator
 import pytest
+from dashboard_requests import fetch
 from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
 from optuna.study import StudyDirection
 from optuna.trial import TrialState
@@ -102,9 +101,69 @@ def test_optunas_pareto_front_knows_what_is_maximised():
     assert list(zip(front.x, front.y, strict=True)) == [(1, 0), (2, 1)]
 
 
-def test_optunas_plot_of_another_target_has_the_right_axes(study):
-    draw = partial(optuna.visualization.plot_slice, target=lambda t: t.number, target_name="t")
-    assert draw(study) == draw(to_optuna(study))
+def branching(trial):
+    value = score(trial)
+    if trial.params["kind"] == "a":
+        value += trial.suggest_categorical("depth", [1, 2, None]) or 0
+    trial.set_constraint("size", trial.params["n"] - 6)
+    if trial.number % 9 == 8:
+        raise ValueError
+    if len(trial.study.directions) > 1:
+        return value, trial.params["x"]
+    trial.report(value / 2, 0)
+    if trial.number % 9 == 7:
+        raise optuna.TrialPruned
+    return value
+
+
+@cache
+def study_and_copy(*directions):
+    study = tune.create_study(directions=directions, sampler="random", random_state=0)
+    study.set_metric_names(["gain", "cost"][: len(directions)])
+    study.optimize(branching, 40, catch=ValueError)
+    return study, to_optuna(study)
+
+
+ONE, TWO = ("maximize",), ("maximize", "minimize")
+BY_NUMBER = {"target": lambda trial: trial.number, "target_name": "t"}
+
+
+@pytest.mark.filterwarnings("ignore:Contour plot will not be displayed")
+@pytest.mark.parametrize(
+    ("plot", "directions", "options"),
+    [
+        *((plot, ONE, {}) for plot in ("contour", "edf", "intermediate_values", "rank", "slice")),
+        *((plot, ONE, {}) for plot in ("optimization_history", "parallel_coordinate", "timeline")),
+        *((plot, TWO, BY_NUMBER) for plot in ("contour", "optimization_history", "slice")),
+        *((plot, TWO, {}) for plot in ("parallel_coordinate", "pareto_front", "param_importances")),
+        ("param_importances", ONE, {}),
+        ("hypervolume_history", TWO, {"reference_point": [0, 2]}),
+    ],
+)
+def test_optunas_plots_draw_our_study_as_they_draw_their_own(plot, directions, options):
+    ours, theirs = study_and_copy(*directions)
+    draw = partial(getattr(optuna.visualization, f"plot_{plot}"), **options)
+    # The importances' hover text names each distribution's class: ours is Float.
+    assert draw(ours).to_json() == draw(theirs).to_json().replace("Distribution)", ")")
+
+
+@pytest.mark.parametrize("kind", ["Fanova", "MeanDecreaseImpurity"])
+def test_optunas_other_importances_read_our_study_as_they_read_their_own(kind):
+    def importances(study):
+        evaluator = getattr(optuna.importance, f"{kind}ImportanceEvaluator")(n_trees=4, seed=0)
+        return optuna.importance.get_param_importances(study, evaluator=evaluator)
+
+    ours, theirs = study_and_copy(*ONE)
+    assert importances(ours) == importances(theirs)
+
+
+def test_only_to_optunas_code_does_a_study_pass_for_optunas(study):
+    class Mine(tune.Study):
+        pass
+
+    assert (study.__class__, isinstance(study, optuna.Study)) == (tune.Study, False)
+    study.__class__ = Mine
+    assert study.__class__ is type(study) is Mine
 
 
 def test_optunas_terminator_stops_a_study_as_it_stops_its_own():
@@ -161,21 +220,29 @@ def test_optunas_retry_callback_sets_the_limit_and_finds_the_first_try(tmp_path)
     study.ask()
     for _ in range(2):
         study._engine.writer.add(another_try(study.trials[-1]._record))
+    assert theirs.retry_history(study.ask()) == [0]
     assert list(map(theirs.retried_trial_number, study.trials)) == [None, 0, 0]
     assert list(map(theirs.retry_history, study.trials)) == [[], [0], [0, 1]]
 
 
-def test_optunas_upload_reaches_a_running_trial(tmp_path):
-    study, store = tune.create_study(), optuna.artifacts.FileSystemArtifactStore(tmp_path)
-    upload = partial(optuna.artifacts.upload_artifact, artifact_store=store, file_path=__file__)
-    artifact_id = upload(study_or_trial=(trial := study.ask()))
-    (meta,) = tune.artifacts.get_all_artifact_meta(study.tell(trial, 0))
-    assert meta.artifact_id == artifact_id
+@pytest.mark.parametrize("stored", [False, True])
+@pytest.mark.parametrize("artifacts", [optuna.artifacts, tune.artifacts], ids=["theirs", "ours"])
+@pytest.mark.parametrize("library", [optuna, tune])
+def test_either_librarys_artifacts_suit_either_study(library, artifacts, stored, tmp_path):
+    store, kinds = optuna.artifacts.FileSystemArtifactStore(tmp_path), library.storages
+    storage = kinds.RDBStorage(f"sqlite:///{tmp_path}/s.db") if stored else kinds.InMemoryStorage()
+    upload = partial(artifacts.upload_artifact, artifact_store=store, file_path=__file__)
 
+    def listed(subject, **given):
+        return [meta.artifact_id for meta in artifacts.get_all_artifact_meta(subject, **given)]
 
-def get(app, path):
-    request = {"REQUEST_METHOD": "GET", "PATH_INFO": path, "wsgi.errors": io.StringIO()}
-    return json.loads(b"".join(app(request, lambda *_: None)))
+    for _ in range(2):
+        study = library.create_study(storage=storage)
+        of_the_study, trial = upload(study_or_trial=study), study.ask()
+        of_the_trial = upload(study_or_trial=trial)
+        assert listed(trial) == listed(study.tell(trial, 0), storage=storage) == [of_the_trial]
+        assert listed(study.best_trial, storage=storage) == [of_the_trial]
+        assert listed(study) == listed(study, storage=storage) == [of_the_study]
 
 
 @pytest.mark.parametrize("stored", [False, True])
@@ -186,9 +253,9 @@ def test_optunas_dashboard_follows_our_storage(stored, tmp_path):
     storage = tune.storages.RDBStorage(url) if stored else tune.storages.InMemoryStorage()
     app = optuna_dashboard.wsgi(storage)
     study = tune.create_study(storage=storage, study_name="shown")
-    (listed,) = get(app, "/api/studies")["study_summaries"]
+    (listed,) = fetch(app, "/api/studies")["study_summaries"]
     study.optimize(score, 3)
-    shown = get(app, f"/api/studies/{listed['study_id']}")
+    shown = fetch(app, f"/api/studies/{listed['study_id']}")
     assert [trial["values"] for trial in shown["trials"]] == [t.values for t in study.trials]
     assert [trial["number"] for trial in shown["best_trials"]] == [study.best_trial.number]
     assert optuna.load_study(study_name="shown", storage=storage).best_params == study.best_params
@@ -198,15 +265,13 @@ def test_what_cannot_work_says_what_to_do():
     storage = tune.storages.InMemoryStorage()
     study = tune.create_study(storage=storage)
     study.optimize(score, 3)
-    listed = partial(optuna.artifacts.get_all_artifact_meta, storage=storage)
+    listed = partial(optuna.artifacts.get_all_artifact_meta, study.best_trial)
     for call, words in [
-        (lambda: optuna.visualization.plot_slice(study), "import it from tune_core.visualization"),
-        (lambda: optuna.importance.get_param_importances(study), "Import it from tune_core"),
-        (lambda: optuna.create_study().add_trials(study.trials), "convert the study"),
-        (lambda: listed(study.best_trial), "Import it from tune_core"),
-        (lambda: listed(study.ask()), "Import the function from tune_core"),
-        (lambda: listed(study), "Import the function from tune_core"),
-        (lambda: optuna.create_study(storage=storage), "cannot change it"),
+        (lambda: optuna.create_study().add_trials(study.trials), "Convert the study"),
+        (lambda: listed(storage=tune.storages.InMemoryStorage()), "holds no study"),
+        (lambda: listed(storage=tune.create_study()._storage), "knows only the study"),
+        (lambda: optuna.create_study(storage=storage), "cannot create, rename or run"),
+        (lambda: optuna.load_study(study_name=None, storage=storage).ask(), "or run a study"),
         (lambda: tune.create_study(storage=optuna.storages.InMemoryStorage()), "is Optuna's InMem"),
     ]:
         with pytest.raises(Exception, match=words):

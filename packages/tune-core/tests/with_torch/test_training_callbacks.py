@@ -67,11 +67,13 @@ def test_lightnings_callback_prunes_here_and_on_an_executor(module, tmp_path):
         assert_prunes(objective, f"sqlite:///{tmp_path}/s.db", executor=pool)
 
 
-def test_lightnings_callback_prunes_under_ddp(tmp_path):
+@pytest.mark.parametrize("module", [optuna_integration, integration], ids=["theirs", "ours"])
+def test_lightnings_callback_prunes_under_ddp(module, tmp_path, recwarn):
     options = {"strategy": "ddp_fork", "devices": 2}
-    objective = partial(fit, integration.PyTorchLightningPruningCallback, options)
+    objective = partial(fit, module.PyTorchLightningPruningCallback, options)
     assert_prunes(objective, f"sqlite:///{tmp_path}/s.db")
-    with pytest.raises(Exception, match="With DDP, PyTorchLightningPruningCallback needs a study"):
+    assert not [each for each in recwarn if "already reported" in str(each.message)]
+    with pytest.raises(Exception, match=r"supports only optuna\.storages\.RDBStorage in DDP"):
         assert_prunes(objective)
 
 

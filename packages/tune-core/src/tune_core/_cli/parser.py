@@ -267,7 +267,7 @@ def _dashboard(commands: Any) -> None:
         """
         Follow a storage's studies in optuna-dashboard.
 
-        It never changes them. Needs the dashboard extra.
+        Without --answers, it never changes them. Needs the dashboard extra.
         """,
         "tune-study dashboard s.db --port 8080",
     )
@@ -280,6 +280,8 @@ def _dashboard(commands: Any) -> None:
     parser.add(
         "--port", read=syntax.whole(0, 65535), default=8080, help="default: 8080; 0 for a free one"
     )
+    parser.add("--artifact-dir", metavar="DIR", help="show the artifacts that are stored here")
+    parser.flag("--answers", "let people give running trials results, and add notes and files")
 
 
 def _convert(commands: Any) -> None:

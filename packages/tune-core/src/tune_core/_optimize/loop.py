@@ -204,7 +204,7 @@ class Loop:
         elif self._callbacks or self._bar is not None:
             with self._callback_lock:
                 for callback in self._callbacks:
-                    callback(self.study, FrozenTrial(trial))
+                    callback(self.study, FrozenTrial(trial, self.engine.history))
                 if self._bar is not None:
                     self._bar.advance(self._best_so_far())
         if self.directories is not None:

@@ -11,7 +11,6 @@ from .._kinship import introduce_to_optuna
 from ..exceptions import TrialPruned
 from ..interop import to_optuna
 from ..study import Study
-from ..trial import Trial
 
 Method = Callable[..., Any]
 
@@ -40,14 +39,11 @@ def _overrides(name: str, theirs: Any) -> dict[str, Method]:
         return {"evaluate": _on_a_copy(theirs.evaluate)}
     if "Pruning" not in name:
         return {}
-    hooks = {
+    return {
         hook: _raising_both(method)
         for hook, method in vars(theirs).items()
         if inspect.isfunction(method) and (hook == "__call__" or not hook.startswith("_"))
     }
-    if name == "PyTorchLightningPruningCallback":
-        return hooks | {"on_fit_start": _on_fit_start, "check_pruned": _check_pruned}
-    return hooks
 
 
 def _raising_both(method: Method) -> Method:
@@ -81,26 +77,3 @@ def _on_a_copy(evaluate: Method) -> Method:
         return evaluate(self, theirs, *args, **kwargs)
 
     return converting
-
-
-# Under Lightning's DDP, these two methods of Optuna's insist on its own database. In tune's, the
-# first process reports to the study itself, so only the verdict has to come back.
-def _on_fit_start(callback: Any, trainer: Any, pl_module: Any) -> None:
-    trial = callback._trial
-    callback.is_ddp_backend = trainer._accelerator_connector.is_distributed
-    if callback.is_ddp_backend:
-        if not isinstance(trial, Trial) or trial._engine.writer.address is None:
-            raise ValueError(
-                "With DDP, PyTorchLightningPruningCallback needs a study in a database. "
-                "Give create_study a storage, such as 'sqlite:///study.db'."
-            )
-        if trainer.is_global_zero:
-            trial.storage.set_trial_system_attr(trial.number, "ddp_pl:intermediate_value", {})
-
-
-def _check_pruned(callback: Any) -> None:
-    """Raise `TrialPruned` if the trial was pruned in the processes of a DDP run."""
-    if isinstance(trial := callback._trial, Trial):
-        notes = trial.storage.get_trial_system_attrs(trial.number)
-        if notes.get("ddp_pl:pruned"):
-            raise PrunedByCallback(f"Trial was pruned at epoch {notes.get('ddp_pl:epoch')}.")

@@ -10,12 +10,12 @@ from .._analysis.levels import Levels, is_number
 from .._analysis.text import label
 from .._analysis.trials import records
 from .._model.direction import direction_names
+from .._model.optuna_ids import their_key
 from .._model.record import TrialRecord
 from .._validation import plain
 from ..distributions import Categorical, Float, Int
 from ..study import Study
 from ._vocabulary import (
-    METRIC_NAMES,
     TheirDistribution,
     TheirTrial,
     are_plain_choices,
@@ -53,8 +53,6 @@ class Export:
         self.user_attrs = self._attributes("study attribute", study.user_attrs)
         with study._engine.lock:
             self.notes = self._attributes("study system attribute", study._history().system_attrs)
-        if "metric_names" in self.notes:
-            self.notes[METRIC_NAMES] = self.notes.pop("metric_names")
 
     def write(
         self,
@@ -78,12 +76,13 @@ class Export:
     def _fill(self, study: optuna.Study, on_progress: Callable[[int], object]) -> None:
         for key, value in self.user_attrs.items():
             study.set_user_attr(key, value)
-        for key, value in self.notes.items():
-            study._storage.set_study_system_attr(study._study_id, key, value)
-        for n_written, trial in enumerate(self.trials):
-            on_progress(n_written)
+        ids = {}
+        for number, trial in enumerate(self.trials):
+            on_progress(number)
             # `add_trial` would refuse an enqueued number outside its range, which Optuna does hold.
-            study._storage.create_new_trial(study._study_id, trial)
+            ids[number] = study._storage.create_new_trial(study._study_id, trial)
+        for key, value in self.notes.items():
+            study._storage.set_study_system_attr(study._study_id, their_key(key, ids.get), value)
 
     def _translator(self, name: str, trials: Sequence[TrialRecord]) -> Translate:
         if (problem := _obstacle(name, trials)) is not None:

@@ -4,22 +4,24 @@ from typing import Any
 
 import optuna
 
+from .._model.optuna_ids import our_key
 from .._model.values import attributes
 from ..study import Study, create_study
 from ..trial import FrozenTrial
 from ..trial._create import checked_record
-from ._vocabulary import METRIC_NAMES, TheirTrial, our_record
+from ._vocabulary import TheirTrial, our_record
 
 
 def import_study(theirs: optuna.Study, study_name: str | None, **options: Any) -> Study:
     """See `from_optuna`. Everything is read and checked before the copy is created."""
     if not isinstance(theirs, optuna.Study):
         raise TypeError(f"Expected an Optuna study, as optuna.load_study gives, got {theirs!r}.")
-    trials = [_checked(trial) for trial in theirs.get_trials(deepcopy=False)]
+    their_trials = theirs.get_trials(deepcopy=False)
+    trials = list(map(_checked, their_trials))
     user_attrs = attributes("user_attrs", theirs.user_attrs)
     notes = attributes("system_attrs", theirs._storage.get_study_system_attrs(theirs._study_id))
-    if METRIC_NAMES in notes:
-        notes["metric_names"] = notes.pop(METRIC_NAMES)
+    numbers = {trial._trial_id: number for number, trial in enumerate(their_trials)}
+    notes = {our_key(key, numbers.get): note for key, note in notes.items()}
 
     study = create_study(
         study_name=theirs.study_name if study_name is None else study_name,

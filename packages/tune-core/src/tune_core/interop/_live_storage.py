@@ -1,9 +1,8 @@
-"""A tune database behind Optuna's storage interface, for reading alone."""
+"""A tune storage behind Optuna's storage interface, for optuna-dashboard and for artifacts."""
 
 import copy
-import itertools
 import threading
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from contextlib import suppress
 from typing import Any, NoReturn
 
@@ -12,22 +11,20 @@ from optuna.study import StudyDirection
 from optuna.study._frozen import FrozenStudy
 from optuna.trial import FrozenTrial, TrialState
 
+from .. import storages
+from .._model.optuna_ids import study_and_number
 from ..exceptions import StorageInternalError
-from ..storages import RDBStorage
-from ..study import get_all_study_names, load_study
-from ._live_study import TRIAL_IDS_OF_A_STUDY, LiveStudy
-
-READ_ONLY = "tune-study dashboard only looks at studies, and cannot change them."
+from ..study import delete_study, get_all_study_names, load_study
+from ._live_study import LiveStudy
 
 
 class LiveStorage(BaseStorage):
-    """Each look reads what is new. A study that is made again under its name gets a new id."""
+    """Each look reads what is new. It takes a person's answers and notes, but runs no search."""
 
-    def __init__(self, storage: RDBStorage) -> None:
+    def __init__(self, storage: storages.BaseStorage) -> None:
         self._storage = storage
         self._lock = threading.RLock()
         self._studies: dict[str, LiveStudy] = {}
-        self._ids = itertools.count()
 
     def get_all_studies(self) -> list[FrozenStudy]:
         with self._lock:
@@ -40,23 +37,34 @@ class LiveStorage(BaseStorage):
             return studies
 
     def _current(self, name: str, live: LiveStudy | None) -> FrozenStudy:
-        if live is not None:
+        if live is not None and live.is_still_in(self._storage):
             with suppress(StorageInternalError):
                 return live.frozen()
-        study = load_study(study_name=name, storage=self._storage, read_only=True)
-        self._studies[name] = LiveStudy(study, next(self._ids))
+        self._studies[name] = LiveStudy(
+            load_study(study_name=name, storage=self._storage, read_only=True)
+        )
         return self._studies[name].frozen()
 
     def _live(self, study_id: int) -> LiveStudy:
-        return {live.study_id: live for live in self._studies.values()}[study_id]
+        with self._lock:
+            if all(live.study_id != study_id for live in self._studies.values()):
+                self.get_all_studies()  # it may be a new one
+            names = [name for name, live in self._studies.items() if live.study_id == study_id]
+            if len(names) > 1:
+                raise KeyError(
+                    f"By rare chance, the studies {names} have the same id in Optuna's terms. "
+                    "Replace one of them with a copy, made by copy_study."
+                )
+            if not names:
+                raise KeyError(f"{self._storage} holds no study with the id {study_id}.")
+            return self._studies[names[0]]
 
     def _study(self, study_id: int) -> FrozenStudy:
         with self._lock:
             return self._live(study_id).frozen()
 
     def get_study_id_from_name(self, study_name: str) -> int:
-        with self._lock:
-            return self._studies[study_name].study_id
+        return {each.study_name: each._study_id for each in self.get_all_studies()}[study_name]
 
     def get_study_name_from_id(self, study_id: int) -> str:
         return self._study(study_id).study_name
@@ -79,10 +87,10 @@ class LiveStorage(BaseStorage):
         return copy.deepcopy(trials) if deepcopy else trials
 
     def get_trial(self, trial_id: int) -> FrozenTrial:
-        study_id, number = divmod(trial_id, TRIAL_IDS_OF_A_STUDY)
+        study_id, number = study_and_number(trial_id)
         trials = self.get_all_trials(study_id, deepcopy=False)
         if number >= len(trials):
-            raise KeyError(trial_id)
+            raise KeyError(f"There is no trial {number}: the study has {len(trials)}.")
         return trials[number]
 
     def best_trials(self, study_id: int) -> list[FrozenTrial]:
@@ -90,9 +98,38 @@ class LiveStorage(BaseStorage):
         with self._lock:
             return self._live(study_id).best_trials()
 
-    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
-        raise StorageInternalError(READ_ONLY)
+    def set_study_system_attr(self, study_id: int, key: str, value: Any) -> None:
+        self._live(study_id).writable._storage.set_study_system_attr(study_id, key, value)
 
-    create_new_study = delete_study = set_study_user_attr = set_study_system_attr = _refuse
-    create_new_trial = set_trial_param = set_trial_state_values = _refuse
-    set_trial_intermediate_value = set_trial_user_attr = set_trial_system_attr = _refuse
+    def set_trial_system_attr(self, trial_id: int, key: str, value: Any) -> None:
+        study = self._live(study_and_number(trial_id)[0]).writable
+        study._storage.set_trial_system_attr(trial_id, key, value)
+
+    def set_trial_user_attr(self, trial_id: int, key: str, value: Any) -> None:
+        study = self._live(study_and_number(trial_id)[0]).writable
+        study._storage.set_trial_user_attr(trial_id, key, value)
+
+    def set_trial_state_values(
+        self, trial_id: int, state: TrialState, values: Sequence[float] | None = None
+    ) -> bool:
+        if not state.is_finished():
+            self._refuse()
+        study_id, number = study_and_number(trial_id)
+        self._live(study_id).tell(number, state, values)
+        return True
+
+    def delete_study(self, study_id: int) -> None:
+        # It is too late to refuse: the dashboard has already deleted the study's artifacts.
+        with self._lock:
+            self.get_all_studies()  # another study may have taken the name
+            delete_study(study_name=self.get_study_name_from_id(study_id), storage=self._storage)
+            self.get_all_studies()
+
+    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
+        raise RuntimeError(
+            "Optuna's code cannot create, rename or run a study in a tune storage. Import the "
+            "function from tune_core instead, or convert the study with to_optuna."
+        )
+
+    create_new_study = set_study_user_attr = create_new_trial = _refuse
+    set_trial_param = set_trial_intermediate_value = _refuse

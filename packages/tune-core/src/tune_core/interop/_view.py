@@ -4,9 +4,9 @@ from collections.abc import Container
 from typing import Any, NoReturn
 
 from .._engine.engine import Engine
+from .._engine.notes import TrialNotes
 from .._engine.read_only import ReadOnlyWriter
 from .._engine.strategy import Strategy
-from .._engine.trial_notes import TrialNotes
 from .._engine.writer import HistoryWriter, finished_error
 from .._model.record import TrialRecord, TrialState, check_states
 from ..study import Study
@@ -34,7 +34,10 @@ class StudyView(Study):
     def _show(self, trial: TrialRecord) -> FrozenTrial:
         """The trial that a hook is about to be called for."""
         self._delegates.trial = trial
-        return _frozen(trial)
+        return self._frozen(trial)
+
+    def _frozen(self, trial: TrialRecord) -> FrozenTrial:
+        return FrozenTrial(trial, self._engine.history)
 
     def get_trials(
         self, deepcopy: bool = True, states: Container[TrialState] | None = None
@@ -42,11 +45,11 @@ class StudyView(Study):
         """Without `deepcopy`, a finished trial is the same object each time, which is faster."""
         states = check_states(states)
         history, kept = self._engine.history, self._finished
-        kept.update((trial.number, _frozen(trial)) for trial in history.finished[len(kept) :])
+        kept.update((t.number, self._frozen(t)) for t in history.finished[len(kept) :])
         trials = (trial for trial in history.trials if states is None or trial.state in states)
         if deepcopy:
-            return list(map(_frozen, trials))
-        return [kept.get(trial.number) or _frozen(trial) for trial in trials]
+            return list(map(self._frozen, trials))
+        return [kept.get(trial.number) or self._frozen(trial) for trial in trials]
 
     def stop(self) -> None:
         """Make `optimize` return once this trial, and any others in flight, have ended."""
@@ -70,7 +73,7 @@ class StudyView(Study):
     pruner = property(lambda self: self._own("pruner"), _refuse)
 
     @property
-    def _storage(self) -> "_Notes":
+    def _storage(self) -> "_Notes":  # type: ignore[override]
         return _Notes(self)
 
 
@@ -80,21 +83,20 @@ class _Notes(TrialNotes):
     def __init__(self, view: StudyView) -> None:
         super().__init__(view._engine)
         self._view = view
-        self._trials = view._engine.history.trials
 
     def set_trial_system_attr(self, trial_id: int, key: str, value: Any) -> None:
-        trial, delegates = self._trials[trial_id], self._view._delegates
+        trial, delegates = self._record(trial_id), self._view._delegates
         if trial.state.is_finished():
             raise finished_error(trial)
-        if delegates.trial is None or delegates.trial.number != trial_id:
-            raise ValueError(f"A hook can keep notes only on its own trial, not on {trial_id}.")
+        if delegates.trial is None or delegates.trial.number != trial.number:
+            raise ValueError(f"A hook can keep notes only on its own trial, not on {trial.number}.")
         delegates.note(trial, key, value)
 
     def get_trial(self, trial_id: int) -> FrozenTrial:
-        return _frozen(self._trials[trial_id])
+        return self._view._frozen(self._record(trial_id))
 
     def get_all_trials(
-        self, study_id: str, deepcopy: bool = True, states: Container[TrialState] | None = None
+        self, study_id: int, deepcopy: bool = True, states: Container[TrialState] | None = None
     ) -> list[FrozenTrial]:
         return self._view.get_trials(deepcopy, states)
 
@@ -103,9 +105,3 @@ class _Notes(TrialNotes):
             f"A sampler or pruner has no study._storage.{name}. It can keep state with "
             "study._storage.set_trial_system_attr, and read that from the trials' system_attrs."
         )
-
-
-def _frozen(record: TrialRecord) -> FrozenTrial:
-    trial = FrozenTrial(record)
-    vars(trial)["_trial_id"] = record.number
-    return trial

@@ -19,7 +19,6 @@ from ..samplers.toolkit._constraints import noted_constraints
 TheirDistribution = optuna.distributions.BaseDistribution
 TheirTrial = optuna.trial.FrozenTrial
 
-METRIC_NAMES = "study:metric_names"
 CONSTRAINT_PREFIX = "constraints:"
 
 

@@ -30,12 +30,12 @@ class BaseStorage(ABC):
     if not TYPE_CHECKING:
 
         def __getattr__(self, name: str) -> Any:
-            """Optuna's methods, for reading alone, so that optuna-dashboard can be given this."""
+            """Optuna's methods, so that optuna-dashboard and artifacts can be given this."""
             theirs = getattr(sys.modules.get("optuna.storages"), "BaseStorage", None)
             if name.startswith("_") or not hasattr(theirs, name):
                 raise AttributeError(f"{type(self).__name__} has no attribute {name!r}.")
             if "_for_optuna" not in vars(self):
-                from ..interop._reading_storage import ReadingStorage
+                from ..interop._live_storage import LiveStorage
 
-                self._for_optuna = ReadingStorage(self)
-            return self._for_optuna.method(name)
+                self._for_optuna = LiveStorage(self)
+            return getattr(self._for_optuna, name)

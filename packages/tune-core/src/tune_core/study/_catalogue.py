@@ -215,7 +215,7 @@ def _summary(history: History, include_best_trial: bool) -> StudySummary:
     return StudySummary(
         history.study_name,
         list(history.directions),
-        FrozenTrial(history.best) if include_best_trial and history.best else None,
+        FrozenTrial(history.best, history) if include_best_trial and history.best else None,
         attributes("user_attrs", history.user_attrs),
         len(history.trials),
         None if start is None else datetime.fromtimestamp(start),

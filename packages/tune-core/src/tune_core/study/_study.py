@@ -7,15 +7,16 @@ from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Se
 from concurrent.futures import Executor
 from contextlib import contextmanager
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NoReturn, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from .._engine.engine import Engine
+from .._engine.notes import StudyNotes, notes_of
 from .._engine.strategy import Strategy, as_given
-from .._engine.trial_notes import TrialNotes
 from .._engine.writer import HistoryWriter
-from .._kinship import for_the_reader, introduce_to_optuna
+from .._kinship import STUDY_CLASS, for_the_reader, introduce_to_optuna
 from .._model.direction import Direction, StudyDirection, check_directions, direction_names
 from .._model.history import History, new_history
+from .._model.optuna_ids import their_study_id
 from .._model.outcome import failed_by, told
 from .._model.pareto import pareto_front
 from .._model.record import IMPORTED, TrialRecord, TrialState, check_states
@@ -98,17 +99,20 @@ class Study:
         return {
             name: held
             for name, held in vars(self).items()
-            if name not in ("_engine", "_loops") and not isinstance(held, TrialNotes)
+            if name not in ("_engine", "_loops") and not isinstance(held, StudyNotes)
         }
 
-    # Optuna's code, and code that is written for it, looks for these four names.
+    # Optuna's code, and code that is written for it, looks for these five names.
+    if not TYPE_CHECKING:
+        __class__ = STUDY_CLASS
+
     @cached_property
-    def _storage(self) -> TrialNotes:
-        return TrialNotes(self._engine)
+    def _storage(self) -> StudyNotes:
+        return notes_of(self._engine)
 
     @property
-    def _study_id(self) -> str:
-        return self._engine.history.study_id
+    def _study_id(self) -> int:
+        return their_study_id(self._engine.history.study_id)
 
     def _get_trials(
         self, deepcopy: bool = True, states: Any = None, use_cache: bool = False
@@ -117,15 +121,6 @@ class Study:
 
     def _is_multi_objective(self) -> bool:
         return len(self.directions) > 1
-
-    if not TYPE_CHECKING:
-
-        def __getitem__(self, index: object) -> NoReturn:
-            # Optuna's plots take whatever is not their own study for a list of studies.
-            raise TypeError(
-                "A study is not a list: read study.trials. If this is one of Optuna's plots, "
-                "import it from tune_core.visualization instead."
-            )
 
     def _history(self) -> History:
         """The history, with what other processes have done since it was last read."""
@@ -280,13 +275,13 @@ class Study:
                 self._engine.finish(record, outcome, entries)
                 if state is None and outcome.fail_reason is not None:
                     warnings.warn(f"Trial {record.number}: {outcome.fail_reason}", stacklevel=2)
-                return FrozenTrial(record)
+                return FrozenTrial(record, self._engine.history)
         except UpdateFinishedTrialError:
             pass  # another thread or process was first
         except StorageInternalError as error:
             raise StorageInternalError(f"{error} {outcome.in_words(record)}") from None
         if skip_if_finished and record.state.is_finished():
-            return FrozenTrial(record)
+            return FrozenTrial(record, self._engine.history)
         raise ValueError(f"Trial {record.number} is {record.state.name}, so it cannot be told.")
 
     def _record_of(self, trial: Any) -> TrialRecord:
@@ -349,8 +344,9 @@ class Study:
         """The trials in the given states, by number. They are cheap copies, whatever `deepcopy`."""
         states = check_states(states)
         with self._engine.lock:
-            trials = self._history().trials
-            return [FrozenTrial(t) for t in trials if states is None or t.state in states]
+            history = self._history()
+            chosen = (t for t in history.trials if states is None or t.state in states)
+            return [FrozenTrial(trial, history) for trial in chosen]
 
     @property
     def trials(self) -> list[FrozenTrial]:
@@ -380,7 +376,7 @@ class Study:
             raise RuntimeError("A study with several objectives has no one best. Read best_trials.")
         history = self._history()
         if history.best is not None:
-            return FrozenTrial(history.best)
+            return FrozenTrial(history.best, history)
         if any(trial.state is TrialState.COMPLETE for trial in history.finished):
             raise ValueError("No feasible trials are completed yet: each violates a constraint.")
         raise ValueError("No trials are completed yet.")
@@ -400,7 +396,8 @@ class Study:
     @property
     def best_trials(self) -> list[FrozenTrial]:
         """The Pareto front of the complete trials that meet their constraints."""
-        return [FrozenTrial(trial) for trial in pareto_front(self._history().trials)]
+        history = self._history()
+        return [FrozenTrial(trial, history) for trial in pareto_front(history.trials)]
 
     @property
     def study_name(self) -> str:

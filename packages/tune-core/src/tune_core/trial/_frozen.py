@@ -8,19 +8,14 @@ from functools import cached_property, total_ordering
 from pathlib import Path
 from typing import Any, NoReturn
 
+from .._model.history import History
+from .._model.optuna_ids import their_trial_id
 from .._model.record import TrialRecord, TrialState
 from .._model.values import attributes, constraint_entry, detached
 from .._validation import check_int
 from ..distributions import BaseDistribution, Categorical
 from ..distributions._identity import identity
 from ._base import BaseTrial
-
-
-def _not_optunas(trial: "FrozenTrial") -> NoReturn:
-    raise AttributeError(
-        "This function of Optuna's needs one of Optuna's trials. Import it from tune_core "
-        "instead, or convert the study with tune_core.interop.to_optuna."
-    )
 
 
 @total_ordering
@@ -30,11 +25,15 @@ class FrozenTrial(BaseTrial):
     Studies and `create_trial` make these. Given to an objective, it answers with its `params`.
     """
 
-    def __init__(self, record: TrialRecord) -> None:
+    _read_from: str | None = None  # a study's id
+
+    def __init__(self, record: TrialRecord, history: History | None = None) -> None:
         # A finished record never changes, so its fields are copied only when they are looked at.
         self._record = record if record.state.is_finished() else record.copy()
         self.number = record.number
         self.state = self._record.state
+        if history is not None:
+            self._read_from = history.study_id
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, state=TrialState(state["state"]))
@@ -122,9 +121,18 @@ class FrozenTrial(BaseTrial):
     def _categoricals(self) -> dict[str, Categorical]:  # type: ignore[override]
         return {}
 
-    # Only Optuna's code asks for these. In a sampler's or pruner's hook, the first is set.
-    _trial_id = cached_property(_not_optunas)
-    _validate = property(_not_optunas)
+    # Only Optuna's code asks for these two.
+    @cached_property
+    def _trial_id(self) -> int:
+        study_id = self._read_from
+        return -1 if study_id is None else their_trial_id(study_id, self._record.number)
+
+    @property
+    def _validate(self) -> NoReturn:
+        raise AttributeError(
+            "An Optuna study takes only Optuna's trials. Convert the study that they are from "
+            "with tune_core.interop.to_optuna."
+        )
 
     def _suggest(self, name: str, distribution: BaseDistribution, keep_type: bool) -> Any:
         known = self._known_params()

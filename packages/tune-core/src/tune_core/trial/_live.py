@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from .._engine.engine import Engine
-from .._engine.trial_notes import TrialNotes
+from .._engine.notes import StudyNotes, notes_of
+from .._model.optuna_ids import their_trial_id
 from .._model.record import TrialRecord
-from .._model.values import constraint_entry, detached, report_entry
+from .._model.values import attributes, constraint_entry, detached, report_entry
 from .._validation import check_text
 from ..distributions import BaseDistribution, Categorical, Float
 from ..distributions._ranges import shared_float
@@ -27,6 +28,7 @@ class Trial(BaseTrial):
         self._record = record
         self._fixed = record.fixed_params
         self._categoricals = engine.categoricals
+        self._reported_steps: set[int] = set()
         self._has_short_cut = not (self._fixed or engine.writer.runners)
 
     def __getstate__(self) -> tuple[Any, int]:
@@ -100,10 +102,13 @@ class Trial(BaseTrial):
     def report(self, value: float, step: int) -> None:
         self._check_reported_objective("report")
         step, value = report_entry(step, value)
-        if step in self._record.intermediate_values:
-            warnings.warn(f"step {step} was already reported: {value!r} is ignored.", stacklevel=2)
-        else:
+        known = self._record.intermediate_values.get(step)
+        if known is None:
             self._engine.set_entry(self._record, "intermediate_values", step, value)
+        # Under DDP, Lightning's callback repeats here what another process has reported.
+        elif known != value or step in self._reported_steps:
+            warnings.warn(f"step {step} was already reported: {value!r} is ignored.", stacklevel=2)
+        self._reported_steps.add(step)
 
     def should_prune(self) -> bool:
         self._check_reported_objective("should_prune")
@@ -131,12 +136,20 @@ class Trial(BaseTrial):
         """The trial's place in its study, from 0."""
         return self._record.number
 
-    _trial_id = number  # Optuna's callbacks look for this name
+    @property
+    def _trial_id(self) -> int:  # Optuna's callbacks look for this name
+        return their_trial_id(self._engine.history.study_id, self.number)
 
     @cached_property
-    def storage(self) -> TrialNotes:
+    def storage(self) -> StudyNotes:
         """Where Optuna's callbacks keep their notes on a trial. It is not the study's storage."""
-        return TrialNotes(self._engine)
+        return notes_of(self._engine)
+
+    @property
+    def system_attrs(self) -> dict[str, Any]:
+        """A copy of what tune has noted, such as "fixed_params" and "retry_history"."""
+        with self._engine.lock:
+            return attributes("system_attrs", self._record.system_attrs)
 
     @property
     def retry_of(self) -> int | None:
