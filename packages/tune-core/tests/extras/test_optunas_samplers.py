@@ -306,3 +306,24 @@ def test_the_pruners_of_both_libraries_nest(outer, inner):
         trial.report(value, step) or trial.should_prune() for step, value in enumerate([0, 1, 9])
     ]
     assert verdicts == [False, False, True]
+
+
+def test_optunas_sampler_that_has_held_ours_in_a_study_is_pickled_by_public_names():
+    inner = tune.samplers.RandomSampler(0)
+    run(tune, outer := optuna.samplers.PartialFixedSampler({"y": 0.5}, inner), floats, 2)
+    pickled = pickle.dumps((outer, inner))
+    assert b"tune_core.interop._" not in pickled
+    outer, inner = pickle.loads(pickled)
+    assert outer._base_sampler is inner
+
+
+@pytest.mark.parametrize("library", [tune, optuna])
+def test_constraints_func_does_not_hide_a_constraint_that_the_objective_has_set(library):
+    def objective(trial):
+        trial.set_constraint("0", 5)
+        return 0
+
+    sampler = library.samplers.TPESampler(constraints_func=lambda _: [-1, -2])
+    with pytest.warns(UserWarning, match=r"has set the constraints \['0'\] itself"):
+        study = run(tune, sampler, objective, 1)
+    assert study.trials[0].constraints == {"0": 5, "1": -2}  # as in Optuna 5.1

@@ -1,6 +1,7 @@
 """An Optuna sampler at work in a tune study."""
 
 import copy
+import operator
 import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -93,6 +94,9 @@ class _OnOurObjects(BaseSampler):
     def __init__(self, sampler: BaseSampler) -> None:
         self.sampler = sampler
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return operator.getitem, ([self.sampler], 0)  # a pickle holds the user's sampler alone
+
     def start(self, history: History, seed: int) -> Search:
         return self.sampler.start(history, seed)
 
@@ -115,8 +119,6 @@ def _generators_of(sampler: TheirSampler) -> list[LazyRandomState]:
 
 def _portable(part: Any) -> Any:
     """The genetic samplers hold a lock, which cannot be copied. This has a new one made instead."""
-    if isinstance(part, _OnOurObjects):
-        return part.sampler
     if isinstance(part, TheirSampler):
         part = copy.copy(part)
         vars(part).update({name: _portable(value) for name, value in vars(part).items()})

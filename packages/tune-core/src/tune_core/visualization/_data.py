@@ -72,7 +72,7 @@ class Outcomes:
                     "With several objectives, say what to show: "
                     "target=lambda trial: trial.values[0]."
                 )
-            target, self.name = Objective(0), objective_names(study, target_name)[0]
+            target, self.name = Objective(0), objective_titles(study, target_name)[0]
         values = target_values(self._complete, target)
         self.is_objective = isinstance(target, Objective)
         self.last_reports = np.full(len(self.pruned), math.nan)
@@ -114,8 +114,8 @@ def _last_report(trial: TrialRecord) -> float:
     return reports[max(reports)] if reports else math.nan
 
 
-def objective_names(study: Study, target_name: str) -> list[str]:
-    """What to call each objective."""
+def objective_titles(study: Study, target_name: str) -> list[str]:
+    """What to call each objective in a plot."""
     if study.metric_names is not None and target_name == OBJECTIVE:
         return study.metric_names
     count = len(study.directions)
@@ -141,7 +141,7 @@ def titled_importances(
         )
         return {target_name: found}
     series = by_objective(study, evaluator, params, include_pruned)
-    return dict(zip(objective_names(study, target_name), series, strict=True))
+    return dict(zip(objective_titles(study, target_name), series, strict=True))
 
 
 class Scale:

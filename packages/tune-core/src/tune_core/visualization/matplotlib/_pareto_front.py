@@ -11,7 +11,7 @@ from ..._model.record import TrialState
 from ..._validation import check_float, check_text
 from ...study import Study
 from ...trial import FrozenTrial
-from .._data import OBJECTIVE, drawable, objective_names
+from .._data import OBJECTIVE, drawable, objective_titles
 from ._canvas import COLOURS, Axes, add_legend, dot_size, name_axis, new_figure
 
 
@@ -31,7 +31,7 @@ def plot_pareto_front(
         targets: Gives the two or three numbers to show for a trial, instead of its values.
     """
     trials = [trial for trial in records(study) if trial.state is TrialState.COMPLETE]
-    names = objective_names(study, OBJECTIVE)
+    names = objective_titles(study, OBJECTIVE)
     points = [list(trial.values or ()) for trial in trials]
     if targets is not None:
         points = [_point(targets(FrozenTrial(trial))) for trial in trials]
