@@ -1,6 +1,5 @@
 import multiprocessing
 import os
-import signal
 import socket
 import time
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, ThreadPoolExecutor
@@ -38,7 +37,7 @@ def dying(trial):
     if trial.number == 4:
         time.sleep(60)
     if trial.number == 5:
-        os.kill(os.getpid(), signal.SIGKILL)
+        os._exit(1)
     return value
 
 
@@ -82,7 +81,7 @@ def test_a_worker_that_cannot_reach_the_file_gets_a_snapshot(tmp_path):
 def dying_at_seven(trial):
     x = trial.suggest_int("x", 0, 11)
     time.sleep(0.02)
-    return os.kill(os.getpid(), signal.SIGKILL) if x == 7 else time.sleep(0.04) or x
+    return os._exit(1) if x == 7 else time.sleep(0.04) or x
 
 
 @pytest.mark.parametrize("stored", [False, True])

@@ -2,6 +2,8 @@
 
 A POSIX lock, the kind that SQLite takes, is dropped when its process closes *any* descriptor of the
 file: copying a study's folder from a callback is enough. These belong to one descriptor.
+
+On Windows an open file is its own lock, since nobody can rename or delete it.
 """
 
 import os
@@ -17,6 +19,7 @@ if sys.platform != "win32":
 
 # The same on every Linux, but missing from a Python that was built against old headers.
 _F_OFD_SETLKW = 38
+_ERROR_SHARING_VIOLATION = 32
 
 _signs: set[int] = set()
 _pins: dict[tuple[int, int], tuple[int, int]] = {}  # by device and inode: a descriptor, its users
@@ -44,17 +47,22 @@ def shows_life(path: Path, if_dead: Callable[[], object] = lambda: None) -> bool
 
     Nobody can take the lock while `if_dead` runs.
     """
-    if sys.platform != "win32":
+    if sys.platform == "win32":
         try:
-            with open(path, "rb") as file:
-                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-                if_dead()
-            return False
-        except BlockingIOError:
-            return True
-        except OSError:
-            pass
-    return None
+            os.rename(path, path)
+        except OSError as error:
+            return True if error.winerror == _ERROR_SHARING_VIOLATION else None
+        if_dead()
+        return False
+    try:
+        with open(path, "rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            if_dead()
+        return False
+    except BlockingIOError:
+        return True
+    except OSError:
+        return None
 
 
 def disown_signs() -> None:

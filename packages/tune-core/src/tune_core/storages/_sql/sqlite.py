@@ -12,7 +12,7 @@ from ...exceptions import StorageInternalError
 from . import sqlite_reading
 from .database import Database, databases
 from .file_locks import pin
-from .sqlite_reading import BUSY_SECONDS, LOCKED_WHILE_OPEN, error_code
+from .sqlite_reading import BUSY_SECONDS, LOCKED_WHILE_OPEN, error_code, file_uri
 
 _SECONDS_BETWEEN_CHECKPOINTS = 0.25
 _COMMITS_BETWEEN_CHECKPOINTS = 100  # a log that is written over syncs faster than one that grows
@@ -89,7 +89,7 @@ class SQLite(Database):
         self._durable = None
         self._check_rights()
         connection = sqlite3.connect(
-            f"{self.path.as_uri()}?mode={'rwc' if self._may_create else 'rw'}",
+            f"{file_uri(self.path)}?mode={'rwc' if self._may_create else 'rw'}",
             timeout=BUSY_SECONDS,
             isolation_level=None,
             check_same_thread=False,

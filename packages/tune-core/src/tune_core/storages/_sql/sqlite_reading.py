@@ -9,8 +9,9 @@ import sqlite3
 import time
 from collections.abc import Iterable
 from contextlib import ExitStack, closing, suppress
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
+from urllib.parse import quote
 
 from .file_locks import pin
 
@@ -56,9 +57,14 @@ def _is_being_opened(path: Path, state: dict[str, Any]) -> bool:
 
 
 def _select_once(path: Path, alone: bool, query: str, values: Iterable[Any]) -> list[Any]:
-    address = f"{path.as_uri()}?mode=ro&immutable={alone:d}"
+    address = f"{file_uri(path)}?mode=ro&immutable={alone:d}"
     with closing(sqlite3.connect(address, timeout=BUSY_SECONDS, uri=True)) as connection:
         return connection.execute(query, tuple(values)).fetchall()
+
+
+def file_uri(path: PurePath) -> str:
+    """The path as a URI. `as_uri` would name a Windows share as a host, which SQLite refuses."""
+    return "file:" + quote(os.fsencode(path), safe="")
 
 
 def error_code(error: Exception) -> int:
