@@ -259,9 +259,15 @@ def manylinux(session: nox.Session) -> None:
 def portable(session: nox.Session) -> None:
     """Run the tests that suit any operating system, as each platform does before a release."""
     session.install("pytest", *wheels(*WITHOUT_TORCH))
-    tests = [f"packages/tune-core/tests/test_{topic}.py" for topic in ("study", "sqlite_readers")]
-    tests += [*own_tests("tpe-rs"), *own_tests("forest-rs")]
-    run_tests(session, *(t for t in tests if not t.endswith(("_memory.py", "_processes.py"))))
+    # The other tests of processes fork, which Windows cannot do and macOS cannot do safely.
+    of_core = "any_platform", "distributions", "executors", "optimize", "pickles", "study"
+    run_tests(
+        session,
+        *(f"packages/tune-core/tests/test_{topic}.py" for topic in of_core),
+        *own_tests("tpe-rs"),
+        *(t for t in own_tests("forest-rs") if not t.endswith(("_memory.py", "_processes.py"))),
+        *(f"oracles/tests/test_{topic}_oracle.py" for topic in ("forest", "tpe")),
+    )
 
 
 @nox.session(venv_backend="none")

@@ -4,6 +4,7 @@ name: wheel
 on:
   push:
     tags: ["tune-*-v*"]
+  workflow_dispatch: # a rehearsal, which builds and tests but releases nothing
 
 permissions:
   contents: read
@@ -26,7 +27,8 @@ jobs:
           python-version: "3.11"
       - run: pip install "nox[uv]"
       - run: nox -s build "install(wheels)" portable
-      - run: nox -s release -- "$GITHUB_REF_NAME"
+      - if: github.event_name == 'push'
+        run: nox -s release -- "$GITHUB_REF_NAME"
       # Every runner builds the same sdist and pure Python wheel, so only the first keeps them.
       - if: strategy.job-index != 0
         run: rm -f dist/*.tar.gz dist/*-none-any.whl
@@ -37,6 +39,7 @@ jobs:
           if-no-files-found: ignore
 
   attach:
+    if: github.event_name == 'push'
     needs: build
     runs-on: ubuntu-24.04
     permissions:

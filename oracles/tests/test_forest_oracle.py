@@ -1,6 +1,7 @@
 """The forests against values captured from scikit-learn 1.8, 1.9 and 1.10."""
 
 import json
+import sys
 from pathlib import Path
 
 import pytest
@@ -13,9 +14,9 @@ CAPTURED = {
     compat: json.loads((VALUES / f"forest-{compat}.json").read_text())["cases"]
     for compat in ("sklearn-1.8", "sklearn-1.9", "sklearn-1.10")
 }
+TAKE_LOGARITHMS = "entropy", "log_loss", "poisson"
 
 
-@pytest.mark.exact
 @pytest.mark.parametrize(
     ("compat", "case"),
     [
@@ -25,6 +26,8 @@ CAPTURED = {
     ],
 )
 def test_forest_equals_the_captured_one(compat, case):
+    if sys.platform != "linux" and case.params.get("criterion") in TAKE_LOGARITHMS:
+        pytest.skip("the values were captured with glibc's logarithm")
     expected = dict(CAPTURED[compat][case.name])
     if "categorical_features" in case.params and INSTALLED != "sklearn-1.10":
         del expected["nodes"], expected["trees"]

@@ -1,5 +1,6 @@
 import json
 import pickle
+import sys
 from pathlib import Path
 
 import pytest
@@ -9,7 +10,10 @@ import tune_core
 
 CAPTURED = json.loads((Path(__file__).parents[1] / "values" / "tpe.json").read_text())
 
-pytestmark = [pytest.mark.exact, pytest.mark.filterwarnings("ignore:.*enqueued value")]
+pytestmark = [
+    pytest.mark.skipif(sys.platform != "linux", reason="captured with glibc's log and exp"),
+    pytest.mark.filterwarnings("ignore:.*enqueued value"),
+]
 
 
 def assert_replays(study, captured, to_the_bit):
