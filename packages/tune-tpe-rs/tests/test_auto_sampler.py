@@ -149,3 +149,16 @@ def test_no_result_is_too_odd_to_go_on_from(seed):
         state = dice.choice(states)
         study.tell(trial, None if state else dice.choices(odd, k=n_objectives), state)
     assert all(0 <= trial.params.get("x", 0) <= 1 for trial in study.trials)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_it_comes_close_to_a_floats_bound_but_does_not_land_on_it(seed):
+    def objective(trial):
+        low, high = trial.suggest_float("low", 0, 1), trial.suggest_float("high", 0, 1)
+        assert 1e-12 < low < 1 - 1e-12
+        assert 1e-12 < high < 1 - 1e-12
+        return low + 1 - high + trial.suggest_int("n", 0, 99)
+
+    study = create_study(sampler=AutoSampler(seed=seed))
+    study.optimize(objective, 100)
+    assert study.best_value < 1e-3

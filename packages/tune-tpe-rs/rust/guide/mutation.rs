@@ -10,6 +10,8 @@ use crate::random::Random;
 const CHOICE_ODDS: f64 = 0.45;
 /// The same for a choice of branch.
 const SWITCH_ODDS: f64 = 0.3;
+/// How far a move past a bound comes back inside, as a share of how far it went past.
+const REBOUND: f64 = 1e-4;
 
 pub struct Mutator<'a> {
     dimensions: &'a [Dimension],
@@ -104,10 +106,17 @@ impl<'a> Mutator<'a> {
                 point[d] = if dimension.is_categorical() {
                     unit
                 } else {
-                    dimension.cell(unit.clamp(0.0, 1.0)).centre
+                    dimension.cell(inside(unit)).centre
                 };
             }
         }
         point
     }
+}
+
+/// A point past a bound lands very near it, but not on it. Users write a range from 0 for a value
+/// that must be positive, such as an SVM's `C`, because random search and TPE never give 0.
+fn inside(unit: f64) -> f64 {
+    let bound = unit.clamp(0.0, 1.0);
+    bound - REBOUND * (unit - bound)
 }

@@ -53,8 +53,7 @@ class TPESearch(Search):
     ) -> Mapping[str, float] | None:
         if self._constraints_func is None:
             return None
-        added = apply_constraints_func(self._constraints_func, trial, state, values)
-        return {key: value for key, value in added.items() if key not in trial.constraints}
+        return apply_constraints_func(self._constraints_func, trial, state, values)
 
     def _is_starting_up(self) -> bool:
         """Take in the trials that have finished, and say whether they are still too few."""
