@@ -257,3 +257,19 @@ def test_a_plotly_target_is_given_our_own_trials():
     )
     complete = [trace for trace in figure.data if trace.name != "Pruned Trial"]
     assert {y for trace in complete for y in trace.y} == {0, 1, 2, 3}
+
+
+@pytest.mark.filterwarnings("error:.*layout")
+@pytest.mark.parametrize("name", ["contour", "slice", "rank", "parallel_coordinate", "timeline"])
+def test_a_script_can_go_on_to_call_tight_layout(name):
+    study = create_study(sampler="random", random_state=0)
+    study.optimize(lambda trial: trial.suggest_float("a", 0, 1) + trial.suggest_int("b", 0, 9), 9)
+    getattr(plots, f"plot_{name}")(study)
+
+    def right_edge(**options):
+        plt.tight_layout(**options)
+        plt.gcf().draw_without_rendering()
+        return max(axes.get_position().x1 for axes in plt.gcf().axes)
+
+    assert right_edge() > 0.5 > right_edge(pad=2, rect=(0, 0, 0.5, 1))
+    plt.close()

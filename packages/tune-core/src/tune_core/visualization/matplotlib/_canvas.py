@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextvars import ContextVar
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -52,7 +53,32 @@ def new_figure(title: str, width: float = 7.2, height: float = 4.6) -> Any:
     make = library("figure").Figure if offscreen.get() else library("pyplot").figure
     figure = make(figsize=(width, height), layout="constrained")
     figure.suptitle(title)
+    keep_layout(figure)
     return figure
+
+
+def keep_layout(figure: Any) -> None:
+    """Let a script call `tight_layout`, which would otherwise raise where there is a colour bar."""
+    figure.tight_layout = partial(_pad_constrained_layout, figure)
+
+
+def _pad_constrained_layout(
+    figure: Any,
+    *,
+    pad: float = 1.08,
+    h_pad: float | None = None,
+    w_pad: float | None = None,
+    rect: Sequence[float] | None = None,
+) -> None:
+    # Those pads are in font sizes, between two plots. These are in inches, around each.
+    inches = library("pyplot").rcParams["font.size"] / 72 / 2
+    left, bottom, right, top = (0, 0, 1, 1) if rect is None else rect
+    figure.set_layout_engine(
+        "constrained",
+        h_pad=inches * (pad if h_pad is None else h_pad),
+        w_pad=inches * (pad if w_pad is None else w_pad),
+        rect=(left, bottom, right - left, top - bottom),
+    )
 
 
 def new_axes(title: str, width: float = 7.2, height: float = 4.6) -> Axes:

@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from ..._analysis.text import printable
 from ..._analysis.trials import Target
 from ...study import Study
 from .._borrowed import Borrowed
 from .._data import OBJECTIVE
-from ._canvas import library
+from ._canvas import keep_layout, library
 
 
 def plot_edf(
@@ -55,7 +57,9 @@ class _Borrowed(Borrowed):
     def draw(self, name: str, *arguments: Any, **options: Any) -> Any:
         # The context also undoes Optuna's change to the global style.
         with self._pyplot.rc_context({"figure.constrained_layout.use": True}):
-            return super().draw(name, *arguments, **options)
+            axes = super().draw(name, *arguments, **options)
+        keep_layout(np.ravel(axes)[0].figure)
+        return axes
 
 
 def _escape(text: str) -> str:
