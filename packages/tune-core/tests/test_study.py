@@ -350,3 +350,16 @@ def test_reprs_show_the_results():
         repr(frozen)
         == "FrozenTrial(number=0, state=TrialState.COMPLETE, value=0.5, params={'n': 1})"
     )
+
+
+@pytest.mark.parametrize("returned", [5, -1])
+def test_a_result_that_differs_from_what_was_told_meanwhile_is_logged(returned, caplog):
+    def objective(trial):
+        trial.study.tell(trial, 5)
+        return returned
+
+    study = create_study(sampler="random")
+    study.optimize(objective, 1)
+    assert [trial.value for trial in study.trials] == [5]
+    assert ("returned (-1.0,), which is not stored" in caplog.text) == (returned == -1)
+    assert len(caplog.records) == (returned == -1)

@@ -96,6 +96,34 @@ def test_a_wrong_or_second_answer_changes_nothing(served):
     assert study.best_value == 3
 
 
+def test_a_trial_that_optimize_runs_takes_a_remark_but_no_result(served):
+    def objective(trial):
+        route = f"/api/trials/{trial._trial_id}"
+        assert request(app, f"{route}/user-attrs", "POST", {"user_attrs": {"by": "me"}})[0] == 204
+        for answer in {"state": "Complete", "values": [5]}, {"state": "Fail"}:
+            assert request(app, f"{route}/tell", "POST", answer)[0] >= 400
+        return -1
+
+    study, app = served
+    study.optimize(objective, 1)
+    assert [(t.value, t.user_attrs) for t in study.trials] == [(-1, {"by": "me"})]
+
+
+def test_the_command_says_why_it_refuses_an_answer():
+    study = new_study()
+    over, running = study.tell(study.ask(), 0)._trial_id, study.ask()._trial_id
+    app = application(RDBStorage(URL), "127.0.0.1", takes_answers=True)
+    answer = {"state": "Complete", "values": ["nan"], "user_attrs": {"by": "me"}}
+    for route, cause in [
+        (f"{over}/tell", "Trial 0 is COMPLETE"),
+        (f"{over}/user-attrs", "Trial 0 is already COMPLETE"),
+        (f"{running}/tell", "NaN"),
+        (f"{running + 1}/tell", "There is no trial 2"),
+    ]:
+        status, body = request(app, f"/api/trials/{route}", "POST", answer)
+        assert (status, cause in body) == (400, True)
+
+
 def test_a_person_writes_notes_and_adds_files(served):
     study, app = served
     done, running = study.ask(), study.ask()

@@ -15,6 +15,7 @@ from typing import Any
 from wsgiref.simple_server import WSGIRequestHandler, WSGIServer
 
 from .._extras import import_extra
+from ..exceptions import TuneError
 from ..storages import RDBStorage
 from . import locations
 from .formats import as_csv
@@ -85,6 +86,8 @@ def application(
     serializer = import_extra("optuna_dashboard._serializer", "dashboard")
     live = LiveStorage(storage)
     live.get_all_studies()  # a file that is not tune's is refused now, not in the browser
+    for name in "set_trial_state_values", "set_trial_user_attr":
+        setattr(live, name, _explaining(getattr(live, name), bottle))
     artifacts = None if artifact_dir is None else FileSystemArtifactStore(artifact_dir)
     app = import_extra("optuna_dashboard", "dashboard").wsgi(live, artifacts)
 
@@ -120,3 +123,15 @@ def application(
 
     app.install(amended)
     return app
+
+
+def _explaining(change: Callable[..., Any], bottle: Any) -> Callable[..., Any]:
+    """The dashboard reports any error but Bottle's as "internal server error"."""
+
+    def explained(*arguments: Any) -> Any:
+        try:
+            return change(*arguments)
+        except (KeyError, ValueError, TuneError) as error:
+            raise bottle.HTTPError(400, error.args[0]) from None
+
+    return explained

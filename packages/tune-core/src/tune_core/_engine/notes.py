@@ -1,6 +1,6 @@
 """What code that is written for Optuna finds at `trial.storage` and `study._storage`."""
 
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, NoReturn, Self
 
 from .._model.optuna_ids import (
@@ -72,9 +72,10 @@ class StudyNotes(TrialNotes):
         history = self._engine.history
         with self._engine.lock:
             self._engine.writer.refresh()
-            notes = attributes("system_attrs", history.system_attrs)
-        id_of = partial(their_trial_id, history.study_id)
-        return {their_key(key, id_of): note for key, note in notes.items()}
+            return {
+                _their_key(history.study_id, key): note if type(note) is str else detached(note)
+                for key, note in history.system_attrs.items()
+            }
 
     def set_study_system_attr(self, study_id: int, key: str, value: Any) -> None:
         """Make a note on the study."""
@@ -94,6 +95,12 @@ class DatabaseNotes(StudyNotes):
     @property
     def _backend(self) -> Self:
         return self
+
+
+# optuna-dashboard reads all of a study's notes twice for each one that it saves.
+@lru_cache(maxsize=2**16)
+def _their_key(study_id: str, key: str) -> str:
+    return their_key(key, partial(their_trial_id, study_id))
 
 
 def notes_of(engine: Engine) -> StudyNotes:

@@ -170,10 +170,18 @@ class Loop:
                 engine.writer.add(retry)
 
     def _keep_late_result(self, trial: TrialRecord, outcome: Outcome) -> None:
-        """The trial was failed meanwhile, yet here is its result: keep that as a new trial."""
+        """The trial was ended meanwhile. If it was failed, keep its result as a new trial."""
         engine, added = self.engine, None
         record = engine.late.pop(trial.number, trial).copy()
-        if trial.state is not TrialState.FAIL or outcome.state is not TrialState.COMPLETE:
+        if outcome.state is not TrialState.COMPLETE:
+            return
+        if trial.state is not TrialState.FAIL:
+            if (trial.state, trial.values) != outcome[:2]:
+                _logger.warning(
+                    "Trial %d was told to be %s with %s while it ran. Its objective has now "
+                    "returned %s, which is not stored.",
+                    *(trial.number, trial.state.name, trial.values, outcome.values),
+                )
             return
         record.state = TrialState.RUNNING
         try:  # a sampler's `constraints_func` must have its say on this result too

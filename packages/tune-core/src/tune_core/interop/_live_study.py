@@ -62,10 +62,13 @@ class LiveStudy:
         return Study._over(Engine(self._writer, Strategy(None, None, None)))
 
     def tell(self, number: int, state: TheirState, values: Sequence[float] | None) -> None:
-        """End a running trial."""
+        """End a trial that was asked for, and is waiting for its result."""
+        study = self.writable  # which fails the trials of dead processes
+        if (running := study._history().running.get(number)) and running.owner is not None:
+            raise ValueError(f"optimize is running trial {number}, and will give its result.")
         # Optuna's `tell` gives a pruned trial its last report, and so does tune's.
         given = values if state == TheirState.COMPLETE else None
-        self.writable.tell(number, given, TrialState(state))
+        study.tell(number, given, TrialState(state))
 
     def frozen(self) -> FrozenStudy:
         """The study's name, directions and attributes. It raises if the study is gone."""
