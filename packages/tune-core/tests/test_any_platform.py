@@ -1,10 +1,12 @@
-"""What differs between operating systems: locks, paths and spawned processes.
+"""What differs between operating systems: locks, paths, spawned processes and Ctrl-C.
 
 Nothing here forks or sends a POSIX signal, so that Windows runs it too.
 """
 
+import _thread
 import multiprocessing
 import os
+import signal
 import sqlite3
 import time
 from contextlib import contextmanager
@@ -90,6 +92,22 @@ def test_two_processes_share_a_study_while_a_third_reads_it(storage):
     assert (first.exitcode, second.exitcode, counts) == (0, 0, sorted(counts))
     assert states(reader) == ["COMPLETE"] * 60
     assert len({trial.params["x"] for trial in reader.trials}) == 60
+
+
+def test_ctrl_c_stops_threads_where_it_interrupts_no_wait():
+    def objective(trial):
+        time.sleep(0.02)
+        if trial.number == 5:
+            _thread.interrupt_main()  # sends no signal, and so acts as Ctrl-C does on Windows
+        return 0
+
+    study = tune.create_study(sampler="random")
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        study.optimize(objective, 500, n_jobs=2)
+    signal.signal(signal.SIGINT, previous)
+    assert len(study.trials) < 500
+    assert set(states(study)) == {"COMPLETE"}
 
 
 def test_a_path_with_either_kind_of_slash_names_one_file(path, storage):

@@ -14,6 +14,7 @@ from ..exceptions import StorageInternalError
 from ..interop import from_optuna
 from ..storages import InMemoryStorage, RDBStorage
 from ..storages._sql.sqlite import OptunaDatabase
+from ..storages._sql.sqlite_reading import file_uri
 from ..study import copy_study, get_all_study_names, load_study
 from . import locations, terminal
 
@@ -70,7 +71,7 @@ def _their_storage(optuna: Any, argument: str, ours: RDBStorage | None, *, write
     if not write and _is_journal(ours):
         return optuna.storages.JournalStorage(optuna.storages.journal.JournalFileBackend(str(path)))
     # SQLAlchemy's versions differ in how they unquote a path, so it is given none to read.
-    address = f"{path.as_uri()}?mode={'rwc' if write else 'ro'}"
+    address = f"{file_uri(path)}?mode={'rwc' if write else 'ro'}"
     creator = partial(sqlite3.connect, address, uri=True)
     return optuna.storages.RDBStorage("sqlite:///file", {"creator": creator}, **settings)
 

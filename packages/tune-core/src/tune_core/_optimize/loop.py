@@ -7,7 +7,7 @@ import threading
 import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from typing import Any
@@ -252,6 +252,9 @@ class Loop:
         with ThreadPoolExecutor(n_jobs, thread_name_prefix="tune") as pool:
             try:
                 for future in [pool.submit(self.run_here) for _ in range(n_jobs)]:
+                    # On Windows, Ctrl-C is not noticed until a wait is over.
+                    while not wait([future], _SECONDS_BETWEEN_LOOKS).done:
+                        pass
                     future.result()
             finally:
                 self.stopped = True
