@@ -113,3 +113,25 @@ def test_looking_leaves_no_file(path):
     grow(path, 2)._engine.writer._database.disconnect()
     reader = load(path, read_only=True)
     assert (len(reader.trials), os.listdir(path.parent)) == (2, ["s.db"])
+
+
+@pytest.mark.parametrize("n_looks", [1, 2])
+@pytest.mark.parametrize(("suffix", "comes"), [("", True), ("-shm", True), ("-shm", False)])
+def test_a_file_that_another_worker_makes_or_removes_is_not_taken_for_a_protected_one(
+    path, monkeypatch, suffix, comes, n_looks
+):
+    file, access, looks = Path(f"{path}{suffix}"), os.access, []
+
+    def access_while_another_works(place, mode):
+        answer = access(place, mode)
+        if Path(place) == file:
+            looks.append(mode)
+            if len(looks) == n_looks:
+                file.touch() if comes else file.unlink()
+        return answer
+
+    if not comes:
+        file.touch()
+    monkeypatch.setattr(os, "access", access_while_another_works)
+    assert len(grow(path, 2).trials) == 2
+    assert looks

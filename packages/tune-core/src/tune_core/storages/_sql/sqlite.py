@@ -5,6 +5,7 @@ import sqlite3
 import time
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -110,7 +111,9 @@ class SQLite(Database):
     def _check_rights(self) -> None:
         """SQLite would fall back to reading, and leave files behind."""
         for place in self.path, f"{self.path}-wal", f"{self.path}-shm", self.path.parent:
-            if not os.access(place, os.W_OK) and os.access(place, os.F_OK):
+            # A missing file is not writable either, and other workers make and remove these.
+            exists = partial(os.access, place, os.F_OK)
+            if exists() and not os.access(place, os.W_OK) and exists():
                 raise StorageInternalError(
                     f"{self.label} is read-only for this user, who may not write {place}. "
                     "Change its permissions or its owner."
